@@ -1,5 +1,7 @@
-// What the GPU kernels of roi_align, its gradient and roi_pool share.
+// What the GPU kernels of roi_align, roi_pool and their gradients share.
 #pragma once
+
+#include <cstdlib>
 
 #include "ops/roi/counts.cuh"
 #include "ops/roi/pooling.h"
@@ -75,12 +77,14 @@ bool packs_channels(const oar_roi_pooling &pooling, const oar_roi_maps &maps, in
 // roi_align or roi_pool. `x` is the tensor of `pooling.features`.
 oar_status pool(const oar_call *call, const oar_tensor *x, const oar_roi_pooling &pooling);
 
-// Where the greatest pixels of one bin of roi_pool lie in their planes, for a group of channels.
-constexpr int winner_group = 4;
-using winner_pack = pack<int32_t, winner_group>;
+// As roi_pool, but each result is a uint32_t: where the bin's greatest pixel lies in its plane, or
+// 2^31 or more if it has none.
+oar_status find_winners(const oar_call *call, const oar_tensor *x, const oar_roi_pooling &pooling,
+                        const count_vector &counts);
 
-// Their gradients, from a dense `pooling.pooled`. roi_pool's needs `winners`: [group][box][bin].
-oar_status spread(const oar_call *call, const oar_roi_pooling &pooling, const count_vector &counts,
-                  const winner_pack *winners);
+inline int64_t knob(const char *name, int64_t usual) {
+    const char *given = getenv(name);
+    return given ? atoi(given) : usual;
+}
 
 } // namespace gpu::roi

@@ -2,16 +2,16 @@
 // channels, and lists the patch's taps in shared memory.
 #pragma once
 
-#include "ops/roi/pooling.cuh"
+#include "ops/roi/reductions.cuh"
 
 namespace gpu::roi::forward {
 
 constexpr int most_threads = 256, resident_threads = 1024; // of a block, and of a multiprocessor
 
-template <typename Real>
-struct alignas(2 * sizeof(Real)) tap {
+template <typename Weight>
+struct alignas(2 * sizeof(Weight)) tap {
     int32_t offset; // within a channel of an image: bytes in pool_pixels, and otherwise elements
-    Real weight;
+    Weight weight;
 };
 
 struct job {
@@ -35,79 +35,63 @@ struct tap_lists {
     int first_column, last_column;
 };
 
-// The weighted sum or the maximum of some values.
-template <typename Real, bool Maximum>
-struct reduction {
-    static constexpr bool unweighted = false;
-    Real sum;
-
-    __device__ void start(bool) { sum = 0; }
-    __device__ void add(Real weight, Real value) { sum = fma(weight, value, sum); }
-    __device__ Real result() const { return sum; }
-};
-
-// fmax passes over NaN. Summing sizes finds one with the idle adders, and costs less than
-// comparing.
-template <typename Real>
-struct reduction<Real, true> {
-    static constexpr bool unweighted = true;
-    Real greatest, sizes;
-
-    __device__ void start(bool empty) {
-        greatest = empty ? 0 : Real(-INFINITY);
-        sizes = 0;
-    }
-    __device__ void add(Real, Real value) {
-        greatest = fmax(greatest, value);
-        sizes += fabs(value);
-    }
-    __device__ Real result() const { return sizes == sizes ? greatest : sizes; }
-};
+// The weight of the walk's next tap, past which it moves.
+template <typename Sum>
+__device__ typename Sum::weight take_tap(const oar_roi_pooling &pooling, const oar_roi_axis &axis,
+                                         bool vertical, typename Sum::real share,
+                                         oar_roi_walk &walk) {
+    const int pixel = walk.pixel;
+    return Sum::weigh(typename Sum::real(oar_roi_step(&axis, &walk)) * share, pixel,
+                      vertical ? pooling.features.width : 1);
+}
 
 // One bin without lists, for a box whose taps do not fit. It is kept out of line so that the
 // kernels need no more registers for it.
-template <typename T, bool Maximum>
-__device__ __attribute__((noinline)) wide<T>
+template <typename Sum, typename T>
+__device__ __attribute__((noinline)) typename Sum::output
 walk_bin(const oar_roi_pooling &pooling, const T *plane, int box, int row, int column) {
     using real = wide<T>;
-    const oar_roi_axis rows = axis_of<T, Maximum>(pooling, box, true);
-    const oar_roi_axis columns = axis_of<T, Maximum>(pooling, box, false);
+    const oar_roi_axis rows = axis_of<T, Sum::maximum>(pooling, box, true);
+    const oar_roi_axis columns = axis_of<T, Sum::maximum>(pooling, box, false);
     // A walk is costly to begin, and the inner one begins anew for each tap of the outer.
     const bool wider = oar_roi_most_taps(&columns) >= oar_roi_most_taps(&rows);
     const oar_roi_axis inner = wider ? columns : rows, outer = wider ? rows : columns;
     const int64_t across = pooling.features.column_stride, down = pooling.features.row_stride;
     const oar_roi_walk first = oar_roi_walk_of(&inner, wider ? column : row, 0);
-    const double share = oar_roi_share(&inner);
+    const real inner_share = real(oar_roi_share(&inner)), outer_share = real(oar_roi_share(&outer));
     oar_roi_walk slow = oar_roi_walk_of(&outer, wider ? row : column, 0);
-    reduction<real, Maximum> bin, line;
+    Sum bin, line;
     bin.start(slow.pixel == OAR_ROI_END || first.pixel == OAR_ROI_END);
     while (slow.pixel != OAR_ROI_END && first.pixel != OAR_ROI_END) {
         const T *pixels = plane + slow.pixel * (wider ? down : across);
-        line.start(false);
+        line.start(false, Sum::weigh(0, first.pixel, wider ? 1 : pooling.features.width));
         for (oar_roi_walk fast = first; fast.pixel != OAR_ROI_END;) {
             const real value = widen(pixels[fast.pixel * (wider ? across : down)]);
-            line.add(real(oar_roi_step(&inner, &fast) * share), value);
+            line.add(take_tap<Sum>(pooling, inner, !wider, inner_share, fast), value);
         }
-        bin.add(real(oar_roi_step(&outer, &slow) * oar_roi_share(&outer)), line.result());
+        bin.merge(take_tap<Sum>(pooling, outer, wider, outer_share, slow), line.so_far());
     }
     return bin.result();
 }
 
-template <typename T, bool Maximum>
+template <typename Sum>
 struct block {
+    using T = typename Sum::input;
     using real = wide<T>;
+    using output = typename Sum::output;
+    using tap_type = tap<typename Sum::weight>;
     const job &work;
     tap_lists &lists;
-    tap<real> *across, *down;
+    tap_type *across, *down;
     int box;
     patch bins;
     int channels;
-    const T *x; // at the block's first channel
-    T *out;     // at that and the patch's first bin
+    const T *x;  // at the block's first channel
+    output *out; // at that and the patch's first bin
 
     __device__ void *buffer() const { return down + work.capacity[1]; }
 
-    __device__ T *bin_at(int64_t channel, int row, int column) const {
+    __device__ output *bin_at(int64_t channel, int row, int column) const {
         const oar_roi_maps &pooled = work.pooling.pooled;
         return out + channel * pooled.channel_stride + row * pooled.row_stride +
                column * pooled.column_stride;
@@ -121,19 +105,20 @@ struct block {
         const int side = vertical ? bins.height : bins.width;
         int first = INT32_MAX, last = -1;
         if (bin >= 0 && bin < side) {
-            const oar_roi_axis axis = axis_of<T, Maximum>(work.pooling, box, vertical);
+            const oar_roi_axis axis = axis_of<T, Sum::maximum>(work.pooling, box, vertical);
             const int most = max(oar_roi_most_taps(&axis), 1);
             const int room = vertical ? work.capacity[1] : work.capacity[0];
             const int pitch = int64_t(most) * side <= room ? most : 0;
             const int stride = vertical ? work.tap_strides[1] : work.tap_strides[0];
             const real share = real(oar_roi_share(&axis));
-            tap<real> *list = (vertical ? down : across) + bin * pitch;
+            tap_type *list = (vertical ? down : across) + bin * pitch;
             oar_roi_walk walk = oar_roi_walk_of(&axis, (vertical ? bins.top : bins.left) + bin, 0);
             first = vertical ? first : walk.pixel;
             int count = 0;
             for (; walk.pixel != OAR_ROI_END && count < pitch; count++) {
                 const int pixel = walk.pixel;
-                list[count] = {pixel * stride, real(oar_roi_step(&axis, &walk)) * share};
+                list[count] = {pixel * stride,
+                               take_tap<Sum>(work.pooling, axis, vertical, share, walk)};
                 last = vertical ? last : pixel;
             }
             lists.counts[vertical][bin] = count;
@@ -152,11 +137,11 @@ struct block {
     __device__ bool open() {
         const oar_roi_pooling &pooling = work.pooling;
         const int64_t first_channel = blockIdx.y * work.block_channels;
-        across = static_cast<tap<real> *>(port::dynamic_shared());
+        across = static_cast<tap_type *>(port::dynamic_shared());
         down = across + work.capacity[0];
         box = work.patches.locate(pooling.pooled, blockIdx.x, bins);
         channels = int(min(work.block_channels, pooling.channels - first_channel));
-        out = static_cast<T *>(pooling.pooled.data) + box * pooling.pooled.item_stride;
+        out = static_cast<output *>(pooling.pooled.data) + box * pooling.pooled.item_stride;
         out = bin_at(first_channel, bins.top, bins.left);
         if (warp() == 0)
             work.counts.locate(box, -1, lists.place);
@@ -174,15 +159,16 @@ struct block {
         if (used && listed && lists.last_column >= 0)
             return true;
         const int area = bins.height * bins.width;
+        Sum nothing;
+        nothing.start(true);
         for (int64_t item = threadIdx.x; item < int64_t(channels) * area; item += blockDim.x) {
             const int64_t c = item / area;
             const int row = int(item - c * area) / bins.width,
                       column = int(item - c * area) % bins.width;
-            *bin_at(c, row, column) = narrow<T>(
-                used && !listed
-                    ? walk_bin<T, Maximum>(pooling, x + c * pooling.features.channel_stride, box,
-                                           bins.top + row, bins.left + column)
-                    : 0);
+            *bin_at(c, row, column) =
+                used && !listed ? walk_bin<Sum>(pooling, x + c * pooling.features.channel_stride,
+                                                box, bins.top + row, bins.left + column)
+                                : nothing.result();
         }
         return false;
     }

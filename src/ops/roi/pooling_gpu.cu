@@ -1,4 +1,6 @@
 // Plans roi_align and roi_pool: lanes run along whichever axis of the features is dense.
+#include <algorithm>
+
 #include "ops/roi/pooling_pixels.cuh"
 #include "ops/roi/pooling_planes.cuh"
 
@@ -64,32 +66,39 @@ grid grid_of(const oar_call *call, const job &work, int64_t items, int least_thr
     return shape;
 }
 
-template <typename T, bool Maximum, int Width>
+template <typename Sum, int Width>
 oar_status launch_pixels(const oar_call *call, job &work) {
-    constexpr int tap_bytes = sizeof(tap<wide<T>>), most_bins = 64;
+    using output = typename Sum::output;
+    constexpr int tap_bytes = sizeof(tap<typename Sum::weight>), most_bins = 64;
+    constexpr int pack_bytes = Width * sizeof(output);
     const oar_roi_maps &pooled = work.pooling.pooled;
     // The turned results take at most 32 KiB.
-    const int packs = Width == 1 || int64_t(pooled.height) * pooled.width < most_bins ? 32 : 16;
+    const bool few_bins = int64_t(pooled.height) * pooled.width < most_bins;
+    const int packs = Width == 1 ? 32 : (few_bins ? 512 : 256) / std::max(pack_bytes, 16);
     share_out(call, work, pooled.width > 8 ? 8 : max_patch_side, packs * Width, 8 * Width, Width);
     const int area = work.patches.height * work.patches.width;
-    work.packed_out = packs_channels<T>(work.pooling, pooled, Width);
-    work.whole_out = Width > 1 && work.patches.count == 1 && area % 2 == 1 &&
+    work.packed_out = packs_channels<output>(work.pooling, pooled, Width);
+    work.whole_out = pack_bytes >= 16 && work.patches.count == 1 && area % 2 == 1 &&
                      pooled.column_stride == 1 && pooled.row_stride == pooled.width &&
                      pooled.channel_stride == area && pooled.item_stride % Width == 0 &&
                      aligned(16, pooled.data);
-    const size_t list_bytes = make_room_for_taps(work, 7168 / tap_bytes, tap_bytes, sizeof(T));
-    const size_t turned_bytes = work.packed_out ? 0 : work.block_channels * (area | 1) * sizeof(T);
+    const size_t list_bytes =
+        make_room_for_taps(work, 7168 / tap_bytes, tap_bytes, sizeof(typename Sum::input));
+    const size_t turned_bytes =
+        work.packed_out ? 0 : work.block_channels * (area | 1) * sizeof(output);
     grid shape = grid_of(call, work, area * work.block_channels / Width, area);
     shape.shared_bytes = list_bytes + turned_bytes;
-    return launch(call, pool_pixels<T, Maximum, Width>, shape, work);
+    return launch(call, pool_pixels<Sum, Width>, shape, work);
 }
 
-template <typename T, bool Maximum, int Quads>
+template <typename Sum, int Quads>
 oar_status launch_planes(const oar_call *call, job &work) {
-    constexpr int group = Quads * quad, tap_bytes = sizeof(tap<wide<T>>);
-    constexpr int slot_bytes = group * sizeof(wide<T>);
+    using T = typename Sum::input;
+    constexpr int group = Quads * quad, tap_bytes = sizeof(tap<typename Sum::weight>);
+    constexpr int slot_bytes = group * sizeof(typename Sum::partial);
     share_out(call, work, max_patch_side, 64, group, group);
-    work.packed_out = packs_channels<T>(work.pooling, work.pooling.pooled, group);
+    work.packed_out =
+        packs_channels<typename Sum::output>(work.pooling, work.pooling.pooled, group);
     for (int c = 0; c < group; c++)
         work.plane_bytes[c] = oar_min_i64(c, work.pooling.channels - 1) *
                               work.pooling.features.channel_stride * int64_t(sizeof(T));
@@ -99,27 +108,30 @@ oar_status launch_planes(const oar_call *call, job &work) {
     const int64_t items =
         3 * work.block_channels / group * work.patches.height * work.patches.width;
     grid shape = grid_of(call, work, items, 0);
-    work.buffer = int(oar_max_i64(work.capacity[0], oar_min_i64(fitting, 4 * shape.threads)));
+    work.buffer =
+        int(oar_max_i64(work.capacity[0],
+                        oar_min_i64(fitting, (Sum::ordered ? knob("BUF", 2) : 4) * shape.threads)));
     shape.shared_bytes = list_bytes + size_t(work.buffer) * slot_bytes;
-    return launch(call, pool_planes<T, Maximum, Quads>, shape, work);
+    return launch(call, pool_planes<Sum, Quads>, shape, work);
 }
 
-template <typename T, bool Maximum>
+template <typename Sum>
 oar_status launch_pooling(const oar_call *call, job &work) {
+    using T = typename Sum::input;
     constexpr int width = 16 / sizeof(T);
     const oar_roi_pooling &pooling = work.pooling;
     if (packs_channels<T>(pooling, pooling.features, width) &&
         pooling.channels <= max_rows * 8 * width)
-        return launch_pixels<T, Maximum, width>(call, work);
+        return launch_pixels<Sum, width>(call, work);
     if (pooling.features.channel_stride == 1 && pooling.channels >= 16 &&
         pooling.channels <= max_rows * 8)
-        return launch_pixels<T, Maximum, 1>(call, work);
+        return launch_pixels<Sum, 1>(call, work);
     // Larger groups of channels share more of the work on indices, while they fill the device.
     if constexpr (sizeof(T) <= 4)
         if (pooling.channels >= 2 * quad &&
             pooling.counts.rows * pooling.channels >= 16 * limits(call).processors)
-            return launch_planes<T, Maximum, 2>(call, work);
-    return launch_planes<T, Maximum, 1>(call, work);
+            return launch_planes<Sum, 2>(call, work);
+    return launch_planes<Sum, 1>(call, work);
 }
 
 // Channels-last features are read with no waste, which repays a copy once the boxes cover the
@@ -146,20 +158,30 @@ oar_status copy_channels_last(const oar_call *call, const oar_tensor *x, oar_roi
     return relayout(call, x, &turned);
 }
 
+template <template <typename> typename Sum>
+oar_status reduce_bins(const oar_call *call, const oar_tensor *x, job work) {
+    return for_float(work.pooling.dtype, [&](auto sample) {
+        using T = decltype(sample);
+        if (repays_channels_last(x, work.pooling, 16 / sizeof(T)))
+            OAR_TRY(copy_channels_last(call, x, work.pooling.features));
+        return launch_pooling<Sum<T>>(call, work);
+    });
+}
+
 } // namespace
 } // namespace forward
 
 oar_status pool(const oar_call *call, const oar_tensor *x, const oar_roi_pooling &pooling) {
     using namespace forward;
-    job work{pooling};
-    OAR_TRY(work.counts.prepare(call, pooling.counts));
-    return for_float(pooling.dtype, [&](auto sample) {
-        using T = decltype(sample);
-        if (repays_channels_last(x, pooling, 16 / sizeof(T)))
-            OAR_TRY(copy_channels_last(call, x, work.pooling.features));
-        return pooling.rule.maximum ? launch_pooling<T, true>(call, work)
-                                    : launch_pooling<T, false>(call, work);
-    });
+    count_vector counts;
+    OAR_TRY(counts.prepare(call, pooling.counts));
+    return pooling.rule.maximum ? reduce_bins<greatest_value>(call, x, {pooling, counts})
+                                : reduce_bins<weighted_sum>(call, x, {pooling, counts});
+}
+
+oar_status find_winners(const oar_call *call, const oar_tensor *x, const oar_roi_pooling &pooling,
+                        const count_vector &counts) {
+    return forward::reduce_bins<forward::greatest_position>(call, x, {pooling, counts});
 }
 
 } // namespace gpu::roi

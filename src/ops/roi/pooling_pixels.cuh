@@ -6,20 +6,20 @@
 namespace gpu::roi::forward {
 
 // Adds `Count` columns of one bin, in the `Width` channels at `x`.
-template <int Count, typename T, typename Real, typename Sum, int Width>
-__device__ void add_columns(const T *x, const tap<Real> *columns, const tap<Real> *rows,
+template <int Count, typename T, typename Weight, typename Sum, int Width>
+__device__ void add_columns(const T *x, const tap<Weight> *columns, const tap<Weight> *rows,
                             int row_count, Sum (&sums)[Width]) {
     const T *starts[Count];
-    Real weights[Count];
+    Weight weights[Count];
 #pragma unroll
     for (int i = 0; i < Count; i++) {
-        const tap<Real> column = columns[i];
+        const tap<Weight> column = columns[i];
         starts[i] = past<T>(x, column.offset);
         weights[i] = column.weight;
     }
-#pragma unroll(Count <= 2 || Width == 1 || (Sum::unweighted && sizeof(T) == 4) ? 2 : 1)
+#pragma unroll(Count <= 2 || Width == 1 || (Sum::maximum && sizeof(T) == 4) ? 2 : 1)
     for (int row = 0; row < row_count; row++) {
-        const tap<Real> line = rows[row];
+        const tap<Weight> line = rows[row];
         pack<T, Width> values[Count];
 #pragma unroll
         for (int i = 0; i < Count; i++)
@@ -28,13 +28,31 @@ __device__ void add_columns(const T *x, const tap<Real> *columns, const tap<Real
         for (int i = 0; i < Count; i++)
 #pragma unroll
             for (int c = 0; c < Width; c++)
-                sums[c].add(line.weight * weights[i], widen(values[i].items[c]));
+                sums[c].add(Sum::join(line.weight, weights[i]), widen(values[i].items[c]));
     }
 }
 
+// Adds all `left` columns, a few at a time.
+template <typename T, typename Weight, typename Sum, int Width>
+__device__ void add_rows(const T *x, const tap<Weight> *columns, int left, const tap<Weight> *rows,
+                         int row_count, Sum (&sums)[Width]) {
+#pragma unroll 1
+    for (; left >= 4 && left != 5; left -= 4, columns += 4)
+        add_columns<4>(x, columns, rows, row_count, sums);
+    if (left >= 3) {
+        add_columns<3>(x, columns, rows, row_count, sums);
+        left -= 3;
+        columns += 3;
+    }
+    if (left == 2)
+        add_columns<2>(x, columns, rows, row_count, sums);
+    else if (left == 1)
+        add_columns<1>(x, columns, rows, row_count, sums);
+}
+
 // Writes a block's results, which lie channel by channel in shared memory.
-template <typename T, bool Maximum>
-__device__ void store_turned(const block<T, Maximum> &b, const T *turned, int area, int pitch) {
+template <typename Sum, typename T>
+__device__ void store_turned(const block<Sum> &b, const T *turned, int area, int pitch) {
     using packed = pack<T, 16 / sizeof(T)>;
     if (b.work.whole_out) {
         const int count = b.channels * area / int(16 / sizeof(T));
@@ -56,51 +74,47 @@ __device__ void store_turned(const block<T, Maximum> &b, const T *turned, int ar
 // For channels-last features: a thread takes `Width` channels of one bin. Bins go down the
 // columns, so that those of a warp have the same number of taps across. Unless the output is
 // channels-last too, results turn in shared memory.
-template <typename T, bool Maximum, int Width>
+template <typename Sum, int Width>
 __global__ void __launch_bounds__(most_threads, resident_threads / most_threads)
     pool_pixels(const __grid_constant__ job work) {
-    using real = wide<T>;
+    using output = typename Sum::output;
     __shared__ tap_lists lists;
-    block<T, Maximum> b{work, lists};
+    block<Sum> b{work, lists};
     if (!b.open())
         return;
 
-    T *turned = static_cast<T *>(b.buffer());
+    auto *turned = static_cast<output *>(b.buffer());
     const int area = b.bins.height * b.bins.width, pitch = area | 1;
     const small_divisor packs(b.channels / Width), rows(b.bins.height);
     const int step = packs.quotient(int(blockDim.x)), first = packs.quotient(int(threadIdx.x));
     const int channel = (int(threadIdx.x) - first * packs.value) * Width;
-    const T *x = b.x + channel;
+    const auto *x = b.x + channel;
 #pragma unroll 1
     for (int nth = first < step ? first : area; nth < area; nth += step) {
         const int column = rows.quotient(nth), row = nth - column * rows.value;
-        const tap<real> *ys = b.down + row * lists.pitch[1];
+        const auto *ys = b.down + row * lists.pitch[1];
         const int down = lists.counts[1][row];
-        const tap<real> *xs = b.across + column * lists.pitch[0];
-        int left = lists.counts[0][column];
-        reduction<real, Maximum> sums[Width];
+        const auto *xs = b.across + column * lists.pitch[0];
+        const int across = lists.counts[0][column];
+        const bool empty = down == 0 || across == 0;
+        Sum sums[Width];
 #pragma unroll
         for (int c = 0; c < Width; c++)
-            sums[c].start(down == 0 || left == 0);
+            sums[c].start(empty, empty ? 0 : Sum::join(ys->weight, xs->weight));
+        // Rows too wide for one call of add_columns stay in order only if they go one by one.
+        const int band = Sum::ordered && across > 4 ? 1 : down;
+        int top = 0;
 #pragma unroll 1
-        for (; left >= 4 && left != 5; left -= 4, xs += 4)
-            add_columns<4>(x, xs, ys, down, sums);
-        if (left >= 3) {
-            add_columns<3>(x, xs, ys, down, sums);
-            left -= 3;
-            xs += 3;
-        }
-        if (left == 2)
-            add_columns<2>(x, xs, ys, down, sums);
-        else if (left == 1)
-            add_columns<1>(x, xs, ys, down, sums);
+        do
+            add_rows(x, xs, across, ys + top, min(band, down), sums);
+        while (Sum::ordered && (top += band) < down);
 
-        pack<T, Width> result;
+        pack<output, Width> result;
 #pragma unroll
         for (int c = 0; c < Width; c++)
-            result.items[c] = narrow<T>(sums[c].result());
+            result.items[c] = sums[c].result();
         if (work.packed_out) {
-            *reinterpret_cast<pack<T, Width> *>(b.bin_at(channel, row, column)) = result;
+            *reinterpret_cast<pack<output, Width> *>(b.bin_at(channel, row, column)) = result;
             continue;
         }
 #pragma unroll

@@ -11,13 +11,15 @@ constexpr int quad = 4; // channels that pool_planes moves through shared memory
 // combine each line's rows of pixels, column by column, and then each bin's columns.
 //
 // A slot is a column of the span that is read or, where samples lie far apart, a tap's own.
-template <typename T, bool Maximum, int Quads>
+template <typename Sum, int Quads>
 struct two_passes {
-    using real = wide<T>;
-    using slot_values = pack<real, quad>;
+    using T = typename Sum::input;
+    using output = typename Sum::output;
+    using tap_type = tap<typename Sum::weight>;
+    using slot_values = pack<typename Sum::partial, quad>;
     static constexpr int group = Quads * quad;
 
-    const block<T, Maximum> &b;
+    const block<Sum> &b;
     bool dense;
     small_divisor slots, rows;
     slot_values *buffer; // [quad of the group][line][slot]
@@ -39,20 +41,20 @@ struct two_passes {
                 return;
             offset = b.across[slot].offset;
         }
-        const tap<real> *ys = b.down + row * lists.pitch[1];
+        const tap_type *ys = b.down + row * lists.pitch[1];
         const int count = lists.counts[1][row];
         const T *x =
             past<T>(b.x, (first_channel(own) * b.work.pooling.features.channel_stride + offset) *
                              int64_t(sizeof(T)));
-        reduction<real, Maximum> sums[group];
+        Sum sums[group];
 #pragma unroll
         for (int c = 0; c < group; c++)
-            sums[c].start(count == 0);
+            sums[c].start(count == 0, count == 0 ? 0 : ys->weight);
             // Taps go in pairs, with all their loads in flight at once. An odd one is read twice.
 #pragma unroll(3 - Quads)
         for (int y = 0; y < count; y += 2) {
-            const tap<real> pair[2] = {ys[y], ys[min(y + 1, count - 1)]};
-            const real share = y + 1 < count ? 1 : 0.5F;
+            const tap_type pair[2] = {ys[y], ys[min(y + 1, count - 1)]};
+            const typename Sum::weight share = Sum::maximum || y + 1 < count ? 1 : 0.5F;
             T values[2][group];
 #pragma unroll
             for (int i = 0; i < 2; i++) {
@@ -72,7 +74,7 @@ struct two_passes {
             slot_values result;
 #pragma unroll
             for (int c = 0; c < quad; c++)
-                result.items[c] = sums[q * quad + c].result();
+                result.items[c] = sums[q * quad + c].so_far();
             buffer[q * b.work.buffer + item] = result;
         }
     }
@@ -81,30 +83,30 @@ struct two_passes {
         const tap_lists &lists = b.lists;
         const int own = rows.quotient(first_line + line), first = column * lists.pitch[0];
         const int end = first + lists.counts[0][column];
-        reduction<real, Maximum> sums[group];
+        Sum sums[group];
 #pragma unroll
         for (int c = 0; c < group; c++)
             sums[c].start(first == end);
 #pragma unroll 1
         for (int i = first; i < end; i++) {
-            const tap<real> each = b.across[i];
+            const tap_type each = b.across[i];
             const int slot = line * slots.value + (dense ? each.offset - lists.first_column : i);
 #pragma unroll
             for (int q = 0; q < Quads; q++) {
                 const slot_values values = buffer[q * b.work.buffer + slot];
 #pragma unroll
                 for (int c = 0; c < quad; c++)
-                    sums[q * quad + c].add(each.weight, values.items[c]);
+                    sums[q * quad + c].merge(each.weight, values.items[c]);
             }
         }
-        T *to = b.bin_at(first_channel(own), first_line + line - own * rows.value, column);
+        output *to = b.bin_at(first_channel(own), first_line + line - own * rows.value, column);
         const int64_t stride = b.work.pooling.pooled.channel_stride;
-        pack<T, group> result;
+        pack<output, group> result;
 #pragma unroll
         for (int c = 0; c < group; c++)
-            result.items[c] = narrow<T>(sums[c].result());
+            result.items[c] = sums[c].result();
         if (b.work.packed_out) {
-            *reinterpret_cast<pack<T, group> *>(to) = result;
+            *reinterpret_cast<pack<output, group> *>(to) = result;
             return;
         }
 #pragma unroll
@@ -114,12 +116,12 @@ struct two_passes {
     }
 };
 
-template <typename T, bool Maximum, int Quads>
+template <typename Sum, int Quads>
 __global__ void __launch_bounds__(most_threads, resident_threads / most_threads)
     pool_planes(const __grid_constant__ job work) {
-    using passes = two_passes<T, Maximum, Quads>;
+    using passes = two_passes<Sum, Quads>;
     __shared__ tap_lists lists;
-    block<T, Maximum> b{work, lists};
+    block<Sum> b{work, lists};
     if (!b.open())
         return;
 
