@@ -81,6 +81,14 @@ struct count_vector {
         }
         visit(low, starts[low], starts[low + 1]);
     }
+
+    // By a whole block, for an image. False after a fault.
+    __device__ bool locate_for_block(int64_t image, placement &found) const {
+        if (warp() == 0)
+            locate(-1, image, found);
+        __syncthreads();
+        return found.valid;
+    }
 };
 
 } // namespace gpu

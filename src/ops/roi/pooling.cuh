@@ -50,6 +50,18 @@ __device__ oar_roi_axis axis_of(const oar_roi_pooling &pooling, int64_t box, boo
     return oar_roi_box_axis(&pooling, rule, box, vertical);
 }
 
+struct part_range {
+    uint32_t begin, end;
+};
+
+// Each box has `parts`, numbered through all boxes. The rows of the grid divide an image's evenly.
+__device__ inline part_range share_of_rows(const placement &image, uint32_t parts) {
+    const uint32_t all = (image.end - image.begin) * parts;
+    const uint32_t each = (all + gridDim.y - 1) / gridDim.y, before = min(blockIdx.y * each, all);
+    const uint32_t begin = image.begin * parts + before;
+    return {begin, begin + min(each, all - before)};
+}
+
 // Division of numbers below 2^20 by one that only the device knows.
 struct small_divisor {
     int value;

@@ -1,18 +1,18 @@
-// Each thread owns one pixel in a few channels and adds up what the boxes give it, in their order.
-// So there are no atomic sums, and the result is the same from run to run.
+// Each thread owns a few pixels of one channel and adds up what the boxes give them, in their
+// order. So there are no atomic sums, and the result is the same from run to run.
 //
-// A block has one tile of pixels. It picks out the patches of bins that reach the tile, and works
-// out the weights of a batch of them at once, a thread to each row or column of bins. Where
-// tiles are too few to fill the device, several blocks divide a tile's patches among them, and a
-// second kernel adds up their shares.
-#include "ops/roi/pooling.cuh"
+// A block has one tile of pixels in a group of channels. It picks out the patches of bins that
+// reach the tile, and adds them batch by batch. Where tiles are too few to fill the device, several
+// blocks divide a tile's patches among them, and a second kernel adds up their shares.
+#include <algorithm>
+
+#include "ops/roi/roi_align_grad/batch.cuh"
 
 #include OAR_PORT_CUB(block, block_scan)
 
 namespace gpu::roi {
 namespace {
 
-constexpr int tile_side = 16, block_threads = tile_side * tile_side, most_in_batch = 32;
 constexpr int few_channels = 8;
 
 struct job {
@@ -20,61 +20,38 @@ struct job {
     count_vector counts;
     patching patches;
     divisor<uint32_t> channel_groups, tiles_across, tiles_down;
-    void *shares; // [share][block][channel][thread], or NULL if a tile has one block
+    void *shares; // [share][tile][channel][pixel], or NULL if a tile has one block
     bool zeroed;  // the output, already
-    bool packed_out;
-};
-
-template <typename Real>
-struct tile_state {
-    placement place;
-    typename port::cub::BlockScan<int, block_threads>::TempStorage scan;
-    uint32_t queue[2 * block_threads]; // patches, numbered over all boxes, that may reach the tile
-    int64_t first_bins[most_in_batch]; // each patch's element of out_grad, in channel 0
-    // Bit b: the patch's column (0) or row (1) of bins b gives to this column or row of the tile.
-    uint32_t givers[most_in_batch][2][tile_side];
-    // For each patch its columns and then its rows of bins. Only what `givers` names is set.
-    Real weights[block_threads][tile_side + 1];
 };
 
 template <typename T, int Channels>
 struct tile {
     using real = wide<T>;
     const job &work;
-    tile_state<real> &state;
-    int64_t image, channel;
-    int channels;
-    int top, left, y, x; // the tile's corner, and the thread's pixel from there
+    uint32_t number;
+    int image, channels, top, left;
+    int64_t channel;
 
-    __device__ tile(const job &work, tile_state<real> &state) : work(work), state(state) {
-        const uint32_t number = work.channel_groups.quotient(blockIdx.x);
+    __device__ explicit tile(const job &work)
+        : work(work), number(work.channel_groups.quotient(blockIdx.x)) {
         const uint32_t row = work.tiles_across.quotient(number);
-        image = work.tiles_down.quotient(row);
+        image = int(work.tiles_down.quotient(row));
         channel = int64_t(work.channel_groups.remainder(blockIdx.x)) * Channels;
         channels = int(min(int64_t(Channels), work.pooling.channels - channel));
         top = int(work.tiles_down.remainder(row)) * tile_side;
         left = int(work.tiles_across.remainder(number)) * tile_side;
-        y = int(threadIdx.x / tile_side);
-        x = int(threadIdx.x % tile_side);
     }
 
-    // False if the counts are bad.
-    __device__ bool open() const {
-        if (warp() == 0)
-            work.counts.locate(-1, image, state.place);
-        __syncthreads();
-        return state.place.valid;
+    // At the block's first channel.
+    __device__ real *share(int64_t nth) const {
+        const int64_t tiles = work.channel_groups.quotient(gridDim.x);
+        return static_cast<real *>(work.shares) +
+               ((nth * tiles + number) * work.pooling.channels + channel) * tile_area;
     }
 
-    __device__ real &share_of(int64_t share, int c) const {
-        const int64_t block = share * gridDim.x + blockIdx.x;
-        return static_cast<real *>(
-            work.shares)[(block * Channels + c) * block_threads + threadIdx.x];
-    }
-
-    __device__ bool is_reached(uint32_t number) const {
+    __device__ bool is_reached(uint32_t nth) const {
         patch bins;
-        const int64_t box = work.patches.locate(work.pooling.pooled, number, bins);
+        const int64_t box = work.patches.locate(work.pooling.pooled, nth, bins);
         if (!oar_roi_belongs(&work.pooling, box, image))
             return false;
         const oar_roi_axis rows = axis_of<T, false>(work.pooling, box, true);
@@ -86,200 +63,176 @@ struct tile {
         return across.end > left && across.begin < left + tile_side;
     }
 
-    __device__ void weigh(const uint32_t *numbers, int count) const {
-        const int sides = work.patches.width + work.patches.height;
-        const int own = small_divisor(sides).quotient(int(threadIdx.x));
-        if (own >= count)
-            return;
-        const bool vertical = int(threadIdx.x) - own * sides >= work.patches.width;
-        const int bin = int(threadIdx.x) - own * sides - vertical * work.patches.width;
-        const oar_roi_maps &pooled = work.pooling.pooled;
-        patch bins;
-        const int64_t box = work.patches.locate(pooled, numbers[own], bins);
-        if (bin == 0 && vertical)
-            state.first_bins[own] =
-                box * pooled.item_stride + bins.top * pooled.row_stride + bins.left;
-        if (bin >= (vertical ? bins.height : bins.width))
-            return;
-        const oar_roi_axis axis = axis_of<T, false>(work.pooling, box, vertical);
-        const real share = real(oar_roi_share(&axis));
-        const int from = vertical ? top : left;
-        oar_roi_walk walk = oar_roi_walk_of(&axis, (vertical ? bins.top : bins.left) + bin, from);
-        while (walk.pixel < from + tile_side) {
-            const int pixel = walk.pixel - from;
-            const real weight = real(oar_roi_step(&axis, &walk)) * share;
-            if (pixel < 0)
-                continue;
-            state.weights[threadIdx.x][pixel] = weight;
-            atomicOr(&state.givers[own][vertical][pixel], 1U << bin);
-        }
-    }
-
-    // For channels-last features, with neighbouring threads on neighbouring bytes.
-    template <int Width>
-    __device__ void zero_pixels(T *corner) const {
-        const oar_roi_maps &features = work.pooling.features;
-        const small_divisor pieces(channels / Width);
-        for (int i = int(threadIdx.x); i < pieces.value * block_threads; i += block_threads) {
-            const int pixel = pieces.quotient(i), row = pixel / tile_side,
-                      column = pixel % tile_side;
-            T *to = corner + row * features.row_stride + column * features.column_stride;
-            if (top + row < features.height && left + column < features.width)
-                reinterpret_cast<pack<T, Width> *>(to)[i - pixel * pieces.value] = {};
-        }
-    }
-
-    __device__ void gather(int count, int used_channels, real (&sums)[Channels]) const {
-        const oar_roi_maps &pooled = work.pooling.pooled;
-        const int sides = work.patches.width + work.patches.height;
-        const T *grad = static_cast<const T *>(pooled.data) + channel * pooled.channel_stride;
-        const int64_t plane_bytes = pooled.channel_stride * int64_t(sizeof(T));
-        // Each thread goes through its own patches, so a warp is not held up by every one in turn.
-        uint32_t patches = 0, all_columns = 0, columns = 0, rows = 0;
-        for (int own = 0; own < count; own++)
-            patches |= uint32_t(state.givers[own][0][x] && state.givers[own][1][y]) << own;
-        for (int own = 0; rows || patches;) {
-            if (!rows) {
-                own = __ffs(int(patches)) - 1;
-                patches &= patches - 1;
-                columns = all_columns = state.givers[own][0][x];
-                rows = state.givers[own][1][y];
+    // Writes sum(channel, pixel) everywhere. Lanes run along whichever is dense.
+    template <typename Sum>
+    __device__ void store(Sum sum) const {
+        const oar_roi_maps &maps = work.pooling.features;
+        T *corner = static_cast<T *>(maps.data) + image * maps.item_stride +
+                    channel * maps.channel_stride + top * maps.row_stride +
+                    left * maps.column_stride;
+        const int height = maps.height - top, width = maps.width - left;
+        if (maps.channel_stride == 1) {
+            const int c = int(threadIdx.x % Channels);
+#pragma unroll 4
+            for (int pixel = int(threadIdx.x / Channels); pixel < tile_area;
+                 pixel += block_threads / Channels) {
+                const int y = pixel / tile_side, x = pixel % tile_side;
+                if (c < channels && y < height && x < width)
+                    corner[y * maps.row_stride + x * maps.column_stride + c] =
+                        narrow<T>(sum(c, pixel));
             }
-            const int row = __ffs(int(rows)) - 1, column = __ffs(int(columns)) - 1;
-            const int bin = row * pooled.width + column;
-            const T *from = past<T>(grad, (state.first_bins[own] + bin) * int64_t(sizeof(T)));
-            T values[Channels];
-#pragma unroll
-            for (int c = 0; c < Channels; c++, from = past<T>(from, plane_bytes))
-                values[c] = c < used_channels ? *from : T{};
-            const real weight = state.weights[own * sides + column][x] *
-                                state.weights[own * sides + work.patches.width + row][y];
-#pragma unroll
-            for (int c = 0; c < Channels; c++)
-                sums[c] = fma(weight, widen(values[c]), sums[c]);
-            columns &= columns - 1;
-            rows &= columns ? rows : rows - 1;
-            columns = columns ? columns : all_columns;
+            return;
         }
+        const int y = int(threadIdx.x / tile_side), x = int(threadIdx.x % tile_side);
+        if (y >= height || x >= width)
+            return;
+        T *to = corner + y * maps.row_stride + x * maps.column_stride;
+#pragma unroll 8
+        for (int c = 0; c < channels; c++, to += maps.channel_stride)
+            *to = narrow<T>(sum(c, int(threadIdx.x)));
+    }
+};
+
+using block_scan = port::cub::BlockScan<int, block_threads>;
+
+template <typename T, int Channels>
+struct gathering {
+    using batch_type = batch<T, Channels>;
+    const job &work;
+    const tile<T, Channels> &own;
+    batch_type &shared;
+    block_scan::TempStorage &scan;
+    typename batch_type::piece_sums sums;
+
+    __device__ void add_batch(const uint32_t *numbers, int count) {
+        const oar_roi_maps &pooled = work.pooling.pooled;
+        const int thread = int(threadIdx.x);
+        shared.clear(count, work.patches.width + work.patches.height);
+        __syncthreads();
+        shared.weigh(work.pooling, work.patches, numbers, count, own.top, own.left);
+        __syncthreads();
+        const int needed = thread < count ? shared.find_givers(thread) : 0;
+        int before, all_slots;
+        block_scan(scan).ExclusiveSum(needed, before, all_slots);
+        if (thread < count)
+            shared.patches[thread].first_slot = before;
+        // As many patches at a time as have slots.
+        for (int first = 0, done = 0; done < all_slots;) {
+            const int end =
+                __syncthreads_count(thread < count && before + needed - done <= tile_area);
+            const int taken = (end < count ? shared.patches[end].first_slot : all_slots) - done;
+            const T *grad =
+                static_cast<const T *>(pooled.data) + own.channel * pooled.channel_stride;
+            if (__syncthreads_or(thread < taken &&
+                                 shared.stage(pooled, grad, own.channels, first, end)))
+                shared.template add<false>(work.patches, first, end, sums);
+            else
+                shared.template add<true>(work.patches, first, end, sums);
+            first = end;
+            done += taken;
+        }
+        __syncthreads();
     }
 
     // Adds this block's share of the image's patches. False if none reaches the tile.
-    __device__ bool gather_all(real (&sums)[Channels]) const {
-        const int batch =
-            min(most_in_batch, block_threads / (work.patches.width + work.patches.height));
-        const uint32_t all = (state.place.end - state.place.begin) * work.patches.per_box.value;
-        const uint32_t each = (all + gridDim.y - 1) / gridDim.y,
-                       before = min(blockIdx.y * each, all);
-        const uint32_t begin = state.place.begin * work.patches.per_box.value + before;
-        const uint32_t end = begin + min(each, all - before);
+    __device__ bool add_all(const placement &place) {
+        __shared__ uint32_t queue[2 * block_threads]; // patches that may reach the tile
+        const int most =
+            min(most_in_batch, batch_type::most_lines / (work.patches.width + work.patches.height));
+        const auto [begin, end] = share_of_rows(place, work.patches.per_box.value);
         int queued = 0;
         bool any = false;
         for (uint32_t next = begin; next < end;) {
             const uint32_t number = next + threadIdx.x;
-            const bool reached = number < end && is_reached(number);
-            int place, found;
-            port::cub::BlockScan<int, block_threads>(state.scan)
-                .ExclusiveSum(int(reached), place, found);
+            const bool reached = number < end && own.is_reached(number);
+            int before, found;
+            block_scan(scan).ExclusiveSum(int(reached), before, found);
             if (reached)
-                state.queue[queued + place] = number;
+                queue[queued + before] = number;
             queued += found;
             any |= found > 0;
             next += block_threads;
             __syncthreads();
             if (next < end && queued <= block_threads)
                 continue;
-            for (int first = 0; first < queued; first += batch) {
-                const int count = min(batch, queued - first);
-                for (int i = int(threadIdx.x); i < count * 2 * tile_side; i += block_threads)
-                    state.givers[i / (2 * tile_side)][i / tile_side % 2][i % tile_side] = 0;
-                __syncthreads();
-                weigh(state.queue + first, count);
-                __syncthreads();
-                if (channels == Channels)
-                    gather(count, Channels, sums);
-                else
-                    gather(count, channels, sums);
-                __syncthreads();
-            }
+            for (int first = 0; first < queued; first += most)
+                add_batch(queue + first, min(most, queued - first));
             queued = 0;
         }
         return any;
     }
-
-    __device__ void store(bool zero, const real (&sums)[Channels]) const {
-        if (zero && work.zeroed)
-            return;
-        const oar_roi_maps &features = work.pooling.features;
-        T *corner = static_cast<T *>(features.data) + image * features.item_stride +
-                    channel * features.channel_stride + top * features.row_stride +
-                    left * features.column_stride;
-        if (zero && work.packed_out)
-            return zero_pixels<16 / sizeof(T)>(corner);
-        if (zero && features.channel_stride == 1)
-            return zero_pixels<1>(corner);
-        if (top + y >= features.height || left + x >= features.width)
-            return;
-        T *to = corner + y * features.row_stride + x * features.column_stride;
-        pack<T, Channels> result;
-#pragma unroll
-        for (int c = 0; c < Channels; c++)
-            result.items[c] = narrow<T>(sums[c]);
-        if (work.packed_out) {
-            *reinterpret_cast<pack<T, Channels> *>(to) = result;
-            return;
-        }
-#pragma unroll
-        for (int c = 0; c < Channels; c++, to += features.channel_stride)
-            if (c < channels)
-                *to = result.items[c];
-    }
 };
 
-template <typename T, int Channels>
-__global__ void __launch_bounds__(block_threads, sizeof(T) == 8 || Channels > few_channels ? 2 : 4)
+template <typename T, int Channels, int Resident>
+__global__ void __launch_bounds__(block_threads, Resident)
     gather_gradient(const __grid_constant__ job work) {
-    using real = wide<T>;
-    __shared__ tile_state<real> state;
-    const tile<T, Channels> own(work, state);
-    if (!own.open())
+    __shared__ placement place;
+    __shared__ block_scan::TempStorage scan;
+    const tile<T, Channels> own(work);
+    if (!work.counts.locate_for_block(own.image, place))
         return;
-    real sums[Channels] = {};
-    const bool any = own.gather_all(sums);
+    auto &shared = *static_cast<batch<T, Channels> *>(port::dynamic_shared());
+    gathering<T, Channels> all{work, own, shared, scan, {}};
+    if (!all.add_all(place) && !work.shares) {
+        if (!work.zeroed)
+            own.store([](int, int) { return wide<T>(0); });
+        return;
+    }
+    shared.deposit(all.sums);
+    __syncthreads();
     if (!work.shares)
-        return own.store(!any, sums);
-#pragma unroll
-    for (int c = 0; c < Channels; c++)
-        own.share_of(blockIdx.y, c) = sums[c];
+        return own.store([&](int c, int pixel) { return shared.slots[c][pixel]; });
+    for (int c = 0; c < own.channels; c++)
+        own.share(blockIdx.y)[c * tile_area + threadIdx.x] = shared.slots[c][threadIdx.x];
 }
 
+// Its blocks take fewer channels, so that there are enough of them.
 template <typename T>
 __global__ void __launch_bounds__(block_threads)
     add_shares(const __grid_constant__ job work, int shares) {
-    __shared__ tile_state<wide<T>> state;
-    const tile<T, few_channels> own(work, state);
-    if (!own.open())
+    __shared__ placement place;
+    __shared__ wide<T> turned[few_channels][tile_area + 4];
+    const tile<T, few_channels> own(work);
+    if (!work.counts.locate_for_block(own.image, place))
         return;
     wide<T> sums[few_channels] = {};
 #pragma unroll 4
     for (int share = 0; share < shares; share++)
 #pragma unroll
         for (int c = 0; c < few_channels; c++)
-            sums[c] += own.share_of(share, c);
-    own.store(false, sums);
+            sums[c] += c < own.channels ? own.share(share)[c * tile_area + threadIdx.x] : 0;
+#pragma unroll
+    for (int c = 0; c < few_channels; c++)
+        turned[c][threadIdx.x] = sums[c];
+    __syncthreads();
+    own.store([&](int c, int pixel) { return turned[c][pixel]; });
+}
+
+// Returns the blocks.
+int64_t group_channels(job &work, int64_t tiles, int channels) {
+    work.channel_groups = divisor<uint32_t>(oar_ceil_div(work.pooling.channels, channels));
+    return tiles * oar_ceil_div(work.pooling.channels, channels);
 }
 
 template <typename T, int Channels>
-oar_status launch_gather(const oar_call *call, job &work, int64_t tiles, int64_t shares) {
-    const int64_t groups = oar_ceil_div(work.pooling.channels, Channels), blocks = tiles * groups;
-    work.channel_groups = divisor<uint32_t>(groups);
-    work.packed_out = packs_channels<T>(work.pooling, work.pooling.features, Channels);
+oar_status launch_gather(const oar_call *call, job &work, int64_t tiles, int64_t most_shares) {
+    const int64_t blocks = group_channels(work, tiles, Channels);
+    const int64_t room =
+        (Channels == few_channels ? knob("FEW", 12) : knob("MANY", 6)) * limits(call).processors;
+    const int64_t shares = oar_max_i64(oar_min_i64(room / blocks, most_shares), 1);
     if (shares > 1) {
         wide<T> *sums;
-        OAR_WORKSPACE(call, sums, shares * blocks * Channels * block_threads);
+        OAR_WORKSPACE(call, sums, shares * tiles * work.pooling.channels * tile_area);
         work.shares = sums;
     }
-    OAR_TRY(launch(call, gather_gradient<T, Channels>, {blocks, block_threads, 0, shares}, work));
-    return launch(call, add_shares<T>, {shares > 1 ? blocks : 0, block_threads}, work, int(shares));
+    OAR_TRY(launch(call,
+                   sizeof(T) == 8 || knob("THREE", 0) ? gather_gradient<T, Channels, 3>
+                                                      : gather_gradient<T, Channels, 4>,
+                   {blocks, block_threads, sizeof(batch<T, Channels>), shares}, work));
+    if (shares == 1)
+        return OAR_OK;
+    const grid shape{group_channels(work, tiles, few_channels), block_threads};
+    return launch(call, add_shares<T>, shape, work, int(shares));
 }
 
 // Rows of tiles that end within a 32-byte sector are slow to write. If most tiles stay empty it is
@@ -308,16 +261,16 @@ oar_status run(const oar_call *call) {
     return for_float(pooling.dtype, [&](auto sample) {
         using T = decltype(sample);
         OAR_TRY(clear_if_sparse<T>(call, work, tiles));
-        // More channels to a thread share the weights better, while the blocks fill the device.
+        const int64_t bins =
+            pooling.counts.rows * (pooling.pooled.height * int64_t(pooling.pooled.width) + 8);
+        const int64_t shares =
+            std::clamp<int64_t>(bins / pooling.counts.images / knob("SHARE", 1024), 1, 32);
+        // More channels to a block share the weights better, while the blocks fill the device.
         constexpr int many = 128 / sizeof(wide<T>);
-        const int64_t processors = limits(call).processors;
-        if (tiles * (pooling.channels / many) >= 2 * processors)
-            return launch_gather<T, many>(call, work, tiles, 1);
-        // A share has 24 patches or more, and together they fill the device at most three times.
-        const int64_t blocks = tiles * oar_ceil_div(pooling.channels, few_channels);
-        const int64_t patches = pooling.counts.rows * work.patches.count / pooling.counts.images;
-        const int64_t shares = oar_min_i64(12 * processors / blocks, oar_min_i64(patches / 24, 32));
-        return launch_gather<T, few_channels>(call, work, tiles, oar_max_i64(shares, 1));
+        const int64_t blocks = tiles * oar_ceil_div(pooling.channels, many) * shares;
+        return 2 * pooling.channels > many && blocks >= knob("WIDE", 1) * limits(call).processors
+                   ? launch_gather<T, many>(call, work, tiles, shares)
+                   : launch_gather<T, few_channels>(call, work, tiles, shares);
     });
 }
 

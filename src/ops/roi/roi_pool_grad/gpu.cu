@@ -134,15 +134,10 @@ __global__ void __launch_bounds__(most_threads, sizeof(T) == 8 ? 1 : 2)
     using real = wide<T>;
     __shared__ placement place;
     const strip<T> own(work);
-    if (warp() == 0)
-        work.counts.locate(-1, own.image, place);
-    __syncthreads();
-    if (!place.valid)
+    if (!work.counts.locate_for_block(own.image, place))
         return;
-    const uint32_t all = (place.end - place.begin) * work.box_runs.value;
-    const uint32_t each = (all + gridDim.y - 1) / gridDim.y, before = min(blockIdx.y * each, all);
-    const uint32_t begin = place.begin * work.box_runs.value + before;
-    const uint32_t end = begin + min(each, all - before), batch = runs_per_thread * blockDim.x;
+    const part_range share = share_of_rows(place, work.box_runs.value);
+    const uint32_t begin = share.begin, end = share.end, batch = runs_per_thread * blockDim.x;
 
     auto *runs = static_cast<run_of_bins *>(port::dynamic_shared());
     const bool one_batch = end - begin <= batch;
@@ -174,10 +169,7 @@ __global__ void __launch_bounds__(most_threads)
     add_shares(const __grid_constant__ job work, int shares) {
     __shared__ placement place;
     const strip<T> own(work);
-    if (warp() == 0)
-        work.counts.locate(-1, -1, place);
-    __syncthreads();
-    if (!place.valid)
+    if (!work.counts.locate_for_block(own.image, place))
         return;
     own.store([&](int pixel) {
         wide<T> sum = 0;

@@ -1,0 +1,197 @@
+// How a batch of patches of bins adds to a tile of pixels, in three steps with barriers between:
+// `weigh` gives each row and column of bins its weights, `stage` copies the gradients that matter
+// to shared memory, and `add` multiplies them by the rows' weights and then by the columns'.
+#pragma once
+
+#include "ops/roi/pooling.cuh"
+
+namespace gpu::roi {
+
+constexpr int tile_side = 16, tile_area = tile_side * tile_side, block_threads = tile_area;
+constexpr int most_in_batch = 32;
+
+// A thread sums a piece of the tile in one channel. Lanes run along the channels, so those of a
+// warp go through the same bins.
+template <int Channels>
+struct piece {
+    static constexpr int height = Channels >= 16 ? 4 : 2, width = Channels / height;
+    int channel = int(threadIdx.x % Channels);
+    int across = int(threadIdx.x / Channels % (tile_side / width));
+    int down = int(threadIdx.x / Channels / (tile_side / width));
+};
+
+// The first and the last set bit, and all between.
+struct bit_range {
+    int first, count;
+
+    __device__ explicit bit_range(uint32_t bits)
+        : first(__ffs(int(bits)) - 1), count(bits ? 32 - __clz(int(bits)) - first : 0) {}
+};
+
+// Lies in shared memory. Index 0 is across, 1 is down.
+template <typename T, int Channels>
+struct batch {
+    using real = wide<T>;
+    using own_piece = piece<Channels>;
+    using piece_sums = real[own_piece::height][own_piece::width];
+    static constexpr int most_lines = 4 * block_threads / sizeof(real);
+
+    // The rectangle of a patch's bins that give to the tile. Its bins have consecutive slots.
+    struct alignas(16) givers {
+        int top, left, width, first_slot;
+    };
+
+    // For each patch its columns and then its rows of bins.
+    pack<real, tile_side> weights[most_lines];
+    // Bit b: the patch's column or row of bins b gives to this column or row of pieces.
+    uint32_t giving[most_in_batch][2][tile_side / 2];
+    givers patches[most_in_batch];
+    int64_t first_bins[most_in_batch]; // each patch's element of out_grad, in channel 0
+    real slots[Channels][tile_area + 1];
+
+    __device__ void clear(int count, int sides) {
+        for (int i = int(threadIdx.x); i < count * tile_side; i += block_threads)
+            giving[i / tile_side][i % 2][i % tile_side / 2] = 0;
+        constexpr int at_once = 16 / sizeof(real);
+        for (int i = int(threadIdx.x); i < count * sides * tile_side / at_once; i += block_threads)
+            reinterpret_cast<pack<real, at_once> *>(weights)[i] = {};
+    }
+
+    // A thread to each line of bins. `top` and `left` are the tile's.
+    __device__ void weigh(const oar_roi_pooling &pooling, const patching &cut,
+                          const uint32_t *numbers, int count, int top, int left) {
+        const int sides = cut.width + cut.height;
+        const int own = small_divisor(sides).quotient(int(threadIdx.x));
+        if (own >= count)
+            return;
+        const bool vertical = int(threadIdx.x) - own * sides >= cut.width;
+        const int bin = int(threadIdx.x) - own * sides - vertical * cut.width;
+        const oar_roi_maps &pooled = pooling.pooled;
+        patch bins;
+        const int64_t box = cut.locate(pooled, numbers[own], bins);
+        if (bin == 0 && vertical)
+            first_bins[own] = box * pooled.item_stride + bins.top * pooled.row_stride + bins.left;
+        if (bin >= (vertical ? bins.height : bins.width))
+            return;
+        const oar_roi_axis axis = axis_of<T, false>(pooling, box, vertical);
+        const real share = real(oar_roi_share(&axis));
+        const int from = vertical ? top : left;
+        oar_roi_walk walk = oar_roi_walk_of(&axis, (vertical ? bins.top : bins.left) + bin, from);
+        while (walk.pixel < from + tile_side) {
+            const int pixel = walk.pixel - from;
+            const real weight = real(oar_roi_step(&axis, &walk)) * share;
+            if (pixel < 0)
+                continue;
+            weights[threadIdx.x].items[pixel] = weight;
+            const int line = vertical ? pixel / own_piece::height : pixel / own_piece::width;
+            atomicOr(&giving[own][vertical][line], 1U << bin);
+        }
+    }
+
+    // Returns the slots that the patch needs, and leaves it to the caller to place them.
+    __device__ int find_givers(int own) {
+        uint32_t lines[2] = {};
+#pragma unroll
+        for (int i = 0; i < tile_side; i++)
+            lines[i % 2] |= giving[own][i % 2][i / 2];
+        const bit_range columns(lines[0]), rows(lines[1]);
+        patches[own] = {rows.first, columns.first, columns.count, 0};
+        return rows.count * columns.count;
+    }
+
+    // Fills the thread's slot, which one of the patches [first, end) has. Returns whether a value
+    // is, or may add up to, infinity or NaN.
+    __device__ bool stage(const oar_roi_maps &pooled, const T *grad, int channels, int first,
+                          int end) {
+        const int slot = patches[first].first_slot + int(threadIdx.x);
+        while (end - first > 1) {
+            const int middle = (first + end) / 2;
+            (patches[middle].first_slot <= slot ? first : end) = middle;
+        }
+        const givers own = patches[first];
+        const int row = small_divisor(own.width).quotient(slot - own.first_slot);
+        const int column = slot - own.first_slot - row * own.width;
+        const T *from =
+            grad + first_bins[first] + (own.top + row) * pooled.row_stride + own.left + column;
+        const int64_t plane_bytes = pooled.channel_stride * int64_t(sizeof(T));
+        constexpr int at_once = Channels < 16 ? Channels : 16;
+        real sizes = 0;
+#pragma unroll 1
+        for (int next = 0; next < channels; next += at_once) {
+            T values[at_once];
+#pragma unroll
+            for (int c = 0; c < at_once; c++, from = past<T>(from, plane_bytes))
+                values[c] = next + c < channels ? *from : T{};
+#pragma unroll
+            for (int c = 0; c < at_once; c++) {
+                slots[next + c][threadIdx.x] = widen(values[c]);
+                sizes += fabs(widen(values[c]));
+            }
+        }
+        return !(sizes * (2 * max_patch_side) < real(INFINITY));
+    }
+
+    // Unless all is `Finite`, a weight of zero must not multiply.
+    template <bool Finite>
+    __device__ static real add_product(real weight, real value, real sum) {
+        return Finite || weight != 0 ? fma(weight, value, sum) : sum;
+    }
+
+    template <int Count>
+    __device__ pack<real, Count> weights_of(int line, int nth) const {
+        return reinterpret_cast<const pack<real, Count> *>(weights + line)[nth];
+    }
+
+    // Adds the patches [first, end), which are staged.
+    template <bool Finite>
+    __device__ void add(const patching &cut, int first, int end, piece_sums &sums) const {
+        constexpr int height = own_piece::height, width = own_piece::width;
+        const own_piece mine;
+        const real *values = slots[mine.channel];
+        const int first_slot = patches[first].first_slot;
+        // Each thread goes through its own patches, so a warp is not held up by every one in turn.
+        uint32_t wanted = 0;
+        for (int own = first; own < end; own++)
+            wanted |= uint32_t(giving[own][0][mine.across] && giving[own][1][mine.down]) << own;
+        for (; wanted; wanted &= wanted - 1) {
+            const int own = __ffs(int(wanted)) - 1, first_line = own * (cut.width + cut.height);
+            const bit_range columns(giving[own][0][mine.across]), rows(giving[own][1][mine.down]);
+            const givers all = patches[own];
+            const int corner =
+                all.first_slot - first_slot + (rows.first - all.top) * all.width - all.left;
+#pragma unroll 1
+            for (int column = columns.first; column < columns.first + columns.count; column++) {
+                real line[height] = {};
+#pragma unroll 2
+                for (int row = 0; row < rows.count; row++) {
+                    const real value = values[corner + row * all.width + column];
+                    const auto down =
+                        weights_of<height>(first_line + cut.width + rows.first + row, mine.down);
+#pragma unroll
+                    for (int y = 0; y < height; y++)
+                        line[y] = add_product<Finite>(down.items[y], value, line[y]);
+                }
+                const auto across = weights_of<width>(first_line + column, mine.across);
+#pragma unroll
+                for (int y = 0; y < height; y++)
+#pragma unroll
+                    for (int x = 0; x < width; x++)
+                        sums[y][x] = add_product<Finite>(across.items[x], line[y], sums[y][x]);
+            }
+        }
+    }
+
+    // Puts the threads' sums in `slots`, by channel and pixel.
+    __device__ void deposit(const piece_sums &sums) {
+        const own_piece mine;
+        real *corner = slots[mine.channel] + mine.down * own_piece::height * tile_side +
+                       mine.across * own_piece::width;
+#pragma unroll
+        for (int y = 0; y < own_piece::height; y++)
+#pragma unroll
+            for (int x = 0; x < own_piece::width; x++)
+                corner[y * tile_side + x] = sums[y][x];
+    }
+};
+
+} // namespace gpu::roi
