@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "protocol.h"
 #include "runtime.h"
 
 enum { MAX_DEVICES = 64, MAX_PLATFORMS = 16 };
@@ -78,16 +77,10 @@ static oar_status describe(int32_t index, char *text, size_t capacity) {
 
 static oar_status create_context(opencl_device *device) {
     cl_int error = CL_SUCCESS;
-    cl_long no_fault[FAULT_WORDS] = {0};
     cl_context context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &error);
     OAR_TRY(opencl_check(error, "creating a context"));
     device->queue = clCreateCommandQueue(context, device->id, 0, &error);
-    if (error == CL_SUCCESS) {
-        device->fault =
-            clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof no_fault, no_fault, &error);
-        if (error != CL_SUCCESS)
-            clReleaseCommandQueue(device->queue);
-    }
+    device->watches_end = &device->watches;
     if (error == CL_SUCCESS)
         device->context = context;
     else
@@ -121,21 +114,8 @@ static void release(int32_t index, void *stream, void *memory) {
 
 static oar_status synchronize(int32_t index, void *stream) {
     OAR_TRY(enter(index));
-    cl_command_queue queue = opencl_queue(index, stream);
-    if (!devices[index].may_have_faults)
-        return opencl_check(clFinish(queue), "waiting for the queue");
-    static const cl_long none[FAULT_WORDS];
-    cl_long fault[FAULT_WORDS];
-    cl_mem record = devices[index].fault;
-    OAR_TRY(opencl_check(
-        clEnqueueReadBuffer(queue, record, CL_TRUE, 0, sizeof fault, fault, 0, NULL, NULL),
-        "waiting for the queue"));
-    if (fault[0] == OPENCL_NO_FAULT)
-        return OAR_OK;
-    OAR_TRY(opencl_check(
-        clEnqueueWriteBuffer(queue, record, CL_TRUE, 0, sizeof none, none, 0, NULL, NULL),
-        "clearing a fault"));
-    return opencl_fail_with(index, fault);
+    OAR_TRY(opencl_check(clFinish(opencl_queue(index, stream)), "waiting for the queue"));
+    return opencl_report_fault(index);
 }
 
 static oar_status enqueue_copy(int32_t index, void *stream, const oar_copy *job, cl_bool wait) {

@@ -33,12 +33,6 @@ void opencl_add_tensor(opencl_args *args, const oar_tensor *tensor) {
     opencl_add_long(args, present ? tensor->offset : 0);
 }
 
-void opencl_add_fault(opencl_args *args, const oar_call *call) {
-    opencl_device *device = opencl_device_at(call->place.index);
-    device->may_have_faults = true;
-    opencl_add_buffer(args, device->fault);
-}
-
 static oar_status fail_with_log(const opencl_device *device, cl_program program, const char *name) {
     size_t size = 0;
     clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);

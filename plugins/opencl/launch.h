@@ -22,8 +22,6 @@ void opencl_add_buffer(opencl_args *args, const void *buffer);
 void opencl_add_tensor(opencl_args *args, const oar_tensor *tensor);
 // `value` must last until the launch.
 void opencl_add_struct(opencl_args *args, const void *value, size_t size);
-// The device's fault record, which synchronize then reads.
-void opencl_add_fault(opencl_args *args, const oar_call *call);
 
 typedef struct opencl_kernel {
     const char *source;

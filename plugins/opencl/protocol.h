@@ -10,6 +10,11 @@ enum {
     OPENCL_BAD_PADDED_COUNTS,
 };
 
+typedef struct opencl_fault {
+    int64_t values[2]; // for the message
+    int32_t kind;
+} opencl_fault;
+
 enum {
     COPY_MAX_AXES = 17,
     COPY_BYTES_PER_ITEM = 16,

@@ -4,11 +4,11 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <pthread.h>
-#include <stdatomic.h>
 
 #include "ops/kernel.h"
+#include "protocol.h"
 
-enum { CACHED_BUFFERS = 32, FAULT_WORDS = 3 };
+enum { CACHED_BUFFERS = 32 };
 
 typedef struct cached_buffer {
     cl_mem buffer;
@@ -26,11 +26,11 @@ typedef struct opencl_device {
     pthread_mutex_t lock; // for all below. A kernel's arguments belong to the kernel object.
     cl_context context;   // NULL until first use
     cl_command_queue queue;
-    cl_mem fault; // FAULT_WORDS longs: a kind of fault, and two values
+    opencl_fault fault;                         // the first that is not yet reported
+    struct fault_watch *watches, **watches_end; // records on their way to the host, oldest first
     struct built_program *programs;
     cached_buffer cache[CACHED_BUFFERS]; // oldest first
     int cached;
-    _Atomic bool may_have_faults; // stays set, as another queue's kernel may still be running
 } opencl_device;
 
 extern const oar_host *host;
@@ -41,8 +41,10 @@ opencl_device *opencl_device_at(int32_t index);
 cl_command_queue opencl_queue(int32_t index, void *stream);
 oar_status opencl_check(cl_int error, const char *doing);
 
-// The error for what a kernel wrote in the fault record.
-oar_status opencl_fail_with(int32_t index, const cl_long *fault);
+// Queues a copy of the records in a buffer, for when the call's kernels so far have written them.
+oar_status opencl_watch_faults(const oar_call *call, opencl_fault *records, int64_t count);
+// The error for the first fault that has reached the host from any queue, once.
+oar_status opencl_report_fault(int32_t index);
 
 // Creating a buffer takes longer than most kernels, so released ones are kept for a while.
 oar_status opencl_buffer_take(opencl_device *device, cl_command_queue queue, size_t bytes,

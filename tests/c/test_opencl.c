@@ -1,4 +1,6 @@
 // The OpenCL plug-in on two devices of PoCL.
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,12 +64,16 @@ TEST(two_devices_select_one_kernel_and_keep_their_data_apart) {
         oar_tensor_free(NULL, all[i]);
 }
 
+static void open_two_queues(oar_context *first, oar_context *second) {
+    open_two_devices(first, second);
+    second->place = first->place;
+    EXPECT_OK(oar_stream_create(first->place, &first->stream));
+    EXPECT_OK(oar_stream_create(second->place, &second->stream));
+}
+
 TEST(an_event_orders_two_queues) {
     oar_context producer, consumer;
-    open_two_devices(&producer, &consumer);
-    consumer.place = producer.place;
-    EXPECT_OK(oar_stream_create(producer.place, &producer.stream));
-    EXPECT_OK(oar_stream_create(consumer.place, &consumer.stream));
+    open_two_queues(&producer, &consumer);
     oar_tensor x = upload(&producer, (int32_t[]){1, 2, 3}), flipped = {0};
     void *done;
     EXPECT_OK(oar_flip(&producer, &x, first_axis, 1, &flipped));
@@ -78,5 +84,65 @@ TEST(an_event_orders_two_queues) {
     oar_tensor_free(&producer, &x);
     oar_tensor_free(&producer, &flipped);
     oar_stream_destroy(producer.place, producer.stream);
+    oar_stream_destroy(consumer.place, consumer.stream);
+}
+
+// Queues a search of a sorter in itself, which must hold indices below 3.
+static void search_by(const oar_context *context, const oar_tensor *sorter) {
+    oar_tensor found = {0};
+    EXPECT_OK(oar_searchsorted(context, sorter, sorter, true, false, sorter, &found));
+    oar_tensor_free(context, &found);
+}
+
+// Holds back the queue's later work until `release_queue`.
+static cl_event hold_queue(const oar_context *context) {
+    cl_context owner;
+    clGetCommandQueueInfo(context->stream, CL_QUEUE_CONTEXT, sizeof(cl_context), &owner, NULL);
+    cl_event gate = clCreateUserEvent(owner, NULL);
+    EXPECT_OK(oar_event_wait(context, gate));
+    return gate;
+}
+
+static void release_queue(cl_event gate) {
+    EXPECT_EQUAL(clSetUserEventStatus(gate, CL_COMPLETE), CL_SUCCESS);
+    clReleaseEvent(gate);
+}
+
+TEST(a_held_queue_neither_hides_nor_loses_a_fault) {
+    oar_context held, other;
+    open_two_queues(&held, &other);
+    oar_tensor seven = upload(&held, (int32_t[]){0, 7, 1});
+    oar_tensor nine = upload(&other, (int32_t[]){0, 9, 1});
+    cl_event gate = hold_queue(&held);
+    search_by(&held, &seven);
+    search_by(&other, &nine);
+    EXPECT_ERROR(oar_synchronize(&other), OAR_BAD_INDEX, "sorter", "9");
+    EXPECT_OK(oar_synchronize(&other));
+    release_queue(gate);
+    EXPECT_ERROR(oar_synchronize(&held), OAR_BAD_INDEX, "sorter", "7");
+    EXPECT_OK(oar_synchronize(&held));
+    oar_tensor_free(&held, &seven);
+    oar_tensor_free(&other, &nine);
+    oar_stream_destroy(held.place, held.stream);
+    oar_stream_destroy(other.place, other.stream);
+}
+
+TEST(the_first_fault_outlives_its_queue_and_later_calls) {
+    oar_context producer, consumer;
+    open_two_queues(&producer, &consumer);
+    oar_tensor sorters[] = {upload(&producer, (int32_t[]){0, 7, 1}),
+                            upload(&producer, (int32_t[]){0, 1, 2}),
+                            upload(&producer, (int32_t[]){0, 9, 1})};
+    for (int i = 0; i < 30; i++)
+        search_by(&producer, &sorters[i == 0 ? 0 : 1 + i % 2]);
+    void *done;
+    EXPECT_OK(oar_event_record(&producer, &done));
+    oar_stream_destroy(producer.place, producer.stream);
+    EXPECT_OK(oar_event_wait(&consumer, done));
+    EXPECT_ERROR(oar_synchronize(&consumer), OAR_BAD_INDEX, "sorter", "7");
+    EXPECT_OK(oar_synchronize(&consumer));
+    oar_event_destroy(consumer.place, done);
+    for (int i = 0; i < COUNT_OF(sorters); i++)
+        oar_tensor_free(&consumer, &sorters[i]);
     oar_stream_destroy(consumer.place, consumer.stream);
 }

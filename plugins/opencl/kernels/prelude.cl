@@ -25,14 +25,6 @@ typedef ulong uint64_t;
 #define TENSOR(name) global char *name##_buffer, long name##_offset
 #define DATA(type, name) ((global type *)(name##_buffer + name##_offset))
 
-// Keeps the first fault only.
-static inline void report_fault(global long *record, int kind, long first, long second) {
-    if (atomic_cmpxchg((global int *)record, 0, kind) == 0) {
-        record[1] = first;
-        record[2] = second;
-    }
-}
-
 static inline long load_index(global const char *data, long width, long i) {
     return width == 4 ? ((global const int *)data)[i] : ((global const long *)data)[i];
 }
