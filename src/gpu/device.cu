@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <mutex>
 
+#include "gpu/arrival.cuh"
 #include "gpu/current_device.cuh"
 #include "gpu/fault.cuh"
 
@@ -12,6 +13,13 @@ namespace gpu {
 namespace {
 
 constexpr int max_devices = 64;
+constexpr int counted_streams = 64, stream_counters = 1024;
+
+// A device's own memory, which starts as zeros.
+struct device_words {
+    uint32_t counters[counted_streams][stream_counters];
+    int fault_latch;
+};
 
 // Made at a device's first use, and kept until the process ends. If that fails, the next use
 // carries on with what is missing.
@@ -19,9 +27,10 @@ struct device_state {
     std::atomic<bool> ready;
     device_limits limits;
     fault_record *faults, *faults_on_device;
-    int *fault_latch;
+    device_words *words;
 #if OAR_PORT_MEMORY_POOLS
     RT(MemPool_t) pool; // NULL on a device that has none
+    std::atomic<unsigned long long> counter_owners[counted_streams]; // a stream's ID plus 1
 #endif
 };
 
@@ -57,11 +66,31 @@ oar_status create_pool(int index, size_t device_bytes, device_state &state) {
         RT(MemPoolSetAttribute)(state.pool, RT(MemPoolAttrReleaseThreshold), &kept_when_idle),
         "setting up a memory pool");
 }
+
+// A stream runs one kernel at a time, so they can all use the same counters. A graph may run beside
+// the stream that it was captured on. `counters` is left alone where the stream has none.
+oar_status find_stream_counters(const oar_call *call, uint32_t **counters) {
+    const char *doing = "identifying the stream";
+    RT(StreamCaptureStatus) capture;
+    OAR_TRY(check(RT(StreamIsCapturing)(stream(call), &capture), doing));
+    if (capture != RT(StreamCaptureStatusNone))
+        return OAR_OK;
+    unsigned long long id;
+    OAR_TRY(check(RT(StreamGetId)(stream(call), &id), doing));
+    device_state &state = states[call->place.index];
+    for (int i = 0; i < counted_streams && !*counters; i++) {
+        unsigned long long owner = state.counter_owners[i];
+        if ((owner == 0 && state.counter_owners[i].compare_exchange_strong(owner, id + 1)) ||
+            owner == id + 1)
+            *counters = state.words->counters[i];
+    }
+    return OAR_OK;
+}
 #endif
 
-oar_status create_fault_record(device_state &state) {
-    const char *doing = "setting up the fault record";
-    void *record = state.faults, *latch = state.fault_latch;
+oar_status create_records(device_state &state) {
+    const char *doing = "setting up the device";
+    void *record = state.faults, *words = state.words;
     if (!record)
         OAR_TRY(check(RT(HostAlloc)(&record, sizeof(fault_record), RT(HostAllocMapped)), doing));
     state.faults = static_cast<fault_record *>(record);
@@ -69,13 +98,13 @@ oar_status create_fault_record(device_state &state) {
     OAR_TRY(check(RT(HostGetDevicePointer)(reinterpret_cast<void **>(&state.faults_on_device),
                                            state.faults, 0),
                   doing));
-    if (!latch)
-        OAR_TRY(check(RT(Malloc)(&latch, sizeof(int)), doing));
-    state.fault_latch = static_cast<int *>(latch);
+    if (!words)
+        OAR_TRY(check(RT(Malloc)(&words, sizeof(device_words)), doing));
+    state.words = static_cast<device_words *>(words);
     // Not the default stream, which would join a capture under way on a blocking one.
     runtime_stream own;
     OAR_TRY(check(RT(StreamCreateWithFlags)(&own, RT(StreamNonBlocking)), doing));
-    runtime_error error = RT(MemsetAsync)(state.fault_latch, 0, sizeof(int), own);
+    runtime_error error = RT(MemsetAsync)(words, 0, sizeof(device_words), own);
     if (error == RT(Success))
         error = RT(StreamSynchronize)(own);
     RT(StreamDestroy)(own);
@@ -94,7 +123,7 @@ oar_status prepare(int index) {
     OAR_TRY(check(RT(GetDeviceProperties)(&properties, index), "reading the device's properties"));
     state.limits = {properties.multiProcessorCount, int(properties.sharedMemPerBlockOptin),
                     properties.l2CacheSize};
-    OAR_TRY(create_fault_record(state));
+    OAR_TRY(create_records(state));
 #if OAR_PORT_MEMORY_POOLS
     OAR_TRY(create_pool(index, properties.totalGlobalMem, state));
 #endif
@@ -287,8 +316,20 @@ const device_limits &limits(const oar_call *call) { return states[call->place.in
 
 fault_site fault_site_for(const oar_call *call, oar_status status, const char *format) {
     const device_state &state = states[call->place.index];
-    return {state.faults_on_device, state.fault_latch, call->op ? call->op->name : "copy", format,
-            status};
+    return {state.faults_on_device, &state.words->fault_latch, call->op ? call->op->name : "copy",
+            format, status};
+}
+
+oar_status arrival_counters(const oar_call *call, int64_t count, uint32_t **counters) {
+    *counters = nullptr;
+#if OAR_PORT_MEMORY_POOLS
+    if (count <= stream_counters)
+        OAR_TRY(find_stream_counters(call, counters));
+    if (*counters)
+        return OAR_OK;
+#endif
+    OAR_WORKSPACE(call, *counters, count);
+    return fill_bytes(call, *counters, 0, size_t(count) * sizeof **counters);
 }
 
 oar_status prepare_large_launch(const oar_call *call, const void *kernel, const grid &shape) {

@@ -32,11 +32,9 @@ struct fault_site {
             shared->values[0] = first;
             shared->values[1] = second;
             shared->values[2] = third;
-            __threadfence_system();
-            shared->pending = 1;
-            __threadfence_system();
+            port::store_release(&record->pending, 1);
         }
-        atomicExch(latch, 0);
+        port::store_release(latch, 0);
     }
 };
 

@@ -7,7 +7,7 @@
 
 // How the runtime spells its calls, types and constants.
 #define OAR_PORT_RUNTIME(name) cuda##name
-// 1 where the runtime has stream-ordered memory pools and graph capture.
+// 1 where the runtime has stream-ordered memory pools, graph capture and stream IDs.
 #define OAR_PORT_MEMORY_POOLS 1
 // Optional: the library that has cuCtxGetCurrent and cuCtxSetCurrent for this runtime.
 #define OAR_PORT_DRIVER "libcuda.so.1"
@@ -64,6 +64,27 @@ __device__ inline void sync_warp() { __syncwarp(detail::members()); }
 // Halves travel as their bits. Narrowing rounds to nearest even.
 __device__ inline float f16_to_float(uint16_t bits) { return __half2float(__ushort_as_half(bits)); }
 __device__ inline uint16_t float_to_f16(float x) { return __half_as_ushort(__float2half_rn(x)); }
+
+// A store that the device and the host see only after the thread's earlier ones. A fence would do,
+// but its mere presence makes every atomic of the kernel wait for a reply.
+__device__ inline void store_release(int *place, int value) {
+#if __CUDA_ARCH__ >= 700
+    asm volatile("st.release.sys.b32 [%0], %1;" : : "l"(place), "r"(value) : "memory");
+#else
+    __threadfence_system();
+    *static_cast<volatile int *>(place) = value;
+#endif
+}
+
+// Adds to four floats in device memory that are aligned to 16 bytes, each atomically.
+__device__ inline void atomic_add_four(float *sums, const float (&terms)[4]) {
+#if __CUDA_ARCH__ >= 900
+    atomicAdd(reinterpret_cast<float4 *>(sums), float4{terms[0], terms[1], terms[2], terms[3]});
+#else
+    for (int i = 0; i < 4; i++)
+        atomicAdd(sums + i, terms[i]);
+#endif
+}
 
 // The block's dynamic shared memory, aligned to 16 bytes.
 __device__ inline void *dynamic_shared() {
