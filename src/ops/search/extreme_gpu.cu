@@ -1,6 +1,8 @@
 // The GPU's argmax and argmin. A group of threads scans a row, or a block a tile of columns. Where
-// those are too few to fill the device, the axis is cut into parts that a second launch merges.
+// those are too few to fill the device, the axis is cut into parts that the last block merges.
 #include "keys.cuh"
+
+#include "gpu/arrival.cuh"
 
 #include "extreme.h"
 
@@ -10,7 +12,7 @@ using gpu::search::key_of;
 
 constexpr int block_threads = 256, most_threads = 1024, unrolled = 4;
 constexpr int64_t longest_part = 1 << 30; // positions within a part have 32 bits
-constexpr int64_t launch_bytes = 384; // a thread scans these in about the time of a second launch
+constexpr int64_t launch_bytes = 384;     // a thread scans these in about the time of a merge
 
 // The greatest key wins; for argmin the keys are inverted.
 template <typename Key, typename Position>
@@ -54,6 +56,7 @@ struct plan {
     int64_t outputs, part_length;
     int group_bits;      // threads of a block: that share a row, or that lie across columns
     finalist *finalists; // [output][part], or NULL with one part
+    uint32_t *arrivals;  // of the parts, for each blockIdx.x
 
     __device__ int64_t first() const { return blockIdx.y * part_length; }
     __device__ int count() const { return int(oar_min_i64(part_length, e.length - first())); }
@@ -71,6 +74,30 @@ struct plan {
             finalists[output * gridDim.y + blockIdx.y] = {best.key, first() + best.position};
         else
             oar_extreme_answer(&e, output, best.position);
+    }
+
+    // Every thread calls this once the block has put its `each` outputs, a power of two.
+    __device__ void merge_parts(int each) const {
+        const int parts = int(gridDim.y);
+        if (!finalists || !gpu::arrives_last(arrivals + blockIdx.x, parts))
+            return;
+        const int group = min(max(int(blockDim.x) / each, 1), gpu::order::ceil_power(parts));
+        const int member = int(threadIdx.x) & (group - 1), groups = int(blockDim.x) / group;
+#pragma unroll 1
+        for (int done = 0; done < each; done += groups) {
+            const int own = done + int(threadIdx.x) / group;
+            const int64_t output = int64_t(blockIdx.x) * each + own;
+            const bool exists = own < each && output < outputs;
+            finalist best = {0, 0};
+#pragma unroll 4
+            for (int part = member; part < (exists ? parts : 0); part += group) {
+                const finalist &other = finalists[output * parts + part];
+                best.meet({__ldcg(&other.key), __ldcg(&other.position)});
+            }
+            best.meet_group(group);
+            if (member == 0 && exists)
+                oar_extreme_answer(&e, output, best.position);
+        }
     }
 };
 
@@ -156,6 +183,7 @@ __global__ void __launch_bounds__(most_threads) scan_rows(plan p) {
     best.meet_group(group);
     if (member == 0 && output < p.outputs)
         p.put(output, best);
+    p.merge_parts(int(blockDim.x) >> p.group_bits);
 }
 
 // Each thread has `Width` neighbouring columns, and every `depth`th row.
@@ -207,18 +235,7 @@ __global__ void __launch_bounds__(block_threads) scan_columns(plan p) {
     for (int i = 0; i < Width; i++)
         if (first_row == 0 && output < p.outputs)
             p.put(output + i, best[i]);
-}
-
-__global__ void __launch_bounds__(block_threads) merge_parts(plan p, int parts) {
-    const int group = 1 << p.group_bits, member = int(threadIdx.x) & (group - 1);
-    const int64_t output = gpu::grid_thread() >> p.group_bits;
-    finalist best = {0, 0};
-#pragma unroll 4
-    for (int part = member; part < (output < p.outputs ? parts : 0); part += group)
-        best.meet(p.finalists[output * parts + part]);
-    best.meet_group(group);
-    if (member == 0 && output < p.outputs)
-        oar_extreme_answer(&p.e, output, best.position);
+    p.merge_parts(across * Width);
 }
 
 int log2_up(int64_t n) { return n > 1 ? gpu::order::bit_width(n - 1) : 0; }
@@ -228,21 +245,18 @@ oar_status launch_in_parts(const oar_call *call, void (*kernel)(plan), plan p, i
                            int threads, int64_t block_bytes) {
     const int64_t worth_cutting = launch_bytes * threads, least_part_bytes = 16384;
     const int64_t resident = int64_t(gpu::limits(call).processors) * 1024 / threads;
-    int64_t parts = block_bytes > worth_cutting && 2 * blocks <= resident
-                        ? oar_min_i64(resident / blocks, block_bytes / least_part_bytes)
-                        : 1;
-    parts = oar_max_i64(oar_max_i64(parts, 1), oar_ceil_div(p.e.length, longest_part));
-    p.part_length = oar_round_up(oar_ceil_div(p.e.length, parts), 16);
-    parts = oar_ceil_div(p.e.length, p.part_length);
-    if (parts > 1)
+    p.part_length = longest_part;
+    if (block_bytes > worth_cutting && 2 * blocks <= resident) {
+        const int64_t wanted = oar_min_i64(resident / blocks, block_bytes / least_part_bytes);
+        p.part_length =
+            oar_min_i64(oar_round_up(oar_ceil_div(p.e.length, wanted), 16), longest_part);
+    }
+    const int64_t parts = oar_ceil_div(p.e.length, p.part_length);
+    if (parts > 1) {
         OAR_WORKSPACE(call, p.finalists, p.outputs * parts);
-    OAR_TRY(gpu::launch(call, kernel, {blocks, threads, 0, parts}, p));
-    if (parts == 1)
-        return OAR_OK;
-    p.group_bits = log2_up(oar_min_i64(parts, block_threads));
-    return gpu::launch(call, merge_parts,
-                       {oar_ceil_div(p.outputs << p.group_bits, block_threads), block_threads}, p,
-                       int(parts));
+        OAR_TRY(gpu::arrival_counters(call, blocks, &p.arrivals));
+    }
+    return gpu::launch(call, kernel, {blocks, threads, 0, parts}, p);
 }
 
 template <typename Bits>
