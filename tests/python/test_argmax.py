@@ -47,6 +47,51 @@ def test_an_axis_that_is_cut_into_parts(backend, rng, shape):
     assert_array_equal(least, x.argmin(1))
 
 
+def assert_first_extremes(x, axis):
+    """For the CPU's routes."""
+    assert_array_equal(oarlock.argmax(x, axis), x.argmax(axis))
+    assert_array_equal(oarlock.argmin(x, axis), x.argsort(axis, kind="stable").take(0, axis))
+
+
+def tied(rng, shape, dtype):
+    """Each extreme comes about twice along the second axis, and NaN in some rows of floats."""
+    x = rng.integers(1, 100, shape).astype(dtype)
+    for value in (0, 100):
+        x[rng.random(shape) < 2 / (shape[1] + 4)] = value
+    if x.dtype.kind == "f":
+        x[rng.random(shape) < 0.03 / shape[1]] = np.nan
+    return x
+
+
+WIDTHS = ["uint8", "int16", "float16", "float32", "uint32", "int64", "float64"]
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
+def test_rows_of_every_length_class(rng, dtype):
+    for length in [*range(2, 19), 31, 33, 64, 65, 127, 129, 255, 256, 257, 1030, 4100]:
+        x = tied(rng, (70, length), dtype)
+        for view in (x, x[::-1], x[:, 1:], x[:1], x[:, ::2], x.reshape(10, 7, -1)[:, :5]):
+            assert_first_extremes(view, -1)
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
+@pytest.mark.parametrize("shape", [(3, 700, 2), (3, 257, 7), (2, 600, 150), (1, 9, 4200)])
+def test_columns(rng, dtype, shape):
+    x = tied(rng, shape, dtype)
+    for view in (x, x[:, ::-1], x[:, :, 1:]):
+        assert_first_extremes(view, 1)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "float64"])
+def test_long_rows_with_late_extremes(rng, dtype):
+    x = rng.integers(1, 100, (9, 250_001)).astype(dtype)
+    rows = np.arange(9)[:, None]
+    x[rows, rng.integers(0, 250_001, (9, 2))] = 0
+    x[rows, rng.integers(0, 250_001, (9, 2))] = np.nan if x.dtype.kind == "f" else 127
+    x[0, :-1], x[0, -1] = 5, 6
+    assert_first_extremes(x, 1)
+
+
 @given(
     st.sampled_from(["bool", "int8", "int16", "float16", "float32", "int64", "float64"]),
     array_shapes(min_dims=0, max_dims=4, max_side=19),

@@ -19,8 +19,8 @@ typedef struct oar_extreme {
     bool least, out_int32;
 } oar_extreme;
 
-// Sets the extents and strides. False if x must be made dense first.
-static inline bool oar_extreme_layout(const oar_extreme_args *args, oar_extreme *e) {
+// Sets the extents and strides, of which none need be 1. False if they cannot describe x.
+static inline bool oar_extreme_extents(const oar_extreme_args *args, oar_extreme *e) {
     const oar_tensor *x = args->x.tensor;
     e->outer = e->inner = e->inner_stride = e->stride = 1;
     e->outer_stride = 0;
@@ -46,19 +46,17 @@ static inline bool oar_extreme_layout(const oar_extreme_args *args, oar_extreme 
         else
             return false;
     }
-    return e->stride == 1 || e->inner_stride == 1;
+    return true;
+}
+
+// The same, but false if x must be made dense first.
+static inline bool oar_extreme_layout(const oar_extreme_args *args, oar_extreme *e) {
+    return oar_extreme_extents(args, e) && (e->stride == 1 || e->inner_stride == 1);
 }
 
 static inline bool oar_extreme_in_place(int32_t index, const oar_arg *args) {
     oar_extreme e;
     return oar_extreme_layout((const oar_extreme_args *)args, &e);
-}
-
-// The CPU's vectors would be nearly empty on a few columns that have gaps between their rows.
-static inline bool oar_extreme_in_place_on_cpu(int32_t index, const oar_arg *args) {
-    oar_extreme e;
-    return oar_extreme_layout((const oar_extreme_args *)args, &e) &&
-           (e.stride == 1 || e.inner >= 4 || e.stride == e.inner);
 }
 
 static inline oar_extreme oar_extreme_of(const oar_call *call, bool least) {
@@ -83,6 +81,7 @@ OAR_SHARED void oar_extreme_answer(const oar_extreme *e, int64_t output, int64_t
 
 #define OAR_EXTREME_DTYPES (OAR_DTYPES_REAL | OAR_DTYPE(OAR_BOOL))
 
+bool oar_extreme_in_place_on_cpu(int32_t index, const oar_arg *args);
 oar_status oar_extreme_cpu(const oar_call *call, bool least);
 oar_status oar_extreme_gpu(const oar_call *call, bool least);
 oar_status oar_extreme_ref(const oar_call *call, bool least);

@@ -1,10 +1,30 @@
 #include "extreme_simd.h"
 
+// Work is counted as the bytes of a long row that take as long.
 enum {
-    GRAIN_BYTES = 1 << 17,
-    ITEM_BYTES = 256,      // what starting and ending an item costs, as bytes scanned
+    GRAIN_BYTES = 1 << 18,
+    ITEM_BYTES = 512, // for starting and ending a long row or a tile
+    LEAST_STEPPED = 512,
     LONGEST_PART = 1 << 30 // positions within a part are held in 32-bit lanes
 };
+
+// Long rows with a step are read as single columns.
+static bool as_columns(oar_extreme *e) {
+    if (e->outer > 1 || e->length < LEAST_STEPPED)
+        return false;
+    e->outer = e->inner, e->outer_stride = e->inner_stride;
+    e->inner = e->inner_stride = 1;
+    return true;
+}
+
+// Vectors would be nearly empty on a few columns that have wide gaps between their rows.
+bool oar_extreme_in_place_on_cpu(int32_t index, const oar_arg *args) {
+    oar_extreme e;
+    if (!oar_extreme_extents((const oar_extreme_args *)args, &e) ||
+        (e.stride != 1 && e.inner_stride != 1 && !as_columns(&e)))
+        return false;
+    return e.stride == 1 || e.inner >= 4 || (e.stride >= e.inner && e.stride <= 4 * e.inner);
+}
 
 static void merge_parts(void *opaque, int64_t begin, int64_t end, int32_t worker) {
     const oar_extreme_job *job = opaque;
@@ -21,15 +41,23 @@ static void merge_parts(void *opaque, int64_t begin, int64_t end, int32_t worker
 oar_status oar_extreme_cpu(const oar_call *call, bool least) {
     oar_extreme_job job = {oar_extreme_of(call, least), 1, .tiles = 1, .tile_width = 1};
     const oar_extreme *e = &job.problem;
-    const oar_extreme_kernels *kernels = e->size == 8 ? OAR_SIMD_SELECT(call, oar_extreme_keys64)
-                                                      : OAR_SIMD_SELECT(call, oar_extreme_keys32);
     const bool rows = e->stride == 1;
+    if (!rows && e->inner_stride != 1)
+        as_columns(&job.problem);
+    int64_t bytes = e->length * e->size;
+    const int vector = call->isa == OAR_ISA_AVX512 ? 64 : 32; // or fewer bytes
+    if (rows && (bytes < vector || (bytes <= 2 * vector && e->inner * e->size >= vector / 2))) {
+        oar_parallel_for(call, e->outer * e->inner,
+                         oar_round_up(GRAIN_BYTES / (4 * bytes + 64), 64),
+                         OAR_SIMD_SELECT(call, oar_extreme_short_rows), &job);
+        return OAR_OK;
+    }
     if (!rows) {
-        job.tiles = oar_ceil_div(e->inner, OAR_EXTREME_TILE);
-        job.tile_width = oar_min_i64(oar_round_up(oar_ceil_div(e->inner, job.tiles), 16), e->inner);
+        job.tiles = oar_ceil_div(e->inner * e->size, OAR_EXTREME_TILE);
+        job.tile_width = oar_min_i64(oar_round_up(oar_ceil_div(e->inner, job.tiles), 64), e->inner);
+        bytes *= 2 * job.tile_width;
     }
     const int64_t items = e->outer * (rows ? e->inner : job.tiles);
-    int64_t bytes = e->length * job.tile_width * e->size;
     job.part_length = e->length;
     if (bytes >= 2 * GRAIN_BYTES) {
         const int64_t wanted = call->threads > 1 ? oar_ceil_div(4 * call->threads, items) : 1;
@@ -42,7 +70,9 @@ oar_status oar_extreme_cpu(const oar_call *call, bool least) {
     if (job.parts > 1)
         OAR_WORKSPACE(call, job.candidates, job.parts * e->outer * e->inner);
     oar_parallel_for(call, items * job.parts, oar_ceil_div(GRAIN_BYTES, bytes + ITEM_BYTES),
-                     rows ? kernels->rows : kernels->columns, &job);
+                     rows ? OAR_SIMD_SELECT(call, oar_extreme_long_rows)
+                          : OAR_SIMD_SELECT(call, oar_extreme_columns),
+                     &job);
     if (job.parts > 1)
         oar_parallel_for(call, e->outer * e->inner, oar_ceil_div(16384, job.parts), merge_parts,
                          &job);

@@ -3,11 +3,12 @@
 #include "extreme.h"
 #include "simd/dispatch.h"
 
-enum { OAR_EXTREME_TILE = 1024 }; // the most columns that are scanned together
+enum { OAR_EXTREME_TILE = 4096 }; // the most bytes of columns that are scanned together
 
-// The greatest key wins; for argmin the keys are inverted.
+// The greatest key wins.
 typedef struct oar_candidate {
-    int64_t key, position;
+    uint64_t key;
+    int64_t position;
 } oar_candidate;
 
 // The axis is cut into `parts`. One item of work is one part of one row, or of one tile of columns.
@@ -18,10 +19,13 @@ typedef struct oar_extreme_job {
     oar_candidate *candidates; // [part][output], or NULL with one part
 } oar_extreme_job;
 
-// For keys of one width.
-typedef struct oar_extreme_kernels {
-    oar_range_fn rows, columns;
-} oar_extreme_kernels;
+// The last part is moved back to have the length of the others.
+static inline int64_t oar_extreme_part_start(const oar_extreme_job *job, int64_t part) {
+    return oar_min_i64(part * job->part_length, job->problem.length - job->part_length);
+}
 
-OAR_SIMD_DECLARE(const oar_extreme_kernels, oar_extreme_keys32);
-OAR_SIMD_DECLARE(const oar_extreme_kernels, oar_extreme_keys64);
+typedef void oar_extreme_scan(void *job, int64_t begin, int64_t end, int32_t worker);
+
+OAR_SIMD_DECLARE(oar_extreme_scan, oar_extreme_long_rows);  // of at least a vector
+OAR_SIMD_DECLARE(oar_extreme_scan, oar_extreme_short_rows); // of at most 256 elements
+OAR_SIMD_DECLARE(oar_extreme_scan, oar_extreme_columns);
