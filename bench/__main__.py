@@ -35,10 +35,13 @@ def parse_arguments() -> argparse.Namespace:
     add("--threads", type=int, metavar="N", help="for oarlock, PyTorch and OpenCV; by default all")
     add("--no-compile", action="store_true", help="leave out torch.compile, which starts slowly")
     add("--kernels", action="store_true", help="list each GPU kernel's own time")
+    add("--alternate", action="store_true", help="run a PyTorch operator before each CPU call")
     add("--json", type=Path, help="save the results for bench.report")
     arguments = parser.parse_args()
     if unknown := set(arguments.operators) - set(OPERATORS):
         parser.error(f"there are no cases for {', '.join(sorted(unknown))}")
+    if arguments.alternate and arguments.device != "cpu":
+        parser.error("--alternate is for the CPU")
     return arguments
 
 
@@ -85,7 +88,12 @@ def main() -> int:
     libraries = [name for name in libraries if name not in missing]
     frameworks.set_threads(libraries, arguments.threads or oarlock.num_threads())
     settings = Settings(
-        arguments.device, libraries, arguments.budget, not arguments.no_compile, arguments.kernels
+        arguments.device,
+        libraries,
+        arguments.budget,
+        not arguments.no_compile,
+        arguments.kernels,
+        arguments.alternate,
     )
 
     results, failures = [], 0

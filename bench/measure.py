@@ -21,6 +21,7 @@ class Settings:
     budget: float
     compiled: bool
     kernels: bool
+    alternate: bool = False
 
 
 @dataclass
@@ -86,9 +87,13 @@ def _copy_time(moved_bytes: int, settings: Settings) -> float:
 def _keep_best(
     times: dict[str, float], name: str, call: Contestant, args: list[Any], settings: Settings
 ) -> None:
-    if times.get(name, 0) < SLOW_SECONDS:
+    if times.get(name, 0) >= SLOW_SECONDS:
+        return
+    if settings.alternate:
+        seconds = timing.time_after_torch(call, args, settings.budget)
+    else:
         seconds = timing.median_time(call, args, settings.device, settings.budget)
-        times[name] = min(seconds, times.get(name, math.inf))
+    times[name] = min(seconds, times.get(name, math.inf))
 
 
 def measure(contest: Contest, result: Result, settings: Settings) -> None:

@@ -11,6 +11,7 @@ from bench import stopwatch
 from bench.frameworks import torch
 
 _BATCH_SECONDS = 0.002
+_TORCH_GRAIN = 32768  # the fewest elements that PyTorch gives a thread
 
 
 def median_time(call: Callable[..., Any], args: Sequence[Any], device: str, budget: float) -> float:
@@ -37,6 +38,19 @@ def median_time(call: Callable[..., Any], args: Sequence[Any], device: str, budg
     deadline = time.perf_counter() + budget
     while len(samples) < 3 or time.perf_counter() < deadline:
         samples.append(batch(calls))
+    return statistics.median(samples)
+
+
+def time_after_torch(call: Callable[..., Any], args: Sequence[Any], budget: float) -> float:
+    """Seconds per call that follows one of PyTorch's, whose threads are then still spinning."""
+    work = torch.zeros(_TORCH_GRAIN * torch.get_num_threads())
+    samples: list[float] = []
+    deadline = time.perf_counter() + budget
+    while len(samples) < 3 or time.perf_counter() < deadline:
+        work.add_(1)
+        start = time.perf_counter()
+        call(*args)
+        samples.append(time.perf_counter() - start)
     return statistics.median(samples)
 
 
