@@ -36,8 +36,16 @@ list(FILTER OARLOCK_CHECK_SOURCES INCLUDE REGEX "[/_](ref|cases)\\.c$")
 list(REMOVE_ITEM sources ${simd_sources} ${OARLOCK_CHECK_SOURCES})
 list(TRANSFORM OARLOCK_CHECK_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
 
+# For the code that a tiny call spends its time in.
+add_library(oarlock_low_latency INTERFACE)
+target_compile_options(oarlock_low_latency INTERFACE -fno-plt)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # gcc would copy shapes and tensors with `rep movs`, which is slow to start.
+  target_compile_options(oarlock_low_latency INTERFACE -mstringop-strategy=libcall)
+endif()
+
 add_library(oarlock_objects OBJECT ${sources})
-target_link_libraries(oarlock_objects PRIVATE oarlock_private)
+target_link_libraries(oarlock_objects PRIVATE oarlock_private oarlock_low_latency)
 target_compile_options(oarlock_objects PRIVATE -fno-semantic-interposition)
 # The call path is short loops and small switches, which vectors and jump tables only slow.
 file(GLOB core_sources src/core/*.c)

@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+GCC_ONLY = re.compile(r" (-mstringop-strategy=\w+|-fno-fat-lto-objects)")
 
 
 def write_database(build: Path) -> Path:
@@ -13,6 +16,8 @@ def write_database(build: Path) -> Path:
     behind CUDA's headers, and SIMD sources as their widest build."""
     commands = json.loads((build / "compile_commands.json").read_text())
     commands = [entry for entry in commands if "nvcc" not in entry["command"]]
+    for entry in commands:
+        entry["command"] = GCC_ONLY.sub("", entry["command"])
     commands.sort(key=lambda entry: "OAR_SIMD_ISA=avx512" in entry["command"])
     folder = build / "tidy"
     folder.mkdir(exist_ok=True)

@@ -57,6 +57,8 @@ class Framework(NamedTuple):
     is_negated: Callable[[Any], bool] | None = None
     is_conjugated: Callable[[Any], bool] | None = None
     resolve: Callable[[Any, bool], Any] | None = None
+    # tensor that `exchange` refused -> the cause, where the framework's message does not name it
+    diagnose: Callable[[Any], str | None] | None = None
     # tensor -> how many elements into its storage it starts, where storage can be freed under it
     storage_offset: Callable[[Any], int] | None = None
 
@@ -181,6 +183,15 @@ def _torch() -> Framework:
             raise ValueError("it is lazily conjugated or negated")
         return tensor.resolve_conj().resolve_neg()
 
+    def diagnose(tensor: Any) -> str | None:
+        if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+            return "is under a torch.func transform, such as vmap or grad, and has no plain memory"
+        if tensor.is_nested:
+            return "is nested; pass its to_padded_tensor() or each of its unbind()"
+        if tensor.layout != torch.strided:
+            return f"has the layout {tensor.layout}; pass its to_dense()"
+        return None
+
     if _exchange_of(torch.Tensor) is None:
         raise TypeError(f"oarlock needs PyTorch 2.10 or later, not {torch.__version__}")
     return Framework(
@@ -196,6 +207,7 @@ def _torch() -> Framework:
         is_negated=torch.Tensor.is_neg,
         is_conjugated=torch.Tensor.is_conj,
         resolve=resolve,
+        diagnose=diagnose,
         storage_offset=torch.Tensor.storage_offset,
         allocator=allocator,
         dtypes=tuple(getattr(torch, name, None) for name in DTYPE_NAMES),
@@ -208,7 +220,9 @@ def _torch() -> Framework:
 def _paddle() -> Framework:
     paddle = sys.modules["paddle"]
 
-    def allocator(like: Any) -> Empty:  # DLPack's allocator takes twice as long
+    # Importing our own memory through DLPack would take half as long. But Paddle finds the deleter
+    # by address and under a lock, so freeing such a tensor after from_dlpack(tensor) deadlocks.
+    def allocator(like: Any) -> Empty:
         empty, place = paddle._C_ops.empty, like.place
         return lambda shape, strides, dtype: empty(shape, dtype, place)
 

@@ -27,10 +27,10 @@ def distribute_fpn_proposals(
     With `padded`, rows past the sum of `rois_num` are ignored, every level has R rows that end in
     zeros, counts are always returned, and the host does not wait for the device.
     """
-    rois, restore_index, counts = _distribute(
-        fpn_rois, min_level, max_level, refer_level, refer_scale, pixel_offset, rois_num,
-        padded=padded,
-    )  # fmt: skip
+    arguments = fpn_rois, min_level, max_level, refer_level, refer_scale, pixel_offset, rois_num
+    if not padded and (lists := _core.distribute_to_lists(*arguments)):
+        return lists
+    rois, restore_index, counts = _distribute(*arguments, padded=padded)
     levels = range(max_level - min_level + 1)
     counts_by_level = [counts[level] for level in levels]
     if padded:

@@ -76,7 +76,7 @@ typedef struct py_route {
     const DLPackExchangeAPI *exchange;
     PyObject *gradient_flag, *gradient_value, *is_recording, *divert, *amend;
     PyObject *forward_mode, *has_tangent;
-    PyObject *is_negated, *is_conjugated, *storage_offset, *resolve;
+    PyObject *is_negated, *is_conjugated, *storage_offset, *resolve, *diagnose;
     PyObject *describe, *export, *stream, *allocator, *dtypes, *adopt, *written;
     bool lends_workspace, immutable, torch_shortcut, torch_threads;
     PyObject *empty; // allocator's result for `empty_place`
@@ -195,6 +195,7 @@ typedef struct py_call {
     const py_route *diverter; // of an input that is traced or needs a gradient, or NULL
     oar_context context;
     bool trimming;
+    uint32_t scratch;                    // bit i: on the CPU, output i is only read by the binding
     int missing;                         // outputs yet to be created
     uint64_t elements;                   // of all tensors so far
     PyThreadState *resumer;              // set while the GIL is released
@@ -210,10 +211,18 @@ PyObject *call_run(const py_signature *signature, PyObject *const *args, Py_ssiz
 // Binds and converts the arguments. The frame must be closed even if this fails.
 bool call_open(py_call *call, const py_signature *signature, PyObject *const *args,
                Py_ssize_t count, PyObject *keywords);
+bool call_execute(py_call *call);
 // Whether Python returns the output.
 bool output_is_returned(const py_call *call, int position);
 bool output_create(py_call *call, int position, oar_tensor *view);
 PyObject *outputs_collect(py_call *call);
+// As result_create, filled with the first rows of `source`, which is dense and on the CPU.
+PyObject *result_copy_rows(py_frame *frame, const py_operand *like, const oar_tensor *source,
+                           int64_t rows);
+
+// levels.c: takes the operator's arguments up to rois_num, and gives what the Python function
+// returns. It gives None, and runs nothing, where slices are faster or must be recorded.
+PyObject *distribute_to_lists(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
 // runtime.c: devices, plug-ins and settings
 

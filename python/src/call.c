@@ -219,6 +219,7 @@ bool call_open(py_call *call, const py_signature *signature, PyObject *const *ar
     call->first.object = NULL;
     call->diverter = NULL;
     call->elements = 0;
+    call->scratch = 0;
     call->resumer = NULL;
     frame_open(&call->frame, signature->op->name);
     return read_arguments(call, args, count, keywords);
@@ -256,7 +257,7 @@ static void *borrow_workspace(void *user, size_t bytes) {
 // The frame gives it back when the call ends.
 static void keep_workspace(void *user, void *memory) {}
 
-static bool execute(py_call *call) {
+bool call_execute(py_call *call) {
     call->context.outputs = (oar_output_factory){create_output, call};
     if (call->first.route->lends_workspace && !on_cpu(call->context.place))
         call->context.allocator = (oar_allocator){borrow_workspace, keep_workspace, call};
@@ -325,7 +326,7 @@ PyObject *call_run(const py_signature *signature, PyObject *const *args, Py_ssiz
     const bool open = call_open(&call, signature, args, count, keywords);
     if (call.diverter && (open ? may_return_floats(&call) : call.diverter->reader == READ_NOTHING))
         result = divert(&call);
-    else if (open && execute(&call))
+    else if (open && call_execute(&call))
         result = outputs_collect(&call);
     else if (open && call.first.route->amend && PyErr_ExceptionMatches(PyExc_TypeError))
         result = retry(&call);

@@ -14,8 +14,8 @@ static bool is_trimmed(const py_call *call, int position) {
 bool output_create(py_call *call, int position, oar_tensor *view) {
     // On the CPU, what will be trimmed or dropped starts as scratch memory. Copying the rows in use
     // costs less than a framework's slice, and the result does not keep the padding alive.
-    if (on_cpu(view->place) &&
-        (is_trimmed(call, position) || !output_is_returned(call, position))) {
+    if (on_cpu(view->place) && (call->scratch >> position & 1 || is_trimmed(call, position) ||
+                                !output_is_returned(call, position))) {
         view->data = frame_allocate(&call->frame, (size_t)oar_tensor_bytes(view));
         view->offset = 0;
         return view->data != NULL;
@@ -54,19 +54,33 @@ static bool sum_counts(py_call *call, const oar_tensor *counts, int64_t *sum) {
     return true;
 }
 
-static PyObject *first_rows(py_call *call, const py_output *output, PyObject *whole, int64_t rows) {
-    if (output->view.rank == 0 || rows < 0 || rows > output->view.shape[0])
-        return PyErr_Format(PyExc_RuntimeError, "%s: a count of %lld rows does not fit its output",
-                            call->frame.function, (long long)rows);
-    if (whole)
-        return rows == output->view.shape[0] ? Py_NewRef(whole)
-                                             : PySequence_GetSlice(whole, 0, (Py_ssize_t)rows);
-    oar_tensor view = output->view;
+static bool has_rows(const py_frame *frame, const oar_tensor *view, int64_t rows) {
+    if (view->rank > 0 && rows >= 0 && rows <= view->shape[0])
+        return true;
+    PyErr_Format(PyExc_RuntimeError, "%s: a count of %lld rows does not fit its output",
+                 frame->function, (long long)rows);
+    return false;
+}
+
+PyObject *result_copy_rows(py_frame *frame, const py_operand *like, const oar_tensor *source,
+                           int64_t rows) {
+    if (!has_rows(frame, source, rows))
+        return NULL;
+    oar_tensor view = *source;
     view.shape[0] = rows;
-    PyObject *created = result_create(&call->frame, &call->first, &view);
+    PyObject *created = result_create(frame, like, &view);
     if (created && oar_tensor_count(&view) > 0)
-        memcpy(oar_tensor_data(&view), output->view.data, (size_t)oar_tensor_bytes(&view));
+        memcpy(oar_tensor_data(&view), oar_tensor_data(source), (size_t)oar_tensor_bytes(&view));
     return created;
+}
+
+static PyObject *first_rows(py_call *call, const py_output *output, PyObject *whole, int64_t rows) {
+    if (!whole)
+        return result_copy_rows(&call->frame, &call->first, &output->view, rows);
+    if (!has_rows(&call->frame, &output->view, rows))
+        return NULL;
+    return rows == output->view.shape[0] ? Py_NewRef(whole)
+                                         : PySequence_GetSlice(whole, 0, (Py_ssize_t)rows);
 }
 
 // `sums` remembers each output's sum, or holds -1.

@@ -75,6 +75,7 @@ static bool route_fill(py_route *route, PyObject *framework) {
     route->divert = field(framework, "divert");
     route->amend = field(framework, "amend");
     route->resolve = field(framework, "resolve");
+    route->diagnose = field(framework, "diagnose");
     route->storage_offset = field(framework, "storage_offset");
     route->describe = field(framework, "describe");
     route->export = field(framework, "export");
@@ -157,12 +158,28 @@ static bool read_description(py_frame *frame, const py_route *route, PyObject *o
     return dlpack_place(device_type, device_id, &view->place);
 }
 
+// The framework's own exception stands unless `diagnose` knows the cause.
+static bool refuse_unreadable(const py_frame *frame, const py_route *route, PyObject *object) {
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyObject *cause = route->diagnose ? call_with(route->diagnose, object) : NULL;
+    PyErr_Restore(type, value, traceback);
+    if (cause && cause != Py_None) {
+        PyErr_Clear();
+        frame_fail(frame, PyExc_TypeError, "%S", cause);
+    } else {
+        frame_blame(frame);
+    }
+    Py_XDECREF(cause);
+    return false;
+}
+
 static bool read_foreign(py_frame *frame, const py_route *route, PyObject *object, bool writing,
                          oar_tensor *view) {
     if (route->reader == READ_EXCHANGE) {
         DLTensor tensor;
         if (route->exchange->dltensor_from_py_object_no_sync(object, &tensor))
-            return frame_blame(frame);
+            return refuse_unreadable(frame, route, object);
         return dlpack_read(frame, &tensor, view);
     }
     if (route->reader == READ_DESCRIPTION)

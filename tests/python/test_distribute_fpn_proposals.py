@@ -48,6 +48,15 @@ def test_matches_the_definition(backend, counts, dtype, offset):
         assert_array_equal(found, np.bincount(owners(counts)[wanted == level], None, len(counts)))
 
 
+def test_levels_too_long_to_copy_are_as_the_short_ones_joined(backend):
+    rois, half = proposals(np.random.default_rng(0), 40_000), np.array([20_000], "int32")
+    levels, _, per_level = distribute(backend, rois, half.repeat(2))
+    parts = [distribute(backend, part, half) for part in np.split(rois, 2)]
+    for level in range(4):
+        assert_array_equal(levels[level], np.concatenate([part[0][level] for part in parts]))
+        assert_array_equal(per_level[level], np.concatenate([part[2][level] for part in parts]))
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_levels_at_the_thresholds(backend, dtype):
     sides = [111.99, 112, 223.99, 223.9999, 224, 447.99, 448]

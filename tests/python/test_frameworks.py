@@ -78,14 +78,15 @@ def test_torch_tensors_without_plain_memory_are_refused(torch):
     for tensor in [
         torch.Tensor._make_wrapper_subclass(Wrapper, (3,)),
         torch.ones(3, device="meta"),
-        torch.ones(3).to_sparse(),
         torch.ones(3).to(torch.float8_e5m2),
-        torch.ones(3).to_mkldnn(),
     ]:
         with pytest.raises(TypeError, match="flip: x ") as refusal:
             oarlock.flip(tensor, 0)
         assert "frame #" not in str(refusal.value)
-    with pytest.raises(TypeError, match="flip: x "):
+    for tensor in torch.ones(3).to_sparse(), torch.ones(3).to_mkldnn():
+        with pytest.raises(TypeError, match=r"flip: x has the layout .*to_dense"):
+            oarlock.flip(tensor, 0)
+    with pytest.raises(TypeError, match=r"flip: x is under a torch\.func transform"):
         torch.vmap(lambda row: oarlock.flip(row, 0))(torch.ones(2, 3))
 
 
@@ -115,6 +116,12 @@ def test_paddle_sees_that_out_was_written(paddle):
     version = out.inplace_version
     oarlock.flip(paddle.arange(4.0)[1:], 0, out=out)
     assert out.inplace_version > version and out.tolist() == [3, 2, 1]
+
+
+def test_paddle_results_survive_a_round_trip_through_dlpack(paddle):
+    shared = paddle.from_dlpack(oarlock.flip(paddle.arange(3.0), 0))
+    assert shared.tolist() == [2, 1, 0]
+    del shared
 
 
 def test_paddle_sparse_tensors_are_refused(paddle):

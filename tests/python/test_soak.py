@@ -57,7 +57,7 @@ def test_a_million_calls(backend):
     x = backend.put(np.arange(8, dtype=np.float32).reshape(2, 4))
     index, beyond = backend.put(np.array([1, 0])), backend.put(np.array([5]))
     own, out, axes, name = oarlock.to(x, "cpu"), np.empty((2, 4), np.float32), [0, 1], "float16"
-    pair = [x, x]
+    pair, counts = [x, x], backend.put(np.array([1, 1], np.int32))
     calls = [
         lambda: oarlock.flip(x, axes),
         lambda: oarlock.flip(x, axis=0, out=out),
@@ -67,6 +67,7 @@ def test_a_million_calls(backend):
         lambda: oarlock.nms(x, 0.5, None, index, axes),
         lambda: oarlock.nms(x, padded=True),
         lambda: oarlock.put_along_axis(x, np.zeros((2, 1), int), 1.5, 1, "add"),
+        lambda: oarlock.distribute_fpn_proposals(x, 2, 3, 2, 4, False, counts),
         lambda: oarlock.select("flip", x, 0),
         lambda: np.from_dlpack(oarlock.to(x, "cpu")[1]),
         lambda: own.__dlpack__(),
@@ -80,6 +81,7 @@ def test_a_million_calls(backend):
         (TypeError, lambda: oarlock.concat([x, axes])),
         (TypeError, lambda: oarlock.gather(x, x)),
         (TypeError, lambda: oarlock.cast(x, "text")),
+        (ValueError, lambda: oarlock.distribute_fpn_proposals(x, 2, 3, 2, 4, False, beyond)),
         (IndexError, lambda: oarlock.gather(x, beyond)),
     ]
     watched = [x, index, beyond, own, out, axes, name, pair, out.dtype, oarlock.Tensor]
