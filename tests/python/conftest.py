@@ -22,6 +22,11 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and "cuda" not in [each.kind for each in oarlock.devices()]:
+        pytest.skip("there is no CUDA device")
+
+
 @pytest.fixture(scope="session", params=backends.available())
 def backend(request):
     """Each kind of tensor on each device that is present."""
@@ -37,8 +42,6 @@ def backend(request):
     ],
 )
 def torch_device(request):
-    if request.param not in [device.kind for device in oarlock.devices()]:
-        pytest.skip("there is no CUDA device")
     return request.param
 
 

@@ -3,15 +3,10 @@
 import importlib
 
 import numpy as np
-import pytest
-
-import oarlock
 
 
 def assert_replays(run, expected, draw):
     """Captures `run` on one set of arrays from `draw()`, and replays it on two others."""
-    if not any(device.kind == "cuda" for device in oarlock.devices()):
-        pytest.skip("there is no CUDA device")
     torch = importlib.import_module("torch")
     tensors = [torch.from_numpy(array).cuda() for array in draw()]
     run(*tensors)

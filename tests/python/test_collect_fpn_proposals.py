@@ -149,8 +149,6 @@ def test_matches_paddle(rng, dtype):
 @pytest.mark.parametrize(("each", "keep"), [(100, 300), (3000, 20000)])
 def test_graph_replay_follows_new_counts(rng, each, keep):
     torch = pytest.importorskip("torch")
-    if not torch.cuda.is_available():
-        pytest.skip("there is no CUDA device")
     inputs = pyramid(rng, [[each, each]] * 5)
     there = [[torch.from_numpy(level).cuda() for level in part] for part in inputs]
     oarlock.collect_fpn_proposals(*there, keep, padded=True)

@@ -18,12 +18,6 @@ SPIN = """extern "C" __global__ void spin(long long cycles) {
 }"""
 
 
-@pytest.fixture(autouse=True)
-def _needs_cuda():
-    if not any(device.kind == "cuda" for device in oarlock.devices()):
-        pytest.skip("there is no CUDA device")
-
-
 @pytest.fixture
 def torch():
     return importlib.import_module("torch")

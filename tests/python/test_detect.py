@@ -301,8 +301,6 @@ def test_in_a_captured_graph(rng, head, most):
 
 @pytest.mark.gpu
 def test_on_a_side_stream(rng):
-    if not any(device.kind == "cuda" for device in oarlock.devices()):
-        pytest.skip("there is no CUDA device")
     torch = importlib.import_module("torch")
     (output,) = draw_outputs(rng, "yolov8")
     with torch.cuda.stream(torch.cuda.Stream()):

@@ -52,8 +52,6 @@ class Learner:
     ],
 )
 def learner(request):
-    if request.param[1] == "cuda" and "cuda" not in [device.kind for device in oarlock.devices()]:
-        pytest.skip("there is no CUDA device")
     return Learner(*request.param)
 
 

@@ -251,8 +251,6 @@ def test_graph_capture_and_replay(rng, call, shape):
 
 @pytest.mark.gpu
 def test_more_than_2_to_the_31_elements_on_a_side_stream():
-    if not any(device.kind == "cuda" for device in oarlock.devices()):
-        pytest.skip("there is no CUDA device")
     torch = importlib.import_module("torch")
     with torch.cuda.stream(torch.cuda.Stream()):
         x = torch.randint(256, (46349, 46351), dtype=torch.uint8, device="cuda")

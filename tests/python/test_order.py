@@ -174,8 +174,6 @@ def test_peers_agree(rng, peer, shape, axis):
 @pytest.mark.gpu
 @pytest.mark.parametrize("shape", [(500, 64), (4, 3000), (2, 300000)])
 def test_graph_capture_and_replay(rng, shape):
-    if not any(device.kind == "cuda" for device in oarlock.devices()):
-        pytest.skip("there is no CUDA device")
     torch = importlib.import_module("torch")
     x, middle = torch.zeros(shape, device="cuda"), shape[1] // 2
 

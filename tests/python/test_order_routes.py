@@ -1,5 +1,7 @@
 """Shapes and data that send the selection and the sort down each of their routes."""
 
+import importlib
+
 import numpy as np
 import pytest
 
@@ -14,12 +16,6 @@ def device(request):
     """One kind of tensor for each device."""
     cls, place = request.param
     return cls(place, place)
-
-
-def cuda_torch():
-    if not any(device.kind == "cuda" for device in oarlock.devices()):
-        pytest.skip("there is no CUDA device")
-    return pytest.importorskip("torch")
 
 
 def patterns(rng, length, dtype):
@@ -135,7 +131,7 @@ def test_few_common_values_among_rare_ones(rng, dtype, rare):
     "shape", [(1, 300001, 1), (1, 20000001, 1), (70, 70001, 1), (5, 2000001, 1), (2, 200001, 3)]
 )
 def test_rows_too_long_for_the_simulator(dtype, shape):
-    torch = cuda_torch()
+    torch = importlib.import_module("torch")
     generator = torch.Generator("cuda").manual_seed(0)
     x = (torch.randn(shape, generator=generator, device="cuda") * 40).to(getattr(torch, dtype))
     if x.is_floating_point():
@@ -159,7 +155,7 @@ def test_rows_too_long_for_the_simulator(dtype, shape):
     "shape", [(1, 3000000, 1), (20, 150000, 1), (200, 15000, 1), (1, 150000, 20), (3, 1000, 1000)]
 )
 def test_gpu_workspace(dtype, shape):
-    torch = cuda_torch()
+    torch = importlib.import_module("torch")
     x = (torch.rand(shape, device="cuda") * 200).to(getattr(torch, dtype))
 
     def requested(when):
@@ -181,7 +177,7 @@ def test_gpu_workspace(dtype, shape):
 
 @pytest.mark.gpu
 def test_row_past_32_bit_indices():
-    torch = cuda_torch()
+    torch = importlib.import_module("torch")
     if torch.cuda.mem_get_info()[0] < 48 << 30:
         pytest.skip("needs a CUDA device with 48 GiB free")
     length = 2**31 + 1000
