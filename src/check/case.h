@@ -55,5 +55,8 @@ void *oar_case_memory(oar_case *c, size_t bytes);
 oar_tensor *oar_case_tensor(oar_case *c, oar_dtype dtype, int rank, const int64_t *shape,
                             oar_fill fill);
 
+// For cases that serve several operators: whether this one has such a parameter.
+bool oar_case_takes(const oar_case *c, const char *name);
+
 // Sets a parameter by name. Lists and tensors must last as long as the case.
 void oar_case_set(oar_case *c, const char *name, oar_arg value);

@@ -90,14 +90,22 @@ void *oar_case_memory(oar_case *c, size_t bytes) {
     return chunk->bytes;
 }
 
+// -1 if there is no such input or attribute.
+static int32_t find_param(const oar_case *c, const char *name) {
+    for (int32_t i = 0; i < c->op->param_count - c->op->output_count; i++)
+        if (strcmp(c->op->params[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+bool oar_case_takes(const oar_case *c, const char *name) { return find_param(c, name) >= 0; }
+
 void oar_case_set(oar_case *c, const char *name, oar_arg value) {
-    for (int32_t i = 0; i < c->op->param_count - c->op->output_count; i++) {
-        if (strcmp(c->op->params[i].name, name) == 0) {
-            c->args[i] = value;
-            return;
-        }
-    }
-    errx(EXIT_FAILURE, "%s: a case sets '%s', which is no input or attribute", c->op->name, name);
+    const int32_t param = find_param(c, name);
+    if (param < 0)
+        errx(EXIT_FAILURE, "%s: a case sets '%s', which is no input or attribute", c->op->name,
+             name);
+    c->args[param] = value;
 }
 
 static void mix(oar_case *c, uint64_t value) { c->random = oar_case_bits(c) ^ value; }

@@ -90,15 +90,9 @@ static int64_t draw_bins(oar_case *c) {
     return oar_case_chance(c, 0.3) ? 7 : 1 + oar_case_extent(c, oar_case_chance(c, 0.2) ? 40 : 8);
 }
 
-static bool is_maximum(int64_t which) {
-    return which == OAR_ROI_POOL || which == OAR_ROI_POOL_GRAD;
-}
+static bool is_maximum(const oar_case *c) { return !oar_case_takes(c, "sampling_ratio"); }
 
-static bool is_gradient(int64_t which) {
-    return which == OAR_ROI_ALIGN_GRAD || which == OAR_ROI_POOL_GRAD;
-}
-
-void oar_roi_draw(oar_case *c, oar_dtype dtype, oar_roi_operator which) {
+void oar_roi_draw(oar_case *c, oar_dtype dtype) {
     const int64_t budget = 4 * oar_case_budget(c), height = draw_bins(c), width = draw_bins(c);
     const int64_t images = oar_case_chance(c, 0.03) ? 300 : oar_case_int(c, 1, 3);
     int64_t channels = images > 3 ? 2 : 1 + oar_case_extent(c, 40), map[2];
@@ -112,9 +106,8 @@ void oar_roi_draw(oar_case *c, oar_dtype dtype, oar_roi_operator which) {
     const bool padded = oar_case_chance(c, 0.3);
 
     oar_case_set(c, "x",
-                 oar_arg_tensor(is_maximum(which)
-                                    ? oar_case_tensor(c, dtype, 4, shape, OAR_FILL_ANY)
-                                    : draw_terms(c, dtype, shape)));
+                 oar_arg_tensor(is_maximum(c) ? oar_case_tensor(c, dtype, 4, shape, OAR_FILL_ANY)
+                                              : draw_terms(c, dtype, shape)));
     const oar_tensor *boxes =
         oar_roi_draw_boxes(c, oar_case_chance(c, 0.5) ? dtype : OAR_F32, rows,
                            (double)map[0] / scale, (double)map[1] / scale, true);
@@ -125,11 +118,11 @@ void oar_roi_draw(oar_case *c, oar_dtype dtype, oar_roi_operator which) {
     set_output_size(c, height, width);
     oar_case_set(c, "spatial_scale", oar_arg_float(scale));
     oar_case_set(c, "padded", oar_arg_bool(padded));
-    if (is_gradient(which))
+    if (oar_case_takes(c, "out_grad"))
         oar_case_set(
             c, "out_grad",
             oar_arg_tensor(draw_terms(c, dtype, (int64_t[]){rows, channels, height, width})));
-    if (is_maximum(which))
+    if (is_maximum(c))
         return;
     // Runs of samples in one pixel begin past 32; the reference visits every sample.
     const int64_t most = rows * channels * height * width < 1000 && map[0] + map[1] < 32 ? 70 : 4;
@@ -138,9 +131,10 @@ void oar_roi_draw(oar_case *c, oar_dtype dtype, oar_roi_operator which) {
     oar_case_set(c, "aligned", oar_arg_bool(oar_case_chance(c, 0.6)));
 }
 
-void oar_roi_build(oar_case *c, const int64_t *sizes) {
-    const oar_dtype dtype = (oar_dtype)sizes[1];
-    const int64_t shape[] = {1, sizes[2], sizes[3], sizes[4]}, rows = sizes[5], bins = sizes[6];
+// sizes: dtype, channels, height, width, boxes, output size, sampling ratio.
+static void build(oar_case *c, const int64_t *sizes) {
+    const oar_dtype dtype = (oar_dtype)sizes[0];
+    const int64_t shape[] = {1, sizes[1], sizes[2], sizes[3]}, rows = sizes[4], bins = sizes[5];
     oar_tensor *counts = oar_case_tensor(c, OAR_I32, 1, shape, OAR_FILL_ZERO);
     oar_store_f64(counts->data, OAR_I32, 0, (double)rows);
     oar_case_set(c, "x", oar_arg_tensor(oar_case_tensor(c, dtype, 4, shape, OAR_FILL_UNIT)));
@@ -149,10 +143,18 @@ void oar_roi_build(oar_case *c, const int64_t *sizes) {
                                                    (double)shape[3], false)));
     oar_case_set(c, "boxes_num", oar_arg_tensor(counts));
     set_output_size(c, bins, bins);
-    if (!is_maximum(sizes[0]))
-        oar_case_set(c, "sampling_ratio", oar_arg_int(sizes[7]));
-    if (is_gradient(sizes[0]))
+    if (!is_maximum(c))
+        oar_case_set(c, "sampling_ratio", oar_arg_int(sizes[6]));
+    if (oar_case_takes(c, "out_grad"))
         oar_case_set(c, "out_grad",
                      oar_arg_tensor(oar_case_tensor(
                          c, dtype, 4, (int64_t[]){rows, shape[1], bins, bins}, OAR_FILL_UNIT)));
 }
+
+const oar_workload oar_roi_workloads[] = {
+    {"10 boxes 7x7, 256x200x272 f32", build, {OAR_F32, 256, 200, 272, 10, 7, 2}},
+    {"300 boxes 7x7, 512x38x50 f32", build, {OAR_F32, 512, 38, 50, 300, 7, 2}},
+    {"1000 boxes 7x7, 256x100x152 f32", build, {OAR_F32, 256, 100, 152, 1000, 7, 2}},
+    {"100 boxes 14x14, 256x50x68 f16", build, {OAR_F16, 256, 50, 68, 100, 14, 0}},
+    {0},
+};

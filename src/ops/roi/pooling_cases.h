@@ -10,14 +10,6 @@ const oar_tensor *oar_roi_draw_counts(oar_case *c, int64_t images, int64_t rows,
 oar_tensor *oar_roi_draw_boxes(oar_case *c, oar_dtype dtype, int64_t rows, double height,
                                double width, bool wild);
 
-typedef enum oar_roi_operator {
-    OAR_ROI_ALIGN,
-    OAR_ROI_ALIGN_GRAD,
-    OAR_ROI_POOL,
-    OAR_ROI_POOL_GRAD
-} oar_roi_operator;
-
-void oar_roi_draw(oar_case *c, oar_dtype dtype, oar_roi_operator which);
-
-// sizes: operator, dtype, channels, height, width, boxes, output size, sampling ratio.
-void oar_roi_build(oar_case *c, const int64_t *sizes);
+// These two serve roi_align, roi_pool and their gradients.
+void oar_roi_draw(oar_case *c, oar_dtype dtype);
+extern const oar_workload oar_roi_workloads[];
