@@ -33,6 +33,8 @@ void oar_roi_zero_window(const oar_roi_window *window) {
     order(&middle, &inner);
     order(&outer, &middle);
     merge(&middle, &inner);
+    if (middle.extent == 1)
+        merge(&outer, &inner);
     const int64_t at_once = inner.stride == size ? inner.extent : 1;
     char *data = oar_roi_window_data(window);
     for (int64_t i = 0; i < outer.extent; i++)

@@ -27,4 +27,5 @@ typedef void oar_roi_move_fn(const oar_roi_window *window, void *vectors);
 OAR_SIMD_DECLARE(oar_roi_move_fn, oar_roi_load_window);
 OAR_SIMD_DECLARE(oar_roi_move_fn, oar_roi_store_window);
 
+// This one takes any number of channels.
 void oar_roi_zero_window(const oar_roi_window *window);

@@ -12,6 +12,7 @@ typedef struct job {
     int32_t lanes, vector_bytes, strip_height;
     char *scratch; // for each worker: sums, gradient, line
     int64_t sums_bytes, gradient_bytes, worker_bytes;
+    bool cleared; // the output, beforehand
     oar_roi_move_fn *load, *store;
     oar_roi_spread_fn *spread;
 } job;
@@ -95,7 +96,7 @@ static void sum_strips(void *opaque, int64_t begin, int64_t end, int32_t worker)
             (int32_t)oar_min_i64(j->strip_height, features->height - top),
             features->width};
         const oar_roi_window part = reached_part(j, &strip);
-        if (part.height < strip.height || part.width < strip.width)
+        if (!j->cleared && (part.height < strip.height || part.width < strip.width))
             oar_roi_zero_window(&strip);
         if (part.height == 0)
             continue;
@@ -104,6 +105,25 @@ static void sum_strips(void *opaque, int64_t begin, int64_t end, int32_t worker)
             if (reaches(&j->plans[box], &part))
                 spread_box(j, box, &part, scratch);
         j->store(&part, scratch);
+    }
+}
+
+// Rows are numbered through all images, and have all channels.
+static void clear_rows(void *opaque, int64_t begin, int64_t end, int32_t worker) {
+    const oar_roi_pooling *pooling = ((const job *)opaque)->pooling;
+    const oar_roi_maps *features = &pooling->features;
+    while (begin < end) {
+        const int32_t top = (int32_t)(begin % features->height);
+        const oar_roi_window rows = {features,
+                                     pooling->dtype,
+                                     (int32_t)pooling->channels,
+                                     begin / features->height,
+                                     .top = top,
+                                     .height =
+                                         (int32_t)oar_min_i64(features->height - top, end - begin),
+                                     .width = features->width};
+        oar_roi_zero_window(&rows);
+        begin += rows.height;
     }
 }
 
@@ -148,6 +168,12 @@ static oar_status run(const oar_call *call) {
         spread / (double)(images * j.strips) + (double)j.strip_height * features->width;
     const int64_t grain = 1 + (int64_t)(GRAIN_VECTORS / vectors);
     OAR_WORKSPACE(call, j.scratch, j.worker_bytes * (items > grain ? call->threads : 1));
+    // A block of channels that lie last is scattered in small pieces, which are slow to clear.
+    j.cleared = features->channel_stride == 1 && j.blocks > 1 && pooling.channels <= INT32_MAX &&
+                plans.pixels < (double)images * features->height * features->width;
+    if (j.cleared)
+        oar_parallel_for(call, images * features->height,
+                         1 + GRAIN_VECTORS / (j.blocks * features->width), clear_rows, &j);
     oar_parallel_for(call, items, grain, sum_strips, &j);
     return OAR_OK;
 }
