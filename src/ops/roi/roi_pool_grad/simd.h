@@ -2,16 +2,19 @@
 
 #include "ops/roi/pixels.h"
 
-// One row of bins of one box, in one block of channels.
+// One band of one box's bins, in one block of channels. No bin is empty.
 typedef struct oar_roi_search {
-    oar_roi_window window;       // of x: all pixels of those bins
-    const oar_roi_span *columns; // of each bin
-    int32_t bins;
-    bool few_channels; // and dense rows, so that columns serve better as the lanes
-    void *pixels;      // room for a vector for each column of the window, and one more
-    void *greatest;    // room for a vector for each bin
-    void *winners;     // the result, a vector for each bin: positions in a plane, as wide as a lane
+    oar_roi_window window;              // of x: at least the pixels of those bins
+    oar_roi_window bins;                // of out_grad
+    const oar_roi_span *rows, *columns; // of the bins
+    // The window as vectors. With `by_planes`, where the lanes are columns and the window has one
+    // channel, it is instead room for a vector for each column, and one more.
+    void *pixels;
+    bool by_planes;
+    void *winners; // room for a vector for each bin: positions in a plane, as wide as a lane
+    void *sums;    // a dense plane for each channel, of the type of a lane
 } oar_roi_search;
 
+// Adds each bin's gradient to the sum of its greatest pixel.
 typedef void oar_roi_search_fn(const oar_roi_search *search);
-OAR_SIMD_DECLARE(oar_roi_search_fn, oar_roi_find_winners);
+OAR_SIMD_DECLARE(oar_roi_search_fn, oar_roi_add_to_winners);
