@@ -3,9 +3,12 @@
 
 #include "gpu/kernel.cuh"
 
-#include "bounds.h"
+#include "indices.h"
 
 namespace gpu {
+
+template <typename Index>
+constexpr Index no_index = ~Index(0);
 
 struct index_guard {
     oar_index_list list; // what each block checks for itself
@@ -13,6 +16,39 @@ struct index_guard {
     fault_site fault;
 
     __device__ void report(int64_t index) const { fault.report(index, list.extent); }
+
+    // The positions that the indices at `at` name, negative ones counting from the end. A bad index
+    // is reported and gives no_index.
+    template <typename Offset, typename Index, int Count>
+    __device__ void load(const Offset (&at)[Count], Index (&positions)[Count]) const {
+        int64_t indices[Count];
+        const auto load_from = [&](const auto *data) {
+#pragma unroll
+            for (int i = 0; i < Count; i++)
+                indices[i] = data[at[i]];
+        };
+        list.dtype == OAR_I32 ? load_from(static_cast<const int32_t *>(list.data))
+                              : load_from(static_cast<const int64_t *>(list.data));
+        bool plain = true;
+#pragma unroll
+        for (int i = 0; i < Count; i++) {
+            plain &= uint64_t(indices[i]) < uint64_t(list.extent);
+            positions[i] = Index(indices[i]);
+        }
+        if (plain)
+            return;
+        int64_t worst = 0;
+        bool bad = false;
+#pragma unroll
+        for (int i = 0; i < Count; i++) {
+            const uint64_t position = oar_wrap_index(indices[i], list.extent);
+            positions[i] = Index(position);
+            if (position >= uint64_t(list.extent))
+                bad = true, worst = indices[i], positions[i] = no_index<Index>;
+        }
+        if (bad)
+            report(worst);
+    }
 
     // Every thread of the block must call this, and gets the same answer.
     __device__ bool passes() const {

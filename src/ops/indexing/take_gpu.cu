@@ -1,8 +1,7 @@
 // The GPU's gather and take_along_axis: each thread moves a few items of up to 16 bytes.
-#include "bounds.cuh"
+#include "take_tiles.cuh"
 
-#include "take.h"
-
+namespace taking {
 namespace {
 
 constexpr int block_threads = 256, batch = 4, usual_rank = 3;
@@ -24,13 +23,11 @@ __global__ void __launch_bounds__(block_threads)
     if (!guard.passes())
         return;
     const Index first = Index(blockIdx.x) * (blockDim.x * batch) + threadIdx.x;
-    Offset sources[batch];
-    int64_t indices[batch];
+    Offset sources[batch], at[batch];
 #pragma unroll
     for (int i = 0; i < batch; i++) {
         Index rest = min(Index(first + i * blockDim.x), Index(shape.count - 1));
-        Offset at = 0;
-        sources[i] = 0;
+        sources[i] = at[i] = 0;
 #pragma unroll
         for (int axis = 0; axis < Rank; axis++) {
             if (Rank > usual_rank && axis >= shape.rank)
@@ -38,28 +35,31 @@ __global__ void __launch_bounds__(block_threads)
             const Index outer = axis + 1 < Rank ? shape.extents[axis].quotient(rest) : 0;
             const auto position = Offset(rest - outer * shape.extents[axis].value);
             sources[i] += position * shape.x_strides[axis];
-            at += position * shape.index_strides[axis];
+            at[i] += position * shape.index_strides[axis];
             rest = outer;
         }
-        indices[i] = oar_load_index(guard.list.data, guard.list.dtype, at);
     }
+    Index picks[batch];
+    guard.load(at, picks);
     Item items[batch] = {};
-    int64_t worst = 0;
-    bool bad = false;
 #pragma unroll
-    for (int i = 0; i < batch; i++) {
-        const uint64_t index = oar_wrap_index(indices[i], guard.list.extent);
-        if (index < uint64_t(guard.list.extent))
-            items[i] = x[sources[i] + Offset(index) * shape.step];
-        else
-            bad = true, worst = indices[i];
-    }
+    for (int i = 0; i < batch; i++)
+        if (picks[i] != gpu::no_index<Index>)
+            items[i] = x[sources[i] + Offset(picks[i]) * shape.step];
 #pragma unroll
     for (int i = 0; i < batch; i++)
         if (first + i * blockDim.x < shape.count)
             out[first + i * blockDim.x] = items[i];
-    if (bad)
-        guard.report(worst);
+}
+
+template <typename Item, typename Shape>
+oar_status launch_guarded(const oar_call *call, const oar_take &take,
+                          void (*kernel)(const Item *, Item *, Shape, gpu::index_guard),
+                          const gpu::grid &grid, const Shape &shape) {
+    gpu::index_guard guard;
+    OAR_TRY(gpu::guard_given_output(call, take.indices, grid.blocks, &guard));
+    return gpu::launch(call, kernel, grid, reinterpret_cast<const Item *>(take.x),
+                       reinterpret_cast<Item *>(take.out), shape, guard);
 }
 
 template <typename Item, typename Index, int Rank>
@@ -79,22 +79,21 @@ oar_status launch(const oar_call *call, const oar_take &take, int64_t count) {
     // Small blocks spread a small job over more processors.
     const int threads =
         count < int64_t(gpu::limits(call).processors) * block_threads * batch ? 64 : block_threads;
-    const int64_t blocks = oar_ceil_div(count, threads * batch);
-    gpu::index_guard guard;
-    OAR_TRY(gpu::guard_given_output(call, take.indices, blocks, &guard));
-    return gpu::launch(call, take_items<Item, Index, Rank>, {blocks, threads},
-                       reinterpret_cast<const Item *>(take.x), reinterpret_cast<Item *>(take.out),
-                       shape, guard);
+    return launch_guarded(call, take, take_items<Item, Index, Rank>,
+                          {oar_ceil_div(count, threads * batch), threads}, shape);
 }
 
 template <typename Item>
 oar_status launch_items(const oar_call *call, const oar_take &take) {
     const int64_t count = oar_take_count(&take);
-    int64_t reach = llabs(take.step) * take.indices.extent;
+    int64_t reach = oar_max_i64(llabs(take.step), take.size) * take.indices.extent;
     for (int axis = 0; axis < take.rank; axis++)
         reach += llabs(take.axes[axis].x_stride) * take.axes[axis].extent;
     if (take.rank > usual_rank || count >= 1 << 30 || reach / take.size >= INT32_MAX)
         return launch<Item, uint64_t, OAR_MAX_RANK + 1>(call, take, count);
+    tiling tiles;
+    if (const gpu::grid grid = plan_tiles(take, gpu::limits(call), tiles); grid.blocks > 0)
+        return launch_guarded(call, take, take_in_tiles<Item>, grid, tiles);
     return take.rank == usual_rank ? launch<Item, uint32_t, usual_rank>(call, take, count)
                                    : launch<Item, uint32_t, usual_rank - 1>(call, take, count);
 }
@@ -110,8 +109,10 @@ int64_t item_size(const oar_take &take) {
 }
 
 } // namespace
+} // namespace taking
 
 oar_status oar_take_gpu(const oar_call *call, oar_take *take) {
+    using namespace taking;
     const int64_t size = item_size(*take);
     if (oar_take_run_bytes(take) == take->size && size < take->size) {
         // A complex number that is aligned only to its parts is a run of them.
@@ -124,6 +125,6 @@ oar_status oar_take_gpu(const oar_call *call, oar_take *take) {
     case 2: return launch_items<uint16_t>(call, *take);
     case 4: return launch_items<uint32_t>(call, *take);
     case 8: return launch_items<uint64_t>(call, *take);
-    default: return launch_items<gpu::pack<uint32_t, 4>>(call, *take);
+    default: return launch_items<gpu::piece>(call, *take);
     }
 }

@@ -2,7 +2,13 @@
 // Otherwise the whole output is one tile, and each step is a launch.
 #include "tile.cuh"
 
+#include "ops/indexing/stretch.cuh"
 #include "ops/order/key.cuh"
+#include <cstdlib>
+static int64_t knob(const char *name, int64_t usual) {
+    const char *v = getenv(name);
+    return v ? atoll(v) : usual;
+}
 
 namespace put {
 namespace {
@@ -19,7 +25,11 @@ using shared_tile = tile<Rule, uint32_t, sizeof(typename Rule::type) <= 4 ? 8 : 
 template <typename Rule, typename Index>
 using whole_tile = tile<Rule, Index, 4>;
 
-using piece = gpu::pack<uint32_t, 4>;
+using gpu::piece;
+
+template <typename Rule>
+constexpr bool sums_in_place = Rule::adds &&
+                               sizeof(typename Rule::slot) == sizeof(typename Rule::type);
 
 template <typename Slot>
 __device__ Slot *cleared_shared_slots(uint32_t count) {
@@ -28,49 +38,43 @@ __device__ Slot *cleared_shared_slots(uint32_t count) {
     return static_cast<Slot *>(port::dynamic_shared());
 }
 
-// `from` and `to` are aligned to a piece. The block copies their elements [first, end).
-template <typename T>
-__device__ void copy_elements(const T *from, T *to, uint32_t first, uint32_t end) {
-    constexpr uint32_t width = sizeof(piece) / sizeof(T), together = 4;
-    const uint32_t begin = min((first + width - 1) / width * width, end), last = end / width;
-    for (uint32_t i = (first + width - 1) / width + threadIdx.x; i < last;
-         i += together * blockDim.x) {
-        piece loaded[together];
-#pragma unroll
-        for (uint32_t k = 0; k < together; k++)
-            loaded[k] = reinterpret_cast<const piece *>(from)[min(i + k * blockDim.x, last - 1)];
-#pragma unroll
-        for (uint32_t k = 0; k < together; k++)
-            if (i + k * blockDim.x < last)
-                reinterpret_cast<piece *>(to)[i + k * blockDim.x] = loaded[k];
-    }
-    const uint32_t head = first + threadIdx.x, tail = max(last * width, begin) + threadIdx.x;
-    if (head < begin)
-        to[head] = from[head];
-    if (tail < end)
-        to[tail] = from[tail];
-}
+// How a tile's elements reach the output. For the last two the tile is one aligned stretch.
+enum class passage {
+    by_element,
+    around_slots, // it is copied, and then only the touched elements use their slots
+    as_slots,     // it is copied to shared memory and back
+};
 
-// A `sparse` tile is contiguous. It is copied, and then only the touched elements use their slots.
 template <typename Rule>
 __global__ void __launch_bounds__(most_threads)
     put_in_tiles(oar_put p, shared_tile<Rule> t, box<uint32_t> tiles, position<uint32_t> extents,
-                 bool sparse, gpu::index_guard guard) {
+                 passage way, gpu::index_guard guard) {
+    using Slot = typename Rule::slot;
     using T = typename Rule::type;
     if (!guard.passes())
         return;
     const position<uint32_t> at = tiles.at(blockIdx.x);
     t.origin = {at.outer * extents.outer, at.along * extents.along, at.inner * extents.inner};
-    t.slots = cleared_shared_slots<typename Rule::slot>(Rule::adds ? 0 : t.elements.count);
+    t.slots = cleared_shared_slots<Slot>(Rule::adds ? 0 : t.elements.count);
     t.slot_per_row = false;
     const uint32_t step = blockDim.x, round = step * t.batch;
     uint32_t own[t.batch];
+    const auto length = uint32_t(p.length), inner = uint32_t(p.inner);
+    const uint32_t last_outer = min(t.origin.outer + extents.outer, uint32_t(p.outer)) - 1;
+    const uint32_t start = (t.origin.outer * length + t.origin.along) * inner;
+    const uint32_t stretch =
+        (last_outer * length + min(t.origin.along + extents.along, length)) * inner - start;
+    const T *from = reinterpret_cast<const T *>(p.arr) + start;
+    T *to = reinterpret_cast<T *>(p.out) + start;
+    const bool sparse = way == passage::around_slots;
+    const bool as_slots = sums_in_place<Rule> && way == passage::as_slots;
     if (sparse) {
-        const auto length = uint32_t(p.length), inner = uint32_t(p.inner);
-        const uint32_t last_outer = min(t.origin.outer + extents.outer, uint32_t(p.outer)) - 1;
-        copy_elements(reinterpret_cast<const T *>(p.arr), reinterpret_cast<T *>(p.out),
-                      (t.origin.outer * length + t.origin.along) * inner,
-                      (last_outer * length + min(t.origin.along + extents.along, length)) * inner);
+        gpu::copy_stretch(from, to, stretch);
+    } else if (as_slots) {
+        t.slots += gpu::skew_of(from);
+        gpu::copy_stretch(from, reinterpret_cast<T *>(t.slots), stretch);
+        if (!p.include_self)
+            __syncthreads();
     } else if (Rule::adds) {
         for (uint32_t i = threadIdx.x; i < t.elements.count; i += round) {
             t.spread(i, step, own);
@@ -86,15 +90,17 @@ __global__ void __launch_bounds__(most_threads)
     }
     __syncthreads();
     for (uint32_t i = threadIdx.x; i < t.updates.count; i += round)
-        t.combine(p, guard, i, step);
+        t.template combine<true>(p, guard, i, step);
     __syncthreads();
+    if (as_slots)
+        return gpu::copy_stretch(reinterpret_cast<const T *>(t.slots), to, stretch);
     for (uint32_t i = threadIdx.x; i < (sparse ? t.updates.count : t.elements.count); i += round) {
         t.choose(p, guard, sparse, i, step, own);
         t.close(p, own);
     }
 }
 
-enum class stage { open, open_touched, combine, close, close_touched };
+enum class stage { open, open_touched, close, close_touched };
 
 template <typename Rule, typename Index>
 __global__ void __launch_bounds__(block_threads)
@@ -103,14 +109,22 @@ __global__ void __launch_bounds__(block_threads)
         return;
     t.origin = {};
     const Index step = block_threads, first = Index(blockIdx.x) * (t.batch * step) + threadIdx.x;
-    if (now == stage::combine)
-        return t.combine(p, guard, first, step);
     Index own[t.batch];
     t.choose(p, guard, now == stage::open_touched || now == stage::close_touched, first, step, own);
     if (now == stage::open || now == stage::open_touched)
         t.open(p, own, now == stage::open || p.include_self);
     else
         t.close(p, own);
+}
+
+template <typename Rule, typename Index>
+__global__ void __launch_bounds__(block_threads)
+    combine_updates(oar_put p, whole_tile<Rule, Index> t, gpu::index_guard guard) {
+    if (!guard.passes())
+        return;
+    t.origin = {};
+    const Index step = block_threads;
+    t.template combine<false>(p, guard, Index(blockIdx.x) * (t.batch * step) + threadIdx.x, step);
 }
 
 // Many updates would queue for few slots, so each block first combines its own in shared memory.
@@ -125,11 +139,22 @@ __global__ void __launch_bounds__(most_threads)
     __syncthreads();
     const auto step = Index(gpu::grid_threads());
     for (auto i = Index(gpu::grid_thread()); i < t.updates.count; i += step * t.batch)
-        t.combine(p, guard, i, step);
+        t.template combine<true>(p, guard, i, step);
     __syncthreads();
     for (Index i = threadIdx.x; i < t.elements.count; i += blockDim.x)
         if (t.slots[i] != 0)
             Rule::combine(common + i, t.slots[i]);
+}
+
+// Makes each element `width` of them, if each index covers a row of such groups.
+bool widen(oar_put &p, int64_t width) {
+    oar_put_strides &values = p.value_strides;
+    if (p.index_strides.inner != 0 || values.inner != 1 ||
+        (p.inner | values.along | values.outer) % width != 0 ||
+        !gpu::aligned(sizeof(piece), p.arr, p.out, p.values))
+        return false;
+    p.inner /= width, values.along /= width, values.outer /= width;
+    return true;
 }
 
 template <typename Rule, typename Index>
@@ -140,21 +165,48 @@ struct staged_put {
     gpu::index_guard guard;
     Slot *slots;
 
+    template <typename Own = Rule>
+    whole_tile<Own, Index> tile_of(const oar_put &p, bool slot_per_row = false) const {
+        return {{p.outer, p.length, p.inner},
+                {p.outer, p.count, p.inner},
+                {},
+                reinterpret_cast<typename Own::slot *>(slots),
+                slot_per_row};
+    }
+
+    static gpu::grid grid_for(Index count) {
+        return {oar_ceil_div(int64_t(count), whole::batch * block_threads), block_threads};
+    }
+
     oar_status launch(const oar_put &p, stage now, bool slot_per_row = false) const {
-        const whole t = {
-            {p.outer, p.length, p.inner}, {p.outer, p.count, p.inner}, {}, slots, slot_per_row};
-        const auto elements = int64_t(t.elements.count), updates = int64_t(t.updates.count);
+        const whole t = tile_of(p, slot_per_row);
+        const bool all = now == stage::open || now == stage::close;
+        return gpu::launch(call, put_in_stages<Rule, Index>,
+                           grid_for(all ? t.elements.count : t.updates.count), p, t, now, guard);
+    }
+
+    template <typename Own>
+    oar_status combine_by(const oar_put &p) const {
+        const whole_tile<Own, Index> t = tile_of<Own>(p);
+        return gpu::launch(call, combine_updates<Own, Index>, grid_for(t.updates.count), p, t,
+                           guard);
+    }
+
+    oar_status combine(oar_put p) const {
+        const int64_t elements = p.outer * p.length * p.inner,
+                      updates = p.outer * p.count * p.inner;
         const int64_t bytes = oar_round_up(elements * int64_t(sizeof(Slot)), 16);
-        if (now == stage::combine && bytes <= crowded_bytes && updates >= 16 * elements) {
+        if (bytes <= crowded_bytes && updates >= 16 * elements) {
             const int64_t blocks = oar_min_i64(oar_ceil_div(updates, 4 * elements + most_threads),
                                                gpu::limits(call).processors);
             return gpu::launch(call, combine_crowded<Rule, Index>,
-                               {blocks, most_threads, size_t(bytes)}, p, t, guard);
+                               {blocks, most_threads, size_t(bytes)}, p, tile_of(p), guard);
         }
-        const int64_t count = now == stage::open || now == stage::close ? elements : updates;
-        return gpu::launch(call, put_in_stages<Rule, Index>,
-                           {oar_ceil_div(count, whole::batch * block_threads), block_threads}, p, t,
-                           now, guard);
+        if constexpr (std::is_same_v<Slot, float>) {
+            if (widen(p, 4))
+                return combine_by<add_fours<typename Rule::type>>(p);
+        }
+        return combine_by<Rule>(p);
     }
 
     // No bad index stops this, so the output must be new.
@@ -172,7 +224,7 @@ struct staged_put {
         oar_put lines = p;
         if (!Rule::adds && p.index_strides.inner == 0)
             lines.inner = 1;
-        const bool in_output = Rule::adds && sizeof(Slot) == sizeof(typename Rule::type);
+        constexpr bool in_output = sums_in_place<Rule>;
         const bool sparse = call->created && lines.inner == p.inner && !in_output &&
                             elements > 8 * updates + (1 << 20);
         const int64_t slot_count = p.outer * p.length * lines.inner;
@@ -189,7 +241,7 @@ struct staged_put {
             OAR_TRY(gpu::fill_bytes(call, slots, 0, size_t(slot_count) * sizeof(Slot)));
         if (sparse || (Rule::adds && !p.include_self))
             OAR_TRY(launch(p, stage::open_touched));
-        OAR_TRY(launch(lines, stage::combine));
+        OAR_TRY(combine(lines));
         if (in_output)
             return OAR_OK;
         return launch(p, sparse ? stage::close_touched : stage::close, lines.inner != p.inner);
@@ -223,7 +275,8 @@ oar_status launch(const oar_call *call, const oar_put &p) {
     const int64_t lines = p.outer * p.inner, work = lines * (p.length + p.count);
     // A tile should have a few thousand elements and updates. It grows where a line has so many
     // updates that reading them once for each of its tiles would cost too much.
-    const int64_t usual = oar_min_i64(8192, oar_max_i64(2048, work / limits.processors));
+    const int64_t usual =
+        oar_min_i64(knob("GM_USUAL", 8192), oar_max_i64(2048, work / limits.processors));
     int64_t most = oar_max_i64(usual * p.length / (p.length + p.count), 1);
     const int64_t filling = oar_ceil_div(p.length, oar_max_i64(limits.processors / lines, 1));
     most = oar_max_i64(most,
@@ -244,35 +297,29 @@ oar_status launch(const oar_call *call, const oar_put &p) {
 
     const shared_tile<Rule> t = {{extents.outer, extents.along, extents.inner},
                                  {extents.outer, p.count, extents.inner}};
-    const auto shared_bytes = size_t(oar_round_up(t.elements.count * slot_bytes, 16));
-    const bool large = shared_bytes > 49152 || (int64_t(tiles.count) < 2 * limits.processors &&
-                                                per_tile + t.elements.count > 4096);
-    const bool sparse = 16 * per_tile <= t.elements.count && extents.inner == p.inner &&
-                        gpu::aligned(sizeof(piece), p.arr, p.out);
+    const auto shared_bytes =
+        size_t(oar_round_up(t.elements.count * slot_bytes, 16)) + sizeof(piece);
+    const bool large =
+        shared_bytes > 49152 + sizeof(piece) ||
+        (int64_t(tiles.count) < 2 * limits.processors && per_tile + t.elements.count > 4096);
+    passage way = passage::by_element;
+    if (extents.inner == p.inner && gpu::aligned(sizeof(piece), p.arr, p.out))
+        way = knob("GM_SPARSE", 16) * per_tile <= t.elements.count ? passage::around_slots
+              : sums_in_place<Rule>                                ? passage::as_slots
+                                                                   : way;
     gpu::index_guard guard;
     OAR_TRY(gpu::guard_given_output(call, p.indices, tiles.count, &guard));
     return gpu::launch(call, put_in_tiles<Rule>,
                        {tiles.count, large ? most_threads : block_threads, shared_bytes}, p, t,
-                       tiles, extents, sparse, guard);
-}
-
-// Makes the elements whole pieces, if each index assigns a row of them.
-bool widen_to_pieces(oar_put &p) {
-    const int64_t width = int64_t(sizeof(piece)) >> gpu::order::bit_width(p.size / 2);
-    oar_put_strides &values = p.value_strides;
-    if (p.add || p.index_strides.inner != 0 || values.inner != 1 ||
-        (p.inner | values.along | values.outer) % width != 0 ||
-        !gpu::aligned(sizeof(piece), p.arr, p.out, p.values))
-        return false;
-    p.inner /= width, values.along /= width, values.outer /= width;
-    p.dtype = OAR_C128; // of that size
-    return true;
+                       tiles, extents, way, guard);
 }
 
 oar_status put_values(const oar_call *call, const oar_put *put) {
     oar_put p = *put;
-    if (widen_to_pieces(p))
+    if (!p.add && widen(p, int64_t(sizeof(piece)) >> gpu::order::bit_width(p.size / 2))) {
+        p.dtype = OAR_C128; // as large as a piece
         return launch<assign<piece>>(call, p);
+    }
     if (p.add && (OAR_DTYPE(p.dtype) & OAR_DTYPES_FLOAT))
         return gpu::for_float(
             p.dtype, [&](auto sample) { return launch<add_floats<decltype(sample)>>(call, p); });

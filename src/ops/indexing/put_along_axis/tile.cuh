@@ -42,6 +42,7 @@ template <typename Rule, typename Index, int Batch>
 struct tile {
     using T = typename Rule::type;
     using Slot = typename Rule::slot;
+    using Offset = typename position<Index>::Offset;
     static constexpr int batch = Batch;
 
     box<Index> elements, updates;
@@ -49,10 +50,10 @@ struct tile {
     Slot *slots;
     bool slot_per_row; // all of a row is assigned together
 
-    __device__ T value_at(const oar_put &p, position<Index> at) const {
+    __device__ T value_at(const oar_put &p, Offset offset) const {
         T value;
         if (p.values)
-            value = reinterpret_cast<const T *>(p.values)[at.offset(p.value_strides)];
+            value = reinterpret_cast<const T *>(p.values)[offset];
         else
             memcpy(&value, &p.constant, sizeof value);
         return value;
@@ -68,32 +69,37 @@ struct tile {
     // The elements that the updates aim at, and their terms.
     __device__ void aim(const oar_put &p, const gpu::index_guard &guard, Index first, Index step,
                         Index (&own)[batch], Slot (&terms)[batch]) const {
-        int64_t indices[batch] = {};
+        Offset index_at[batch];
+        const auto place_by = [&](auto position_of) {
+#pragma unroll
+            for (int i = 0; i < batch; i++) {
+                // An update that does not exist loads from the first, so that nothing branches.
+                const position<Index> in = position_of(first + i * step);
+                const bool exists = first + i * step < updates.count &&
+                                    origin.outer + in.outer < Index(p.outer) &&
+                                    origin.inner + in.inner < Index(p.inner);
+                const position<Index> at = {origin.outer + in.outer, in.along,
+                                            origin.inner + in.inner};
+                own[i] = exists ? in.outer * elements.along.value * elements.inner.value + in.inner
+                                : elements.count;
+                index_at[i] = exists ? at.offset(p.index_strides) : 0;
+                terms[i] = Rule::term(
+                    Rule::adds ? value_at(p, exists ? at.offset(p.value_strides) : 0) : T{},
+                    int(at.along));
+            }
+        };
+        if (updates.count == updates.along.value)
+            place_by([](Index n) { return position<Index>{0, n, 0}; });
+        else
+            place_by([&](Index n) { return updates.at(n); });
+        Index targets[batch];
+        guard.load(index_at, targets);
 #pragma unroll
         for (int i = 0; i < batch; i++) {
-            const position<Index> in = updates.at(first + i * step);
-            const position<Index> at = {origin.outer + in.outer, in.along, origin.inner + in.inner};
-            own[i] = elements.count;
-            if (first + i * step >= updates.count || at.outer >= Index(p.outer) ||
-                at.inner >= Index(p.inner))
-                continue;
-            own[i] = in.outer * elements.along.value * elements.inner.value + in.inner;
-            indices[i] =
-                oar_load_index(p.indices.data, p.indices.dtype, at.offset(p.index_strides));
-            terms[i] = Rule::term(Rule::adds ? value_at(p, at) : T{}, int(at.along));
+            const Index along = targets[i] - origin.along;
+            own[i] = along < elements.along.value ? own[i] + along * elements.inner.value
+                                                  : elements.count;
         }
-        int64_t worst = 0;
-#pragma unroll
-        for (int i = 0; i < batch; i++) {
-            const uint64_t target = oar_wrap_index(indices[i], p.length);
-            const Index along = Index(target) - origin.along;
-            const bool fits = target < uint64_t(p.length);
-            worst = fits ? worst : indices[i];
-            own[i] = fits && along < elements.along.value ? own[i] + along * elements.inner.value
-                                                          : elements.count;
-        }
-        if (worst != 0)
-            guard.report(worst);
     }
 
     // Sets the position of an element in the output, and its place there. False if it has none.
@@ -121,15 +127,21 @@ struct tile {
                 slots[own[i]] = opened[i];
     }
 
+    template <bool Shared>
     __device__ void combine(const oar_put &p, const gpu::index_guard &guard, Index first,
                             Index step) const {
         Index own[batch];
         Slot terms[batch] = {};
         aim(p, guard, first, step, own, terms);
 #pragma unroll
-        for (int i = 0; i < batch; i++)
-            if (own[i] < elements.count)
+        for (int i = 0; i < batch; i++) {
+            if (own[i] >= elements.count)
+                continue;
+            if constexpr (Shared)
+                Rule::combine_shared(slots + own[i], terms[i]);
+            else
                 Rule::combine(slots + own[i], terms[i]);
+        }
     }
 
     __device__ void close(const oar_put &p, const Index (&own)[batch]) const {
@@ -148,7 +160,8 @@ struct tile {
             else if constexpr (Rule::adds)
                 results[i] = Rule::result(closed[i]);
             else if (closed[i] != 0)
-                results[i] = value_at(p, {at.outer, closed[i] - 1, at.inner});
+                results[i] = value_at(
+                    p, position<Index>{at.outer, closed[i] - 1, at.inner}.offset(p.value_strides));
             else
                 results[i] = reinterpret_cast<const T *>(p.arr)[places[i]];
         }

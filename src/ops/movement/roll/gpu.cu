@@ -1,6 +1,7 @@
 #include "ops/movement/join_gpu.cuh"
 
 #include "args.h"
+#include "blend_gpu.cuh"
 
 namespace {
 
@@ -49,8 +50,12 @@ oar_status launch(const oar_call *call, const oar_roll_args &args, const char *x
         source.axes[source.rank++] = {gpu::divisor<Index>(plan.axes[a].extent),
                                       Index(plan.axes[a].start)};
     const uint64_t bits = uintptr_t(source.x) | uint64_t(plan.axes[0].extent | plan.axes[0].start);
-    return movement::launch_join<Index>(call, source, bits, gpu::data<char>(args.out.output), 1,
-                                        bytes, 0);
+    char *out = gpu::data<char>(args.out.output);
+    if (sizeof(Index) == 4 && source.rank == 1 && bits % 4 != 0 &&
+        bytes >= movement::least_blended_bytes && gpu::aligned(sizeof(movement::chunk), out))
+        return movement::roll_by_blending(call, x, out, bytes, plan.axes[0].extent,
+                                          plan.axes[0].start);
+    return movement::launch_join<Index>(call, source, bits, out, 1, bytes, 0);
 }
 
 oar_status roll_dense(const oar_call *call, const char *x) {

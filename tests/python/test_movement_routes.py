@@ -1,0 +1,93 @@
+"""Shapes that send the GPU's movement, indexing and search down each of their routes."""
+
+import numpy as np
+import pytest
+
+import oarlock
+from backends import Own, available
+
+
+@pytest.fixture(params=[each for each in available() if each.values[0][0] is Own])
+def device(request):
+    cls, place = request.param
+    return cls(place, place)
+
+
+def small_numbers(rng, shape, dtype):
+    """They add up exactly in any order."""
+    return rng.integers(0, 4, shape).astype(dtype)
+
+
+def skewed(device, array):
+    """On the device, one element past an aligned address."""
+    memory = device.put(np.concatenate([array.ravel()[:1], array.ravel()]))
+    return memory.as_strided(array.shape, [step // array.itemsize for step in array.strides], 1)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16"])
+@pytest.mark.parametrize("width", [2, 3, 7, 16, 17, 33, 1920, 9001])
+def test_roll_of_narrow_rows(device, rng, dtype, width):
+    x = rng.integers(0, 256, (9001 // width + 1, width)).astype(dtype)
+    for there in (device.put(x), skewed(device, x)):
+        for shift in (0, 1, -1, width // 2):
+            rolled = device.get(oarlock.roll(there, shift, 1))
+            np.testing.assert_array_equal(rolled, np.roll(x, shift, 1))
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "index_shape", "order"),
+    [
+        ((3, 9001, 1), "uint8", (3, 200_001, 1), "C"),
+        ((2, 70_001, 1), "float32", (2, 1_500_000, 1), "C"),  # longer than shared memory
+        ((1, 20_001, 1), "float32", (1, 1_500_000, 1), "C"),
+        ((2, 700, 37), "int16", (2, 8000, 37), "C"),
+        ((2, 700, 37), "int64", (2, 8000, 37), "F"),
+        ((1, 900, 3), "float32", (1, 700_000, 1), "C"),
+    ],
+)
+def test_many_takes_from_long_lines(device, rng, shape, dtype, index_shape, order):
+    x = rng.integers(1, 256, shape).astype(dtype, order)
+    indices = rng.integers(-shape[1], shape[1], index_shape, np.int32 if order == "F" else np.int64)
+    taken = oarlock.take_along_axis(device.put(x), device.put(indices), 1)
+    np.testing.assert_array_equal(device.get(taken), np.take_along_axis(x, indices, 1))
+
+    indices[-1, -1, -1] = shape[1]
+    with device.raises(IndexError, match=f"holds {shape[1]}"):
+        oarlock.take_along_axis(device.put(x), device.put(indices), 1)
+
+
+@pytest.mark.parametrize("include_self", [True, False])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "int64"])
+@pytest.mark.parametrize(
+    ("shape", "index_shape"),
+    [
+        ((41, 1001, 1), (41, 700, 1)),
+        ((41, 1001, 1), (41, 3, 1)),
+        ((1, 30_000, 8), (1, 40_000, 1)),
+        ((1, 200, 1), (1, 40_000, 1)),
+        ((1, 100_001, 1), (1, 100_000, 1)),
+    ],
+)
+def test_put_adds(device, rng, shape, index_shape, dtype, include_self):
+    arr = small_numbers(rng, shape, dtype)
+    values = small_numbers(rng, (*index_shape[:2], shape[2]), dtype)
+    if dtype == "int64":  # carries between the halves
+        values = rng.integers(-(2**33), 2**33, values.shape)
+    indices = rng.integers(-shape[1], shape[1], index_shape)
+    where = (np.arange(shape[0])[:, None, None], indices, np.arange(shape[2]))
+    expected = arr.copy()
+    if not include_self:
+        expected[where] = 0
+    np.add.at(expected, where, values)
+    result = oarlock.put_along_axis(*device.put([arr, indices, values]), 1, "add", include_self)
+    np.testing.assert_array_equal(device.get(result), expected)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
+@pytest.mark.parametrize("shape", [(1, 500_001, 1), (3, 200_000, 1), (1, 70_000, 3), (1, 3000, 256)])
+def test_argmax_in_parts(device, rng, shape, dtype):
+    """Each call finds the counters as the one before left them."""
+    x = rng.integers(0, 250, shape).astype(dtype)
+    there = device.put(x)
+    results = device.get([oarlock.argmax(there, 1), oarlock.argmin(there, 1)])
+    np.testing.assert_array_equal(results, [x.argmax(1), x.argmin(1)])
