@@ -34,6 +34,19 @@ def test_roll_of_narrow_rows(device, rng, dtype, width):
             np.testing.assert_array_equal(rolled, np.roll(x, shift, 1))
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "int32", "float64", "complex128"])
+@pytest.mark.parametrize("shape", [(70, 9, 45), (3, 5, 700), (900, 2, 3), (5, 4, 3), (40, 3, 2, 50)])
+def test_concat_of_many_permuted_inputs(device, rng, shape, dtype):
+    for axis in (0, 1, -1):
+        x = []
+        for extra in rng.integers(0, 3, 37):
+            extents = np.array(shape)
+            extents[axis] += extra
+            x.append(np.flip(rng.integers(0, 256, extents).astype(dtype, "F"), int(extra)))
+        joined = device.get(oarlock.concat(device.put(x), axis))
+        np.testing.assert_array_equal(joined, np.concatenate(x, axis))
+
+
 @pytest.mark.parametrize(
     ("shape", "dtype", "index_shape", "order"),
     [

@@ -34,35 +34,6 @@ enum class rival { staged, direct };
 // is left alone.
 oar_status copy_transposed(const oar_call *call, oar_copy_plan plan, rival other, bool *done);
 
-// Queues copies, of which the small ones share launches.
-class copy_batch {
-  public:
-    explicit copy_batch(const oar_call *call) : call_(call) {}
-    oar_status add(const oar_tensor *source, const oar_tensor *target);
-    oar_status flush();
-
-    static constexpr int most_copies = 32, most_axes = 4;
-    struct table {
-        int count;
-        uint32_t first_blocks[most_copies];
-        struct {
-            const char *source;
-            char *target;
-            uint32_t count; // of units
-            uint16_t unit, rank;
-            struct {
-                gpu::divisor<uint32_t> extent;
-                int32_t from, to;
-            } axes[most_axes];
-        } copies[most_copies];
-    };
-
-  private:
-    const oar_call *call_;
-    int64_t blocks_ = 0;
-    table table_ = {};
-};
-
 // Copies through tiles in shared memory, unless the layout has no such tiles: then `done` is false.
 oar_status copy_staged(const oar_call *call, oar_copy_plan plan, bool *done);
 

@@ -2,6 +2,7 @@
 
 #include "args.h"
 #include "bytes_gpu.cuh"
+#include "ops/movement/batch_gpu.cuh"
 
 namespace {
 
