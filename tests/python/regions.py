@@ -3,6 +3,8 @@
 import numpy as np
 from hypothesis import strategies as st
 
+import oarlock
+
 NAN, INF = float("nan"), float("inf")
 
 
@@ -110,3 +112,15 @@ def roi_pool_grad(x, boxes, counts, grad, size):
             greatest = x[pixels].reshape(len(channels), -1).argmax(1)
             out[pixels][channels, *np.unravel_index(greatest, x[pixels].shape[1:])] += grad[where]
     return out
+
+
+def assert_repeatable(compute):
+    """From run to run, and on any number of threads."""
+    try:
+        results = set()
+        for threads in (1, 2, 7):
+            oarlock.set_num_threads(threads)
+            results.add(compute().tobytes())
+    finally:
+        oarlock.set_num_threads(0)
+    assert len(results) == 1

@@ -149,6 +149,19 @@ def test_a_pixel_of_weight_zero_is_not_read(backend):
     assert_array_equal(grad[0, 0], [[0, 0, 0], [0, INF, 0], [0, 0, 0]])
 
 
+@pytest.mark.parametrize("channels", [3, 41])
+@pytest.mark.parametrize("size", [(1, 2), (14, 14), (18, 5)], ids=str)
+def test_gradient_of_a_crowd_keeps_an_infinity_to_its_pixels(backend, rng, channels, size):
+    x, boxes = np.zeros((1, channels, 20, 35), "float32"), random_boxes(rng, 300, 20, 35)
+    boxes += 0.013  # no sample lies on an edge, where f32 and f64 differ
+    boxes[7] = 10.2, 3.1, 19.3, 17.7
+    grad, spike = rng.random((300, channels, *size), "float32"), np.zeros((1, channels, *size))
+    expected = regions.roi_align_grad(x, boxes, [300], grad, size, 1, 2)
+    grad[7, -1, 0, 0], spike[0, -1, 0, 0] = INF, 1
+    expected[regions.roi_align_grad(x, boxes[7:8], [1], spike, size, 1, 2) > 0] = INF
+    assert_allclose(align_grad(backend, x, boxes, grad, 1.0, 2), expected, rtol=1e-4, atol=1e-4)
+
+
 def test_f64_keeps_the_scale_exact(backend):
     ramp = np.arange(8.0).reshape(1, 1, 1, 8)
     out = align(backend, ramp, [[9, 0, 12, 3]], 1, 1 / 3, 1)
@@ -164,14 +177,7 @@ def test_gradient_uses_only_the_shape_of_x(backend, rng):
 def test_gradient_is_the_same_every_time_and_on_any_threads(backend, rng):
     x, boxes = np.zeros((1, 4, 40, 40), "float32"), random_boxes(rng, 300, 40, 40)
     grad = rng.standard_normal((300, 4, 7, 7), "float32")
-    try:
-        results = []
-        for threads in (1, 2, 7):
-            oarlock.set_num_threads(threads)
-            results.append(align_grad(backend, x, boxes, grad).tobytes())
-    finally:
-        oarlock.set_num_threads(0)
-    assert len(set(results)) == 1
+    regions.assert_repeatable(lambda: align_grad(backend, x, boxes, grad))
 
 
 def test_gradient_refuses_a_mismatched_out_grad():

@@ -17,6 +17,13 @@ def pool(backend, x, boxes, size):
     return backend.get(oarlock.roi_pool(*tensors, size))
 
 
+def pool_grad(backend, x, boxes, grad, out=None):
+    """For one image."""
+    tensors = backend.put([x, np.array(boxes, "float32"), np.array([len(boxes)]), grad])
+    out = backend.put(out) if backend.mutable and out is not None else None
+    return backend.get(oarlock.roi_pool_grad(*tensors, grad.shape[2:], out=out))
+
+
 @given(problem=regions.problems())
 def test_matches_the_definition(backend, problem):
     *tensors, size = problem
@@ -49,6 +56,58 @@ def test_gradient_goes_to_the_first_greatest_pixel(backend, dtype):
     tensors = backend.put([x, np.float32([[0, 0, 5, 1]]), np.array([1]), grad])
     out = backend.get(oarlock.roi_pool_grad(*tensors, (1, 3))).astype("float32")
     assert_array_equal(out[0, 0], [[0, 1, 2, 0, INF, 0], [0] * 6])
+
+
+@pytest.mark.parametrize("layout", LAYOUTS[:2])
+@pytest.mark.parametrize(
+    ("shape", "rows", "size"),
+    [
+        ((2, 150, 130), 9, (19, 17)),  # several strips, and several runs of bins to a box
+        ((1, 9, 9), 700, (6, 6)),  # blocks share a strip
+        ((40, 9, 9), 2100, (1, 1)),  # more boxes than a block lists at once
+        ((64, 6, 6), 1030, (2, 2)),  # the features are repacked
+        ((36, 30, 45), 4, (2, 3)),  # wide bins in many channels
+        ((17, 3, 3000), 2, (1, 1)),  # bins too large for lists of taps
+        ((2, 3000, 3), 2, (1, 1)),
+    ],
+    ids=str,
+)
+def test_gradient_breaks_ties_alike_at_any_size(backend, rng, layout, shape, rows, size):
+    x = layout(rng.integers(9, size=(1, *shape)).astype("float32"))
+    boxes = random_boxes(rng, rows, *shape[1:])
+    boxes[0] = 0, 0, shape[2], shape[1]
+    grad = rng.integers(-9, 9, (rows, shape[0], *size)).astype("float32")
+    expected = regions.roi_pool_grad(x, boxes, [rows], grad, size)
+    assert_array_equal(pool_grad(backend, x, boxes, grad, out=x.copy("K")), expected)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_gradient_sums_each_pixel_at_its_own_scale(backend, dtype):
+    limits = np.finfo(dtype)
+    tiny, huge = limits.smallest_subnormal, limits.max
+    terms_and_sums = [
+        ([huge / 4] * 4, huge),
+        ([-huge] * 4, -INF),
+        ([tiny, 5 * tiny, -2 * tiny, limits.tiny], limits.tiny + 4 * tiny),
+        ([tiny, 0, 0, 0], tiny),
+        ([-1.75] * 4, -7),
+        ([1 + limits.eps, -1, 0, 0], limits.eps),
+        ([tiny, 1, tiny, 0], 1),
+        ([1, INF, INF, -huge], INF),
+        ([1, -INF, 2, 3], -INF),
+        ([INF, -INF, 0, 0], NAN),
+        ([1, INF, -NAN, 0], NAN),
+    ]
+    terms, sums = (np.array(column, dtype) for column in zip(*terms_and_sums, strict=True))
+    x, boxes = np.zeros((1, 1, 1, len(sums)), dtype), [[0, 0, len(sums) - 1, 0]] * 4
+    out = pool_grad(backend, x, boxes, np.ascontiguousarray(terms.T[:, None, None]))
+    assert_array_equal(out.ravel(), sums)
+
+
+def test_gradient_is_the_same_every_time_and_on_any_threads(backend, rng):
+    x, boxes = rng.random((1, 40, 20, 20), "float32"), random_boxes(rng, 300, 20, 20)
+    grad = rng.lognormal(0, 5, (300, 40, 7, 7)).astype("float32")
+    regions.assert_repeatable(lambda: pool_grad(backend, x, boxes, grad))
 
 
 def test_gradient_refuses_planes_past_its_limit():
