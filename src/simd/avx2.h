@@ -28,14 +28,26 @@ VEC_INLINE vf32 v_fma_f32(vf32 a, vf32 b, vf32 c) { return _mm256_fmadd_ps(a, b,
 VEC_INLINE vf64 v_fma_f64(vf64 a, vf64 b, vf64 c) { return _mm256_fmadd_pd(a, b, c); }
 
 VEC_INLINE vu8 v_load_part(const void *from, int bytes) {
+    const vi32 whole =
+        (vi32)_mm256_maskload_epi32(from, (__m256i)(v_iota_i32() < (int32_t)(bytes >> 2)));
     if (bytes % 4 == 0)
-        return (vu8)_mm256_maskload_epi32(from, (__m256i)(v_iota_i32() < bytes / 4));
-    vu8 v = {0};
-    memcpy(&v, from, (size_t)bytes);
-    return v;
+        return (vu8)whole;
+    const uint8_t *rest = (const uint8_t *)from + (bytes & ~3);
+    const int last = (bytes & 3) - 1;
+    const int32_t odd = rest[0] | rest[last / 2] << last / 2 * 8 | rest[last] << last * 8;
+    return (vu8)(whole | ((v_iota_i32() == (int32_t)(bytes >> 2)) & odd));
 }
-// Masked stores are microcoded on AMD processors, and slower than this.
-VEC_INLINE void v_store_part(void *to, int bytes, vu8 v) { memcpy(to, &v, (size_t)bytes); }
+// Masked stores are microcoded on AMD processors, and slower than two moves that overlap.
+VEC_INLINE void v_store_part(void *to, int bytes, vu8 v) {
+#pragma GCC unroll 5
+    for (int size = 16; size > 0; size /= 2) {
+        if (bytes >= size) {
+            memcpy(to, &v, (size_t)size);
+            memcpy((char *)to + bytes - size, (const char *)&v + bytes - size, (size_t)size);
+            return;
+        }
+    }
+}
 
 VEC_INLINE void v_interleave(vu8 a, vu8 b, int size, vu8 *low, vu8 *high) {
     const __m256i x = (__m256i)a, y = (__m256i)b;
