@@ -7,7 +7,7 @@
 enum {
     NODE = OAR_SEARCH_LINE / sizeof(key),
     PERMUTES = VEC_BYTES == 64, // narrower vectors compare with every key of the top instead
-    TOP = PERMUTES ? 4 * LANES : NODE,
+    TOP = PERMUTES ? 4 * LANES : 2 * NODE,
     INTERLEAVE = 4, // vectors searched at once, to hide the latency of a permute
     PADDED = BLOCK + INTERLEAVE * LANES
 };
@@ -126,7 +126,7 @@ static void search_windows(const row_view *row, const row_offsets *offsets, int6
         const int64_t rest = leaf ? oar_max_i64(half, window - half) : window - half;
         const int64_t advance = window - rest;
         for (int q = 0; q < count; q++)
-            places[q] += probes[q] < bounds[q] ? advance : 0;
+            places[q] += advance & -(int64_t)(probes[q] < bounds[q]); // a choice would branch
         window = rest;
     }
     if (leaf)

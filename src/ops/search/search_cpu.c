@@ -10,7 +10,15 @@ enum {
 
 static int bit_length(int64_t n) { return n > 0 ? 64 - __builtin_clzll((uint64_t)n) : 0; }
 
-static oar_search_method choose_method(const oar_search *s, int top) {
+// Keys are quicker to compare than floats, and than anything scattered.
+static bool copy_pays(const oar_search *s, int key_size) {
+    const bool quick = oar_search_is_contiguous(s) && s->table_size == key_size &&
+                       (OAR_DTYPE(s->table_dtype) & OAR_DTYPES_INTEGER);
+    return !quick && s->length * key_size <= MOST_COPIED_BYTES && s->length <= s->queries * 4 &&
+           s->length * key_size >= 2 * OAR_SEARCH_LINE;
+}
+
+static oar_search_method choose_method(const oar_search *s, int key_size, int top) {
     // Loading a row costs about as much as comparing 6 queries with a line of it.
     const int64_t repaying =
         oar_search_is_contiguous(s) && s->length * s->table_size <= OAR_SEARCH_LINE ? 6 : 3;
@@ -18,7 +26,7 @@ static oar_search_method choose_method(const oar_search *s, int top) {
         return OAR_SEARCH_IN_REGISTERS;
     // A row that is shorter than two leaves has no windows to choose among. Separators that are
     // pages apart would all compete for one set of the cache.
-    const int64_t bytes = s->length * s->table_size;
+    const int64_t bytes = s->length * (copy_pays(s, key_size) ? key_size : s->table_size);
     return s->queries >= 16 && bytes >= 2 * OAR_SEARCH_LINE && bytes / WIDEST_WINDOW < s->queries
                ? OAR_SEARCH_IN_TREE
                : OAR_SEARCH_BY_HALVING;
@@ -27,11 +35,7 @@ static oar_search_method choose_method(const oar_search *s, int top) {
 // Returns the bytes of one tree.
 static int64_t plan_tree(oar_search_job *job, int key_size, int top) {
     const oar_search *s = &job->search;
-    // Keys are quicker to compare than floats, and than anything scattered.
-    const bool quick = oar_search_is_contiguous(s) && s->table_size == key_size &&
-                       (OAR_DTYPE(s->table_dtype) & OAR_DTYPES_INTEGER);
-    job->copy_row = !quick && s->length * key_size <= MOST_COPIED_BYTES &&
-                    s->length <= s->queries * 4 && s->length * key_size >= 2 * OAR_SEARCH_LINE;
+    job->copy_row = copy_pays(s, key_size);
     const int leaf = OAR_SEARCH_LINE / (job->copy_row ? key_size : s->table_size);
     const int skew = job->copy_row ? 0 : (int)oar_max_i64(oar_search_skew(s, OAR_SEARCH_LINE), 0);
     job->tree = (oar_search_tree){s->length + skew, skew,
@@ -50,7 +54,7 @@ static oar_status search_each(const oar_call *call, const oar_search *s) {
         const oar_index_list sorter = oar_sorter_list(s);
         OAR_TRY(oar_cpu_check_indices(call, &sorter));
     }
-    oar_search_job job = {*s, choose_method(s, kernels->top)};
+    oar_search_job job = {*s, choose_method(s, key_size, kernels->top)};
     const int64_t count = s->rows * s->queries;
     int64_t grain = s->length > (1 << 22)                      ? 256
                     : s->length > (1 << 18) || s->queries < 16 ? 1024

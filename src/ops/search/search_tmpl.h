@@ -70,6 +70,11 @@ static bool set_bounds(const oar_search *s, int64_t first, int count, block *b) 
 
 static void search_by_halving(const oar_search *s, int64_t first, int count, block *b) {
     const row_view row = table_row(s, first / s->queries);
+    memset(b->places, 0, (size_t)count * sizeof *b->places);
+    if (s->rows == 1) {
+        search_windows(&row, NULL, s->length, count, b->bounds, b->places);
+        return;
+    }
     const int64_t row_bytes = s->row_stride * s->table_size;
     row_offsets offsets;
     int64_t rows = 0;
@@ -86,7 +91,6 @@ static void search_by_halving(const oar_search *s, int64_t first, int count, blo
     }
     const int64_t rows_left = s->rows - (first + count - 1) / s->queries;
     offsets.padded = s->row_stride == s->length && rows_left * row_bytes >= OAR_SEARCH_LINE;
-    memset(b->places, 0, sizeof b->places);
     search_windows(&row, &offsets, s->length, count, b->bounds, b->places);
 }
 
