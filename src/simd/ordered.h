@@ -143,8 +143,17 @@ VEC_INLINE vu8 v_greater_of(vu8 a, vu8 b, oar_dtype type, bool nans) {
     }
 }
 
-// Of floats only.
+// Of floats and of OAR_I16.
 VEC_INLINE vu8 v_lesser_of(vu8 a, vu8 b, oar_dtype type, bool nans) {
+    if (type == OAR_I16) {
+#if VEC_BYTES == 64
+        return (vu8)_mm512_min_epi16((__m512i)a, (__m512i)b);
+#elif VEC_BYTES == 32
+        return (vu8)_mm256_min_epi16((__m256i)a, (__m256i)b);
+#else
+        return v_select_less(a, b, type, false, a, b);
+#endif
+    }
     const vu8 lesser =
         type == OAR_F32 ? (vu8)v_min_f32((vf32)a, (vf32)b) : (vu8)v_min_f64((vf64)a, (vf64)b);
     return nans ? v_select_number(b, type, lesser, a) : lesser;

@@ -116,6 +116,19 @@ def test_rows_in_order_or_one_step_from_it(rng, dtype, length):
             assert_ranked(x, stable_order(x, descending), *found)
 
 
+@pytest.mark.parametrize("dtype", ["int16", "uint16", "int32", "uint32", "int64", "uint64"])
+def test_every_network_on_ranges_that_just_fit_narrower_words(rng, dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    spreads = [1, 2**16 - 1, 2**16, 2**32 - 1, 2**32, 0x7FE << 52, high - low]
+    for length in [*range(9, 300, 8), *range(320, 1100, 64), 3000]:
+        for spread in (spread for spread in spreads if spread <= high - low):
+            for least in (low, high - spread):
+                x = rng.integers(least, least + spread, length, dtype, endpoint=True)
+                x[1:3] = least + spread, least
+                np.testing.assert_array_equal(oarlock.sort(x), np.sort(x))
+                np.testing.assert_array_equal(oarlock.sort(x, -1, True), np.sort(x)[::-1])
+
+
 @pytest.mark.parametrize("dtype", DTYPES[1:], ids=str)
 @pytest.mark.parametrize("rare", [0, 0.01, 0.05, 0.15])
 def test_few_common_values_among_rare_ones(rng, dtype, rare):

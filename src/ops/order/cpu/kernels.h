@@ -67,6 +67,7 @@ enum { OAR_RISES = 1, OAR_FALLS = 2, OAR_REPEATS = 4 };
 // `elements`, they are dense, and `row` gives only their dtype and direction.
 typedef struct oar_word_kernels {
     int word_size, lanes;
+    int network; // the most words that are sorted without a partition
     const oar_copy_loops *copies;
 
     // Widens `bounds` by the keys that it writes.
@@ -89,6 +90,8 @@ typedef struct oar_word_kernels {
 
     // Puts the words of `ranks` in their places, with lesser ones before and greater ones after.
     void (*sort)(void *words, int64_t count, oar_ranks ranks);
+    // Sorts more than 2 * `lanes` and at most 2 * `network` integers of 16 bits; 32-bit words only.
+    void (*sort_shorts)(const char *elements, int64_t count, int16_t flip, char *values);
     // Brings the words that are at most `pivot` to the front, and returns their number.
     int64_t (*partition)(void *words, int64_t count, int64_t pivot);
     // Corrects `ranks` for the bits that packing dropped. They, and one more on either side, must

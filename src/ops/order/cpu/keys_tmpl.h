@@ -108,6 +108,14 @@ VEC_INLINE void encode_as(const oar_row *row, const char *elements, layout l, wo
         const char *from = elements + line * l.element_step * size;
         word *to = keys + line * l.word_step;
         if (l.count < LANES) {
+            // The surplus of a whole vector falls on later lines.
+            const int64_t later = l.lines - 1 - line;
+            if (oar_min_i64(l.element_step, l.word_step) * later >= LANES) {
+                const vword bits =
+                    choose(less(iota(), splat((word)l.count)), load_elements(from, kind), splat(0));
+                store(to, survey_key(&s, bits, flip, kind));
+                continue;
+            }
             const vword key = survey_key(&s, load_few_elements(from, l.count, kind), flip, kind);
             v_store_part(to, (int)l.count * WORD_SIZE, (vu8)key);
             continue;

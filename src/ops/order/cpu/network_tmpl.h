@@ -1,32 +1,34 @@
-// Sorting networks in registers. Every `count` is a constant power of two, at most MOST_VECTORS.
+// Sorting networks in registers, built from the includer's `exchange`. Every `count` is a constant,
+// at most MOST_VECTORS: a power of two, or three times an even one.
 #pragma once
 
-#include "ops/order/cpu/word_vec.h"
+#include "ops/order/cpu/shuffles_tmpl.h"
 
 enum { NETWORK_WORDS = MOST_VECTORS * LANES };
 
-VEC_INLINE void exchange(vword *low, vword *high) {
-    const vword a = *low, b = *high;
-#if VEC_BYTES < WORD_BITS // AVX2 has no minimum of 64-bit lanes, and SSE2 none of either width
-    const vword difference = (a ^ b) & less(b, a);
-    *low = a ^ difference;
-    *high = b ^ difference;
-#else
-    *low = lesser(a, b);
-    *high = greater(a, b);
-#endif
-}
+// Calls `function` with the least count that holds `length` words, and the next lower one.
+#define WITH_COUNT(length, function, ...)                                                          \
+    ((length) > MOST_VECTORS * 3 / 4 * LANES                                                       \
+         ? function(__VA_ARGS__, MOST_VECTORS, MOST_VECTORS * 3 / 4)                               \
+     : (length) > MOST_VECTORS / 2 * LANES                                                         \
+         ? function(__VA_ARGS__, MOST_VECTORS * 3 / 4, MOST_VECTORS / 2)                           \
+     : MOST_VECTORS > 16 && (length) > 12 * LANES ? function(__VA_ARGS__, MOST_VECTORS / 2, 12)    \
+     : MOST_VECTORS > 16 && (length) > 8 * LANES  ? function(__VA_ARGS__, MOST_VECTORS * 3 / 8, 8) \
+     : (length) > 4 * LANES                       ? function(__VA_ARGS__, 8, 4)                    \
+     : (length) > 2 * LANES                       ? function(__VA_ARGS__, 4, 2)                    \
+                                                  : function(__VA_ARGS__, 2, 1))
 
 // Sorts each lane down the vectors, by Batcher's odd-even merges.
 VEC_INLINE void sort_columns(vword *v, const int count) {
     UNROLLED
-    for (int merge = 0; merge < __builtin_ctz(count); merge++) {
+    for (int merge = 0; 1 << merge < count; merge++) {
         UNROLLED
         for (int step = 0; step < 5; step++) {
             const int run = 1 << merge, gap = run >> step;
             UNROLLED
             for (int i = 0; i < count; i++)
-                if (step == 0 ? !(i & gap) : i & gap && (i ^ (i + gap)) < 2 * run)
+                if (i + gap < count &&
+                    (step == 0 ? !(i & gap) : i & gap && (i ^ (i + gap)) < 2 * run))
                     exchange(&v[i], &v[i + gap]);
         }
     }
@@ -38,8 +40,16 @@ VEC_INLINE void merge_columns(vword *v, const int count) {
     for (int step = 1; step <= __builtin_ctz(count); step++) {
         UNROLLED
         for (int i = 0; i < count; i++)
-            if (!(i & count >> step))
+            if (i / (count >> step) % 2 == 0)
                 exchange(&v[i], &v[i + (count >> step)]);
+    }
+    if (count % 3 != 0)
+        return;
+    UNROLLED
+    for (int i = 0; i < count; i += 3) {
+        exchange(&v[i], &v[i + 2]);
+        exchange(&v[i], &v[i + 1]);
+        exchange(&v[i + 1], &v[i + 2]);
     }
 }
 
@@ -50,26 +60,44 @@ VEC_INLINE vword exchange_lanes(vword v, int mask, int bit) {
     return blend(v, other, bit);
 }
 
-// Merges neighbouring sorted runs of `run` columns.
-VEC_INLINE void merge_lanes(vword *v, const int count, const int run) {
+// Finishes a bitonic merge across `run` lanes.
+VEC_INLINE vword merge_across(vword v, const int run) {
+    UNROLLED
+    for (int step = 1; step < 5; step++)
+        if (run >> step)
+            v = exchange_lanes(v, run >> step, run >> step);
+    return v;
+}
+
+// The part of a merge of runs of `run` columns that stays within two vectors opposite each other.
+VEC_INLINE void merge_opposites(vword *upper, vword *lower, const int run) {
     const int mirror = 2 * run - 1;
-    if (count == 1)
-        v[0] = exchange_lanes(v[0], mirror, run);
-    UNROLLED
-    for (int i = 0; i < count / 2; i++) {
-        vword low = v[i], high = swap_lanes(v[count - 1 - i], mirror);
-        exchange(&low, &high);
-        v[i] = blend(low, high, run);
-        v[count - 1 - i] = swap_lanes(blend(high, low, run), mirror);
+    vword low = *upper, high = swap_lanes(*lower, mirror);
+    exchange(&low, &high);
+    *upper = merge_across(blend(low, high, run), run);
+    *lower = merge_across(swap_lanes(blend(high, low, run), mirror), run);
+}
+
+// Merges neighbouring sorted runs of `run` columns. Each vector goes as far as it can before the
+// next is touched, as there may be more of them than registers.
+VEC_INLINE void merge_lanes(vword *v, const int count, const int run) {
+    const int half = count / 2;
+    if (count == 1) {
+        v[0] = merge_across(exchange_lanes(v[0], 2 * run - 1, run), run);
+        return;
     }
     UNROLLED
-    for (int step = 1; step < 4; step++) {
-        UNROLLED
-        for (int i = 0; i < count; i++)
-            if (run >> step)
-                v[i] = exchange_lanes(v[i], run >> step, run >> step);
+    for (int i = 0; i < (half + 1) / 2; i++) {
+        const int j = half - 1 - i;
+        merge_opposites(&v[i], &v[half + j], run);
+        if (i != j) {
+            merge_opposites(&v[j], &v[half + i], run);
+            exchange(&v[j], &v[half + j]);
+        }
+        exchange(&v[i], &v[half + i]);
     }
-    merge_columns(v, count);
+    merge_columns(v, half);
+    merge_columns(v + half, half);
 }
 
 // The sequence runs down the columns until the end, which keeps most exchanges between vectors.
@@ -79,43 +107,4 @@ VEC_INLINE void sort_vectors(vword *v, const int count) {
     for (int merge = 0; merge < __builtin_ctz(LANES); merge++)
         merge_lanes(v, count, 1 << merge);
     interleave(v, count);
-}
-
-// For more words than half of `count` vectors hold. Vectors that would pass the end are moved back.
-VEC_INLINE void sort_in_vectors(word *words, int64_t length, const int count) {
-    const int64_t last = length - LANES;
-    vword v[MOST_VECTORS];
-    UNROLLED
-    for (int i = 0; i < count; i++) {
-        const int64_t at = i < count / 2 ? i * LANES : oar_min_i64(i * LANES, last);
-        v[i] = load(words + at);
-        if (i >= count / 2)
-            v[i] = choose(less(iota() + (word)last, splat(i * LANES)), splat(WORD_MAX), v[i]);
-    }
-    sort_vectors(v, count);
-    UNROLLED
-    for (int i = count - 1; i >= 0; i--) {
-        const int64_t at = i < count / 2 ? i * LANES : oar_min_i64(i * LANES, last);
-        store(words + at, i < count / 2 ? v[i] : rotate(v[i], i * LANES - at));
-    }
-}
-
-static __attribute__((noinline)) void sort_by_network(word *words, int64_t length) {
-    if (MOST_VECTORS > 16 && length > 16 * LANES) {
-        sort_in_vectors(words, length, MOST_VECTORS);
-    } else if (MOST_VECTORS > 8 && length > 8 * LANES) {
-        sort_in_vectors(words, length, MOST_VECTORS > 8 ? 16 : 8);
-    } else if (length > 4 * LANES) {
-        sort_in_vectors(words, length, 8);
-    } else if (length > 2 * LANES) {
-        sort_in_vectors(words, length, 4);
-    } else if (length > LANES) {
-        sort_in_vectors(words, length, 2);
-    } else if (length > 1) {
-        const int bytes = (int)length * WORD_SIZE;
-        vword v = choose(less(iota(), splat((word)length)), (vword)v_load_part(words, bytes),
-                         splat(WORD_MAX));
-        sort_vectors(&v, 1);
-        v_store_part(words, bytes, (vu8)v);
-    }
 }

@@ -78,7 +78,10 @@ static void mend_runs(void *opaque, int64_t begin, int64_t end, int32_t worker) 
                 i = oar_min_i64((i | 63) + 1, count);
                 continue;
             }
-            const int64_t first = begin + i + __builtin_ctzll(later), last = end_of_run(row, first);
+            const int64_t skipped = __builtin_ctzll(later), first = begin + i + skipped;
+            const int64_t run = __builtin_ctzll(~(later >> skipped) | UINT64_C(1) << 63);
+            const bool seen = i % 64 + skipped + run < 63 && i + skipped + run < count;
+            const int64_t last = seen ? first + run + 1 : end_of_run(row, first + run - 1);
             j->kernels->count_from(first, 1, last - first, (int64_t *)j->out + row->length - last);
             i = last - begin;
         }

@@ -84,6 +84,20 @@ static void find_axes(plan *p) {
 // Tiles sort whole blocks of a row, while one row alone is selected from in linear time.
 static bool tiles_pay(const plan *p) { return p->row.length <= OAR_TILE_LENGTH && p->rows >= 4; }
 
+// For a whole sort they do not if many lanes would idle, or if each row nearly fills one network.
+// The costs are roughly in nanoseconds.
+static bool tiles_beat_rows(const plan *p) {
+    const oar_word_kernels *kernels = oar_key_kernels(&p->team, &p->row);
+    const int64_t length = p->row.length, indexed = p->ranking->indices != NULL;
+    const int64_t lanes = kernels->lanes << (!indexed && oar_fits_short_network(&p->team, &p->row));
+    const int64_t vectors = oar_round_up(oar_ceil_div(length, lanes), length > 16 * lanes ? 8 : 4);
+    const int64_t alone = 45 + 70 * indexed + (p->row.stride != 1) * length / 4 +
+                          (vectors * kernels->lanes <= kernels->network ? 5 : 9) * vectors;
+    const int64_t tile = length * (length > 128 ? 8 : 6);
+    return p->ranking->count < length ||
+           p->run.extent * alone > oar_ceil_div(p->run.extent, kernels->lanes) * tile;
+}
+
 // Rows that share cache lines are copied out together.
 static int64_t panel_rows(const plan *p, int64_t threads) {
     const bool interleaved = llabs(p->run.step) < llabs(p->row.stride) || p->ranking->inner > 1;
@@ -95,11 +109,14 @@ static int64_t panel_rows(const plan *p, int64_t threads) {
     return interleaved ? oar_max_i64(rows, 1) : 1;
 }
 
-// The quickest selection needs a dense row.
+// The quickest selection needs a dense row, as does the search for common keys.
 static bool copies_rows(const plan *p) {
-    const bool selects = p->ranks.end <= OAR_SHORTLIST_MOST && p->ranking->count < p->row.length &&
-                         p->row.length > OAR_TILE_LENGTH && p->row.length < OAR_PASS_GRAIN / 4;
-    return !p->tiled && p->row.stride != 1 && (p->batch_rows > 1 || selects);
+    const bool gains =
+        p->ranking->count < p->row.length
+            ? p->ranks.end <= OAR_SHORTLIST_MOST && p->row.length < OAR_PASS_GRAIN / 4
+            : p->ranking->indices && p->row.length < OAR_PASS_GRAIN;
+    return !p->tiled && p->row.stride != 1 &&
+           (p->batch_rows > 1 || (gains && p->row.length > OAR_TILE_LENGTH));
 }
 
 // Dense copies lie a little apart, or rows of a round length would all share a few cache sets.
@@ -329,6 +346,10 @@ oar_status oar_ranking_run(const oar_call *call, const oar_ranking *ranking) {
     p.rows = ranking->outer * ranking->inner;
     p.tiled = tiles_pay(&p);
     find_axes(&p);
+    if (p.tiled && !tiles_beat_rows(&p)) {
+        p.tiled = false;
+        find_axes(&p);
+    }
     p.batch_rows = p.tiled ? tile_lanes(&p) : panel_rows(&p, call->threads);
     p.run_batches = oar_ceil_div(p.run.extent, p.batch_rows);
     p.batches = p.rows / (p.run.extent * p.near.extent) * p.run_batches;

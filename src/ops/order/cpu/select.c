@@ -306,7 +306,9 @@ static void select_by_samples(sieve *s, oar_ranks ranks, const sampling *plan) {
 enum { KEY_SAMPLES = 64, LEAST_REPEATS = 3, MOST_COMMON = 10 };
 
 static bool seeks_common_keys(const oar_row *row, oar_ranks ranks) {
-    return oar_is_whole(row, ranks) && row->length >= SAMPLED_LENGTH && row->stride == 1 &&
+    const int size = oar_dtype_size(row->dtype);
+    const int64_t least = size == 8 ? 1024 : size == 4 ? 2048 : SAMPLED_LENGTH;
+    return oar_is_whole(row, ranks) && row->length > least && row->stride == 1 &&
            !oar_counting_pays(row, true);
 }
 

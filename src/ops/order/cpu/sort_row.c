@@ -116,12 +116,28 @@ int64_t oar_sort_values_scratch(const oar_team *team, const oar_row *row) {
     return oar_dtype_size(row->dtype) < 4 ? oar_scratch_bytes(4 * row->length) : 0;
 }
 
+static void copy_range(void *opaque, int64_t begin, int64_t end, int32_t worker) {
+    const job *j = opaque;
+    const int size = j->kernels->word_size;
+    memcpy(word_address(j, begin), j->row->data + begin * size, (size_t)((end - begin) * size));
+}
+
 // Returns whether the row's own bits may differ from those written.
 static bool sort_keys(job *j) {
     const int64_t length = j->row->length;
-    const bool lossy = encode_row(j).lossy;
+    if (j->row->stride == 1 && oar_fits_short_network(j->team, j->row)) {
+        j->kernels->sort_shorts(j->row->data, length, (int16_t)(oar_row_key(j->row, 0) ^ 0x8000),
+                                j->out);
+        return false;
+    }
+    const bool own_keys = (j->row->dtype == OAR_I32 || j->row->dtype == OAR_I64) &&
+                          !j->row->descending && j->row->stride == 1;
+    if (own_keys)
+        oar_team_for(j->team, length, OAR_WORD_GRAIN, copy_range, j);
+    const bool lossy = !own_keys && encode_row(j).lossy;
     oar_sort_words(j->team, j->kernels, j->words, length, (oar_ranks){0, length});
-    oar_team_for(j->team, length, OAR_WORD_GRAIN, decode_range, j);
+    if (!own_keys)
+        oar_team_for(j->team, length, OAR_WORD_GRAIN, decode_range, j);
     return lossy;
 }
 

@@ -75,6 +75,10 @@ void oar_sort_words(const oar_team *team, const oar_word_kernels *kernels, void 
                     int64_t count, oar_ranks ranks);
 
 // sort_row.c: by sorting all of the row's keys or words.
+static inline bool oar_fits_short_network(const oar_team *team, const oar_row *row) {
+    return (row->dtype == OAR_I16 || row->dtype == OAR_U16) &&
+           row->length > 2 * team->words32->lanes && row->length <= 2 * team->words32->network;
+}
 int64_t oar_sort_values_scratch(const oar_team *team, const oar_row *row);
 void oar_sort_values(const oar_team *team, const oar_row *row, char *values, char *scratch);
 // At most 8 bytes for each element.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ops/order/cpu/keys_tmpl.h"
-#include "ops/order/cpu/network_tmpl.h"
+#include "ops/order/cpu/leaf_tmpl.h"
 
 enum {
     BLOCK = VEC_BYTES == 64 ? 16 : 8, // half of the vector registers
@@ -37,7 +37,6 @@ static void load_tile(const oar_tile *tile, vword *keys, vword *spare, oar_key_b
     if (tile->rows < LANES)
         memset(row->stride == 1 ? spare : keys, 0, (size_t)length * VEC_BYTES);
     if (row->stride == 1) {
-
         encode_lines(row, row->data, &(layout){tile->rows, length, tile->step, length},
                      (word *)spare, bounds);
         transpose((word *)spare, length, length, LANES, (word *)keys, LANES);
@@ -252,6 +251,13 @@ static void pick(const oar_tile *tile, const word *words, word mask) {
 static void pour(const oar_tile *tile, const word *words, int index_bits, word *spare) {
     const int64_t count = tile->ranks.end - tile->ranks.begin;
     layout lines = {count, tile->rows, tile->out_stride, LANES};
+    if (tile->out_step != 1 && tile->out_stride != 1) {
+        decode(&tile->row, words, count * LANES, (char *)spare);
+        oar_copy_lines(&OAR_SIMD_NAME(oar_copy_loops), oar_dtype_size(tile->row.dtype), tile->rows,
+                       count, (oar_lines){(const char *)spare, 1, LANES},
+                       (oar_lines){tile->values, tile->out_step, tile->out_stride});
+        return;
+    }
     if (tile->out_step != 1) {
         transpose(words, LANES, LANES, count, spare, count);
         lines = (layout){tile->rows, count, tile->out_step, count};
@@ -271,8 +277,8 @@ static uint32_t rank_tile(const oar_tile *tile) {
     const oar_row *row = &tile->row;
     const oar_ranks ranks = tile->ranks;
     const int64_t size = oar_dtype_size(row->dtype);
-    const bool pours = !(tile->values && (tile->indices || bounds.lossy)) &&
-                       (tile->out_step == 1 || tile->out_stride == 1);
+    const bool pours = tile->values ? !tile->indices && !bounds.lossy
+                                    : tile->out_step == 1 || tile->out_stride == 1;
     source s = {keys,
                 row->length,
                 KEYS_ALONE,

@@ -5,6 +5,7 @@
 #include "ops/order/key_vec.h"
 #include "simd/partition.h"
 #include "simd/transpose_lanes.h"
+#include "simd/zip.h"
 
 #if WORD_BITS == 32
 typedef int32_t word;
@@ -28,21 +29,8 @@ typedef m64 vmask;
 #define MASK_BITS v_bits_m64
 #endif
 
-enum { WORD_SIZE = WORD_BITS / 8, LANES = VEC_BYTES / WORD_SIZE, MOST_VECTORS = VEC_BYTES / 2 };
+#include "ops/order/cpu/shuffles_tmpl.h"
 
-// For loops whose counter must become a constant, so that arrays of vectors stay in registers.
-#ifdef OARLOCK_SANITIZED
-#define UNROLLED
-#elif defined __clang__
-#define UNROLLED _Pragma("clang loop unroll(full)")
-#else
-#define UNROLLED _Pragma("GCC unroll 32")
-#endif
-// For short loops that would only grow.
-#define ROLLED _Pragma("GCC unroll 1")
-
-VEC_INLINE vword load(const word *from) { return (vword)v_load(from); }
-VEC_INLINE void store(word *to, vword v) { v_store(to, (vu8)v); }
 VEC_INLINE vword splat(word x) { return WORD(splat)(x); }
 
 VEC_INLINE vword lesser(vword a, vword b) { return WORD(min)(a, b); }
@@ -52,58 +40,19 @@ VEC_INLINE vmask equal(vword a, vword b) { return WORD(eq)(a, b); }
 VEC_INLINE vword choose(vmask m, vword yes, vword no) { return WORD(select)(m, yes, no); }
 VEC_INLINE word low_bits(int count) { return (word)(((uword)1 << count) - 1); }
 
-// 0, 1, 2, ... in a form that the compiler folds early enough for `shuffle`.
-VEC_INLINE vword iota(void) {
-#if VEC_BYTES * 8 / WORD_BITS == 16
-    return (vword){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-#elif VEC_BYTES * 8 / WORD_BITS == 8
-    return (vword){0, 1, 2, 3, 4, 5, 6, 7};
-#elif VEC_BYTES * 8 / WORD_BITS == 4
-    return (vword){0, 1, 2, 3};
+VEC_INLINE void exchange(vword *low, vword *high) {
+    const vword a = *low, b = *high;
+#ifdef WORDS_ARE_DOUBLES
+    *low = (vword)v_min_f64((vf64)a, (vf64)b);
+    *high = (vword)v_max_f64((vf64)a, (vf64)b);
+#elif VEC_BYTES < WORD_BITS // AVX2 has no minimum of 64-bit lanes, and SSE2 none of either width
+    const vword difference = (a ^ b) & less(b, a);
+    *low = a ^ difference;
+    *high = b ^ difference;
 #else
-    return (vword){0, 1};
+    *low = lesser(a, b);
+    *high = greater(a, b);
 #endif
-}
-
-// Lane i is lane lanes[i] of `a` followed by `b`. For constant `lanes`, which the compiler turns
-// into the best instructions that it has.
-VEC_INLINE vword shuffle(vword a, vword b, vword lanes) {
-#ifdef __clang__
-    vword v = a;
-    UNROLLED
-    for (int i = 0; i < LANES; i++)
-        v[i] = lanes[i] < LANES ? a[lanes[i] % LANES] : b[lanes[i] % LANES];
-    return v;
-#else
-    return __builtin_shuffle(a, b, lanes);
-#endif
-}
-
-// Lane i is lane i ^ `mask`.
-VEC_INLINE vword swap_lanes(vword v, int mask) { return shuffle(v, v, iota() ^ mask); }
-
-// `high` in the lanes whose number has `bit`, and `low` in the others.
-VEC_INLINE vword blend(vword low, vword high, int bit) {
-    return shuffle(low, high, iota() + (iota() & bit) * (LANES / bit));
-}
-
-// The lanes of one half (0 or 1) of `a` and `b` in turn.
-VEC_INLINE vword zip(vword a, vword b, int half) {
-    return shuffle(a, b, (iota() >> 1) + (iota() & 1) * LANES + half * LANES / 2);
-}
-
-// Reads `count` vectors, a power of two, lane by lane, and writes them vector by vector.
-VEC_INLINE void interleave(vword *v, const int count) {
-    UNROLLED
-    for (int round = 0; round < __builtin_ctz(count); round++) {
-        vword next[MOST_VECTORS];
-        UNROLLED
-        for (int i = 0; i < count; i++)
-            next[i] = zip(v[i / 2], v[(i + count) / 2], i % 2);
-        UNROLLED
-        for (int i = 0; i < count; i++)
-            v[i] = next[i];
-    }
 }
 
 VEC_INLINE void transpose_lanes(vword v[LANES]) {

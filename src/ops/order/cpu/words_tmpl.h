@@ -10,6 +10,7 @@
 const oar_word_kernels OAR_SIMD_NAME(WORD_KERNELS) = {
     .word_size = WORD_SIZE,
     .lanes = LANES,
+    .network = NETWORK_WORDS,
     .copies = &OAR_SIMD_NAME(oar_copy_loops),
     .encode = encode,
     .decode = decode,
@@ -19,6 +20,7 @@ const oar_word_kernels OAR_SIMD_NAME(WORD_KERNELS) = {
     .steps = steps,
     .count_from = count_from,
     .sort = sort,
+    .sort_shorts = OAR_SIMD_NAME(oar_sort_shorts),
     .partition = partition,
     .settle = settle,
     .fold = fold,
