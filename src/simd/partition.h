@@ -41,7 +41,22 @@ VEC_INLINE int v_partition_i32(m32 mask, vi32 v, int32_t *left, int32_t *right) 
 }
 
 VEC_INLINE int v_partition_i64(m64 mask, vi64 v, int64_t *left, int64_t *right) {
+#if VEC_BYTES == 32
+    static const vi32 orders[16] = {
+        {0, 1, 2, 3, 4, 5, 6, 7}, {0, 1, 2, 3, 4, 5, 6, 7}, {2, 3, 0, 1, 4, 5, 6, 7},
+        {0, 1, 2, 3, 4, 5, 6, 7}, {4, 5, 0, 1, 2, 3, 6, 7}, {0, 1, 4, 5, 2, 3, 6, 7},
+        {2, 3, 4, 5, 0, 1, 6, 7}, {0, 1, 2, 3, 4, 5, 6, 7}, {6, 7, 0, 1, 2, 3, 4, 5},
+        {0, 1, 6, 7, 2, 3, 4, 5}, {2, 3, 6, 7, 0, 1, 4, 5}, {0, 1, 2, 3, 6, 7, 4, 5},
+        {4, 5, 6, 7, 0, 1, 2, 3}, {0, 1, 4, 5, 6, 7, 2, 3}, {2, 3, 4, 5, 6, 7, 0, 1},
+        {0, 1, 2, 3, 4, 5, 6, 7}};
+    const uint32_t bits = v_bits_m64(mask);
+    const vu8 split = (vu8)v_permute_i32((vi32)v, orders[bits]);
+    v_store(left, split);
+    v_store(right - LANES64, split);
+    return __builtin_popcount(bits);
+#else
     return v_partition_i32((m32)mask, (vi32)v, (int32_t *)left, (int32_t *)right) >> 1;
+#endif
 }
 
 #else

@@ -25,9 +25,14 @@ static int steps_at(const job *j, int64_t at, int64_t count, uint64_t repeats[OA
 
 static void follow_steps(void *opaque, int64_t begin, int64_t end, int32_t worker) {
     job *j = opaque;
-    uint64_t repeats[OAR_RUN / 64];
+    const int size = oar_dtype_size(j->row->dtype);
+    uint64_t buffer[OAR_RUN], repeats[OAR_RUN / 64];
     for (int64_t at = begin; at < end && is_monotone(j); at += RUN_STEPS) {
-        const int seen = steps_at(j, at, oar_min_i64(RUN_STEPS, end - at), repeats);
+        const int64_t count = oar_min_i64(RUN_STEPS, end - at);
+        const char *run = oar_row_run(j->kernels, j->row, at, count + 1, buffer);
+        const int seen = memcmp(run, run + size, (size_t)(count * size)) == 0
+                             ? OAR_REPEATS
+                             : j->kernels->steps(j->row, run, count, repeats);
         if (seen & ~j->trend)
             j->trend |= seen;
     }

@@ -181,8 +181,11 @@ VEC_INLINE void sort_leaf(word *words, int64_t count, const oar_part *part) {
     sort_by_network(words, count);
 }
 
-static void sort_part(word *words, oar_part part, oar_ranks ranks, int samples_left,
-                      uint64_t random) {
+// The part comes as numbers: a struct would be copied through memory, and stall each call.
+static void sort_part(word *words, int64_t begin, int64_t end, int64_t low, int64_t high,
+                      const oar_ranks *wanted, int samples_left, uint64_t random) {
+    const oar_ranks ranks = *wanted;
+    oar_part part = {begin, end, low, high};
     while (oar_part_needs_work(&part, ranks)) {
         word *const first = words + part.begin;
         const int64_t count = part.end - part.begin;
@@ -202,8 +205,7 @@ static void sort_part(word *words, oar_part part, oar_ranks ranks, int samples_l
                                   ? oar_part_pivot(&part, sample_pivot(first, count, &random))
                                   : part.low + (int64_t)(range_of(part.low, part.high) / 2);
         const int64_t middle = part.begin + partition(first, count, pivot);
-        sort_part(words, (oar_part){part.begin, middle, part.low, pivot}, ranks, samples_left,
-                  ~random);
+        sort_part(words, part.begin, middle, part.low, pivot, wanted, samples_left, ~random);
         part = (oar_part){middle, part.end, pivot + 1, part.high};
     }
 }
@@ -212,6 +214,6 @@ static void sort(void *words, int64_t count, oar_ranks ranks) {
     if (count <= LEAST_NARROWED)
         sort_by_network(words, count);
     else
-        sort_part(words, (oar_part){0, count, WORD_MIN, WORD_MAX}, ranks,
-                  2 * oar_bit_width((uint64_t)count), (uint64_t)count);
+        sort_part(words, 0, count, WORD_MIN, WORD_MAX, &ranks, 2 * oar_bit_width((uint64_t)count),
+                  (uint64_t)count);
 }

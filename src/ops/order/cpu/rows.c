@@ -114,7 +114,7 @@ static bool copies_rows(const plan *p) {
     const bool gains =
         p->ranking->count < p->row.length
             ? p->ranks.end <= OAR_SHORTLIST_MOST && p->row.length < OAR_PASS_GRAIN / 4
-            : p->ranking->indices && p->row.length < OAR_PASS_GRAIN;
+            : p->ranking->indices && p->team.threads == 1;
     return !p->tiled && p->row.stride != 1 &&
            (p->batch_rows > 1 || (gains && p->row.length > OAR_TILE_LENGTH));
 }

@@ -307,9 +307,8 @@ enum { KEY_SAMPLES = 64, LEAST_REPEATS = 3, MOST_COMMON = 10 };
 
 static bool seeks_common_keys(const oar_row *row, oar_ranks ranks) {
     const int size = oar_dtype_size(row->dtype);
-    const int64_t least = size == 8 ? 1024 : size == 4 ? 2048 : SAMPLED_LENGTH;
-    return oar_is_whole(row, ranks) && row->length > least && row->stride == 1 &&
-           !oar_counting_pays(row, true);
+    const int64_t least = size >= 4 ? 1024 : SAMPLED_LENGTH;
+    return oar_is_whole(row, ranks) && row->length > least && !oar_counting_pays(row, true);
 }
 
 static int64_t most_rare(const oar_row *row) { return row->length / 8; }

@@ -221,12 +221,14 @@ static uint32_t find_doubts(const source *s, const vword *words, oar_ranks ranks
 // Writes one element at a time, with the bits that it has in the row.
 VEC_INLINE void pick_as(const oar_tile *tile, const word *words, word mask, int size) {
     const oar_tile t = *tile;
+    const bool in_lines = t.out_step == 1 || t.out_stride == 1;
     for (int64_t j = 0; j < t.ranks.end - t.ranks.begin; j++) {
         // Small stores that miss the cache would hold up all others.
         const int64_t later =
             4 * LANES * t.out_step + j * (t.out_stride == 1 ? LANES : t.out_stride);
-        __builtin_prefetch((const void *)((uintptr_t)t.values + (uintptr_t)(later * size)), 1);
-        for (int line = 0; line < LANES; line += 8)
+        if (t.values && in_lines)
+            __builtin_prefetch((const void *)((uintptr_t)t.values + (uintptr_t)(later * size)), 1);
+        for (int line = 0; t.indices && in_lines && line < LANES; line += 8)
             __builtin_prefetch(
                 (const void *)((uintptr_t)t.indices + (uintptr_t)((later + line) * 8)), 1);
 
