@@ -24,8 +24,10 @@ struct piece {
 struct bit_range {
     int first, count;
 
-    __device__ explicit bit_range(uint32_t bits)
-        : first(__ffs(int(bits)) - 1), count(bits ? 32 - __clz(int(bits)) - first : 0) {}
+    __device__ explicit bit_range(uint32_t bits) {
+        first = __ffs(int(bits)) - 1;
+        count = bits ? 32 - __clz(int(bits)) - first : 0;
+    }
 };
 
 // Lies in shared memory. Index 0 is across, 1 is down.
