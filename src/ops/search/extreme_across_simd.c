@@ -8,6 +8,7 @@ enum {
     BLOCK = 16,        // bytes of a short row that are loaded at a time
     LINES_AT_ONCE = 8, // that go by between loading and storing their leaders
     MOST_MARKS = 255,
+    AHEAD = 2048,
     FOLDED_BYTES = 8 * VEC_BYTES
 };
 
@@ -141,6 +142,8 @@ VEC_INLINE void scan_short_rows_as(const oar_extreme *given, int64_t begin, int6
             const char *from = e.x + c.offset;
             const bool is_even =
                 rows == lanes && c.column + lanes <= e.inner && (uintptr_t)from + reach <= limit;
+            for (int64_t at = 0; pitch <= 2 * VEC_BYTES && at < lanes * pitch; at += 64)
+                __builtin_prefetch((const void *)((uintptr_t)from + AHEAD + (uintptr_t)at));
             if (is_even)
                 advance(&c, &e, lanes);
             else
@@ -161,7 +164,7 @@ void OAR_SIMD_NAME(oar_extreme_short_rows)(void *opaque, int64_t begin, int64_t 
 
 // `count` lines of `width` elements, `step` bytes apart but for the last, which is at `last`.
 typedef struct sheet {
-    const char *first, *last;
+    const char *first, *last, *next; // the first of the next sheet
     int64_t step;
     int count, width;
     uintptr_t end; // of the tensor
@@ -183,12 +186,20 @@ VEC_INLINE vu8 load_grades(const char *from, uintptr_t end, grading g) {
 VEC_INLINE void scan_lines(const sheet *s, int line, int count, int first_mark, tile *t,
                            grading g) {
     const char *last = line + count == s->count ? s->last : s->first + (line + count - 1) * s->step;
+    // Lines are too short and too many for the hardware to see what comes next.
+    const int64_t ahead = line + LINES_AT_ONCE < s->count
+                              ? LINES_AT_ONCE * s->step
+                              : s->next - s->first - line * s->step + s->step;
     for (int at = 0, v = 0; at < s->width * g.size; at += VEC_BYTES, v++) {
         leaders l = {line == 1 ? load_grades(s->first + at, s->end, g) : t->best[v],
                      first_mark == 1 ? (vu8){0} : t->marks[v]};
         vu8 mark = (uint8_t)first_mark + (vu8){0};
-        for (int64_t i = line; i < line + count - 1; i++, mark += 1)
-            challenge(&l, load_grades(s->first + i * s->step + at, s->end, g), mark, g);
+        for (int64_t i = line; i < line + count - 1; i++, mark += 1) {
+            const char *from = s->first + i * s->step + at;
+            __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)ahead), 0, 2);
+            challenge(&l, load_grades(from, s->end, g), mark, g);
+        }
+        __builtin_prefetch((const void *)((uintptr_t)(last + at) + (uintptr_t)ahead), 0, 2);
         challenge(&l, load_grades(last + at, s->end, g), mark, g);
         t->best[v] = l.best, t->marks[v] = l.marks;
     }
@@ -244,6 +255,9 @@ VEC_INLINE void scan_columns_as(oar_extreme_job job, int fold, int64_t begin, in
         s.first = e->x + (outer * e->outer_stride + column) * g.size +
                   oar_extreme_part_start(&job, part) * pitch;
         s.last = s.first + (job.part_length - fold) * pitch;
+        s.next = column + width < e->inner ? s.first + width * g.size
+                 : outer + 1 < e->outer    ? s.first + (e->outer_stride - column) * g.size
+                                           : s.first;
         s.width = (int)((fold - 1) * e->stride) + width;
         scan_sheet(&s, t, g);
         if (fold == 1 && !job.candidates)

@@ -5,9 +5,9 @@
 
 enum {
     GROUP = 4 * VEC_BYTES,
-    ALIGNED_FROM = 8 * GROUP, // bytes of a span that repay one more group
-    MOST_VECTORS = 16,        // of a row whose every element has a mark
-    BATCH = 16,               // rows whose lanes are compared together
+    ALIGNED_FROM = 8 * GROUP,                 // bytes of a span that repay one more group
+    MOST_VECTORS = VEC_BYTES == 64 ? 16 : 12, // of a row whose every element has a mark
+    BATCH = 16,                               // rows whose lanes are compared together
     AHEAD = 2048
 };
 
