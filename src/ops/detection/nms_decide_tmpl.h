@@ -20,9 +20,7 @@ LANE_FUNCTION int64_t LANE(next_batch)(const TREE *tree, int64_t rank, TABLE *ba
     return rank;
 }
 
-// Decides on all the pool. Each batch is decided by sweeps, and then clears the tree for the next.
-static __attribute__((noinline)) void LANE(decide_by_tree)(STATE *s, char *scratch,
-                                                           const nms_layout *layout) {
+static TREE LANE(tree_of_pool)(const STATE *s, char *scratch, const nms_layout *layout) {
     TREE tree = {s->pool,
                  s->labelled ? DIMENSIONS : LABEL,
                  (LANE_SCALAR *)(scratch + layout->spare),
@@ -30,6 +28,13 @@ static __attribute__((noinline)) void LANE(decide_by_tree)(STATE *s, char *scrat
                  0,
                  layout->node_capacity};
     LANE(build)(&tree, s->rule.variant);
+    return tree;
+}
+
+// Decides on all the pool. Each batch is decided by sweeps, and then clears the tree for the next.
+static __attribute__((noinline)) void LANE(decide_by_tree)(STATE *s, char *scratch,
+                                                           const nms_layout *layout) {
+    const TREE tree = LANE(tree_of_pool)(s, scratch, layout);
     _Alignas(64) LANE_SCALAR columns[COLUMNS * (BATCH + SLACK)] = {0};
     for (int64_t rank = 0, searched = s->swept;
          rank < tree.pool.count && s->kept.count < s->rule.limit;) {
@@ -42,6 +47,27 @@ static __attribute__((noinline)) void LANE(decide_by_tree)(STATE *s, char *scrat
         while (s->pool.count > 0 && s->kept.count < s->rule.limit)
             s->swept == s->kept.count ? LANE(decide_front)(s)
                                       : LANE(sweep)(s, s->kept.count - s->swept);
+    }
+    s->pool = (TABLE){0};
+}
+
+// The same under a falling threshold. Kept boxes leave in the tree their overlaps above the least
+// that it can come to, so a box need only meet those kept since the last search.
+static __attribute__((noinline)) void LANE(adapt_by_tree)(STATE *s, char *scratch,
+                                                          const nms_layout *layout) {
+    TREE tree = LANE(tree_of_pool)(s, scratch, layout);
+    tree.worsts = (LANE_SCALAR *)(scratch + layout->worsts);
+    memset(tree.worsts, 0, (size_t)(tree.pool.count + SLACK) * sizeof *tree.worsts);
+    STATE at_least = *s;
+    at_least.rule.threshold = oar_as_computed(s->rule.dtype, 0.5 * s->rule.eta);
+    for (int64_t rank = 0, searched = 0; rank < tree.pool.count && s->kept.count < s->rule.limit;
+         rank++) {
+        for (; s->kept.count - searched >= BATCH; searched += BATCH)
+            LANE(drop_clashing)
+        (&tree, &at_least, (TABLE){s->kept.data + searched, s->kept.pitch, BATCH});
+        const int64_t i = LANE(number)(tree.spare + rank);
+        if (tree.worsts[i] <= s->rule.threshold)
+            LANE(decide_one)(s, i, rank, searched);
     }
     s->pool = (TABLE){0};
 }
@@ -66,9 +92,18 @@ static void LANE(decide)(oar_nms_run *run, const oar_boxes *boxes, const int64_t
     LANE(fill_pool)(&s, boxes, order, first);
 
     float sweepers = 0, dropped = 0; // recent ones weigh more
+    int64_t tested = 0;
     while (s.pool.count > 0 && s.kept.count < s.rule.limit) {
         if (oar_nms_is_adapting(&s.rule)) {
-            LANE(decide_first)(&s);
+            // The tree is built once the tests without it have cost as much.
+            if (s.pool.count >= TREE_LEAST &&
+                tested > TREE_COST_PER_BOX * s.pool.count + TREE_COST_PER_KEPT * s.kept.count) {
+                LANE(adapt_by_tree)(&s, run->scratch, &layout);
+            } else {
+                tested += LANE(decide_one)(&s, 0, 0, 0);
+                s.pool.data++;
+                s.pool.count--;
+            }
         } else if (s.swept == s.kept.count) {
             LANE(decide_front)(&s);
         } else if (s.pool.count >= TREE_LEAST && sweepers > 0 &&

@@ -22,7 +22,7 @@ static inline int64_t nms_pitch(int64_t count) { return (oar_round_up(count, 16)
 // Offsets in bytes. The pool, which holds the boxes not yet decided, comes first.
 typedef struct nms_layout {
     int64_t pool_pitch, kept_pitch, node_capacity;
-    int64_t kept, spare, nodes, end;
+    int64_t kept, spare, worsts, nodes, end;
 } nms_layout;
 
 static inline nms_layout nms_layout_of(int64_t width, int64_t most, int64_t limit) {
@@ -31,7 +31,8 @@ static inline nms_layout nms_layout_of(int64_t width, int64_t most, int64_t limi
     nms_layout layout = {nms_pitch(most), nms_pitch(limit), has_tree ? most / BOXES_PER_NODE : 0};
     layout.kept = COLUMNS * layout.pool_pitch * width;
     layout.spare = layout.kept + COLUMNS * layout.kept_pitch * width;
-    layout.nodes = layout.spare + (has_tree ? layout.pool_pitch * width : 0);
+    layout.worsts = layout.spare + (has_tree ? layout.pool_pitch * width : 0);
+    layout.nodes = layout.worsts + (has_tree ? layout.pool_pitch * width : 0);
     layout.end = layout.nodes + layout.node_capacity * node_bytes;
     return layout;
 }

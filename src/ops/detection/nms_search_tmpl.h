@@ -57,6 +57,27 @@ LANE_FUNCTION void LANE(visit_leaves_as)(const SEARCH *search, oar_iou_variant v
     }
 }
 
+static void LANE(measure_leaves)(const SEARCH *search) {
+    const STATE *s = search->state;
+    const visits *leaves = &search->leaves;
+    const LANE_REAL threshold = LANE(splat)((LANE_SCALAR)s->rule.threshold);
+    for (int v = 0; v < leaves->count; v++) {
+        const GROUP kept = LANE(one_at)(search->kept, leaves->box[v], s->labelled);
+        for (int64_t i = leaves->first[v]; i < leaves->first[v] + leaves->length[v];
+             i += LANE_COUNT) {
+            const GROUP group = LANE(group_at)(search->tree->pool, i, s->labelled);
+            const LANE_REAL iou =
+                LANE(iou)(group.box, group.area, kept.box, kept.area, s->rule.variant);
+            // NaN here is boxes without area that clash, as identical ones do.
+            const LANE_REAL overlap = LANE(select)(LANE(eq)(iou, iou), iou, LANE(splat)(1));
+            const LANE_MASK hit = LANE(groups_clash)(&group, &kept, threshold, s->rule.variant);
+            const LANE_REAL worst = LANE(at)(search->tree->worsts + i);
+            LANE(put)
+            (search->tree->worsts + i, LANE(select)(hit, LANE(max)(overlap, worst), worst));
+        }
+    }
+}
+
 static void LANE(visit_leaves)(SEARCH *search) {
     const TABLE pool = search->tree->pool;
     for (int v = 0; pool.count > CACHED_BOXES && v < search->leaves.count; v++)
@@ -64,7 +85,9 @@ static void LANE(visit_leaves)(SEARCH *search) {
             for (int i = 0; i <= LEAF_WANTED && (column != LABEL || search->state->labelled);
                  i += 64 / sizeof(LANE_SCALAR))
                 __builtin_prefetch(LANE(slot)(pool, column, search->leaves.first[v] + i));
-    if (search->state->rule.variant == OAR_IOU_PLAIN && !search->state->labelled)
+    if (search->tree->worsts)
+        LANE(measure_leaves)(search);
+    else if (search->state->rule.variant == OAR_IOU_PLAIN && !search->state->labelled)
         LANE(visit_leaves_as)(search, OAR_IOU_PLAIN, false);
     else
         LANE(visit_leaves_as)(search, search->state->rule.variant, search->state->labelled);
@@ -107,7 +130,7 @@ static void LANE(visit_nodes)(SEARCH *search, const visits *nodes) {
         LANE(visit_nodes)(search, &below);
 }
 
-// Marks the tree's boxes that clash with any of up to BATCH kept ones.
+// Marks, or measures, the tree's boxes that clash with any of up to BATCH kept ones.
 static void LANE(drop_clashing)(const TREE *tree, const STATE *s, TABLE kept) {
     SEARCH search;
     search.tree = tree;

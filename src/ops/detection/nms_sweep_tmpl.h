@@ -96,22 +96,24 @@ static void LANE(decide_front)(STATE *s) {
     s->pool.count -= count;
 }
 
-// While the threshold is still falling, a box cannot be tested before its turn.
-static void LANE(decide_first)(STATE *s) {
-    const GROUP box = LANE(one_at)(s->pool, 0, s->labelled);
+// While the threshold is still falling, a box cannot be tested before its turn. Keeps the pool's
+// box `i`, whose index is in slot `rank`, unless it clashes with a kept one from `first` on.
+// Returns the vectors tested.
+LANE_FUNCTION int64_t LANE(decide_one)(STATE *s, int64_t i, int64_t rank, int64_t first) {
+    const GROUP box = LANE(one_at)(s->pool, i, s->labelled);
     const LANE_REAL threshold = LANE(splat)((LANE_SCALAR)s->rule.threshold);
     uint32_t hit = 0;
-    for (int64_t k = 0; k < s->kept.count && !hit; k += LANE_COUNT) {
+    int64_t k = first;
+    for (; k < s->kept.count && !hit; k += LANE_COUNT) {
         const GROUP kept = LANE(group_at)(s->kept, k, s->labelled);
         hit = LANE_BITS(LANE(groups_clash)(&box, &kept, threshold, s->rule.variant)) &
               LANE(first_lanes)(s->kept.count - k);
     }
     if (!hit) {
-        LANE(copy_box)(s->kept, s->kept.count++, s->pool, 0, 0, s->labelled);
+        LANE(copy_box)(s->kept, s->kept.count++, s->pool, i, rank, s->labelled);
         oar_nms_adapt(&s->rule);
     }
-    s->pool.data++;
-    s->pool.count--;
+    return (k - first) / LANE_COUNT;
 }
 
 #undef TABLE

@@ -22,6 +22,8 @@ typedef struct TREE {
     NODE *nodes;
     int64_t node_count, node_capacity;
     uint32_t random;
+    // NULL, or a column with each box's greatest overlap with a kept one, in place of the marks.
+    LANE_SCALAR *worsts;
 } TREE;
 
 // The mean of a sample, in the dimension over which it spreads most; labels that differ go first.
