@@ -200,6 +200,9 @@ static void run_task(const job *j, int64_t task, scratch *s) {
         if (label != p->background)
             add_class(j, in, label, &scores, bit, &list, s);
     }
+    // One thread goes through what all tasks leave.
+    if (j->tasks > 2 && list.count > p->per_image)
+        prune(j, &list, s);
     j->task_rows[task] = list.count;
 }
 

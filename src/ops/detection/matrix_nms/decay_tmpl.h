@@ -33,6 +33,17 @@ LANE_FUNCTION LANE_REAL LANE(least_penalty)(LANE_SCALAR *columns, int64_t pitch,
     return least;
 }
 
+// Whether `most` of the new scores beat whatever `next`, or a worse score, may decay to.
+LANE_FUNCTION bool LANE(is_settled)(const LANE_SCALAR *scores, int64_t count, int64_t most,
+                                    LANE_SCALAR next) {
+    if (count < most || next < 0)
+        return false;
+    int64_t better = 0;
+    for (int64_t i = 0; i < count; i++)
+        better += scores[i] >= next;
+    return better >= most;
+}
+
 static int64_t LANE(decay_class)(const oar_matrix_settings *settings, const oar_boxes *boxes,
                                  int64_t *indices, LANE_SCALAR *scores, int64_t count,
                                  LANE_SCALAR *columns) {
@@ -42,7 +53,9 @@ static int64_t LANE(decay_class)(const oar_matrix_settings *settings, const oar_
     LANE(gather_boxes)
     (columns, pitch, boxes->data, settings->dtype, boxes->stride, indices, 0, count);
     int64_t left = 0;
-    for (int64_t i = 0; i < count; i += LANE_COUNT) {
+    for (int64_t i = 0;
+         i < count && !LANE(is_settled)(scores, left, settings->most_rows, scores[i]);
+         i += LANE_COUNT) {
         const int lanes = (int)oar_min_i64(count - i, LANE_COUNT);
         // The gate only turns NaN into 0, and neither lowers a score.
         const LANE_REAL least =

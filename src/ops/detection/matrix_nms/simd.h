@@ -8,6 +8,7 @@ typedef struct oar_matrix_settings {
     oar_iou_variant variant;
     bool gaussian;
     double sigma, post_threshold; // as computed
+    int64_t most_rows;            // of an image
 } oar_matrix_settings;
 
 // The scratch holds these columns: four corners, the area, and the worst overlap with a better box.
