@@ -85,10 +85,12 @@ def by_rows_in_torch(keep: int, count: int, boxes: Any, scores: Any, _: Any) -> 
     return torch.cat(rows), torch.cat(indices), scenes.counts_of(rows)
 
 
-def by_rows(shape: tuple[int, int, int], keep: int, rng: np.random.Generator) -> Contest:
+def by_rows(
+    shape: tuple[int, int, int], keep: int, rng: np.random.Generator, kind: str = "sparse"
+) -> Contest:
     """As from a two-stage detector: each row has a box for each class."""
     images, classes, count = shape
-    boxes, scores = scenes.batch_of("sparse", shape, "float32", rng)
+    boxes, scores = scenes.batch_of(kind, shape, "float32", rng)
     inputs = [
         boxes.reshape(-1, 1, 4).repeat(classes, 1),
         np.ascontiguousarray(scores.transpose(0, 2, 1)).reshape(-1, classes),
@@ -106,6 +108,16 @@ def by_rows(shape: tuple[int, int, int], keep: int, rng: np.random.Generator) ->
     )
 
 
+def adapting(count: int, eta: float, rng: np.random.Generator) -> Contest:
+    """One class, whose threshold falls for as long as it keeps boxes."""
+    settings: tuple[Any, ...] = (None, SCORE, -1, -1, 0.75, True, eta, -1)
+    return Contest(
+        scenes.batch_of("uniform", (1, 1, count), "float32", rng),
+        lambda *tensors: oarlock.multiclass_nms3(*tensors, *settings),
+        {"paddle": lambda *tensors: paddle._C_ops.multiclass_nms3(*tensors, *settings)},
+    )
+
+
 def cases() -> Iterator[Case]:
     yield Case("1x2x4 uniform", partial(contest, "uniform", (1, 2, 4), 4, 4), tiny=True)
     for kind, shape, top_k, keep in [
@@ -120,6 +132,20 @@ def cases() -> Iterator[Case]:
         yield Case(name, partial(contest, kind, shape, top_k, keep))
     for shape in [(1, 80, 1000), (8, 20, 300)]:
         yield Case(f"{'x'.join(map(str, shape))} by rows, to 100", partial(by_rows, shape, 100))
+    yield Case("1x1x20000 uniform, eta 0.99999", partial(adapting, 20_000, 0.99999), ("cpu",))
+    # The peers take many seconds for these on the CPU.
+    for name, build in {
+        "1x1x200000 uniform, no limits": partial(
+            contest, "uniform", (1, 1, 200_000), 200_000, 200_000
+        ),
+        "1x1x4000000 uniform, 1000 to 300": partial(
+            contest, "uniform", (1, 1, 4_000_000), 1000, 300
+        ),
+        "1x2x50000 uniform by rows, no limits": partial(
+            by_rows, (1, 2, 50_000), 100_000, kind="uniform"
+        ),
+    }.items():
+        yield Case(name, build, ("cuda",))
 
 
 def draw(rng: np.random.Generator) -> Case:

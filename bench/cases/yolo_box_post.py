@@ -81,6 +81,8 @@ def cases() -> Iterator[Case]:
     ]:
         name = f"{images} at {side}, {classes} classes, {share:.0%} pass"
         yield Case(name, partial(contest, images, classes, side, share))
+    # The peer takes many seconds for this on the CPU.
+    yield Case("1 at 1280, 4 classes, all pass", partial(contest, 1, 4, 1280, 1), ("cuda",))
 
 
 def draw(rng: np.random.Generator) -> Case:

@@ -21,6 +21,10 @@ def device(request):
     return Own(place, place)
 
 
+def is_simulated(device):
+    return device.place.startswith("sim")
+
+
 def corners(centres, sizes):
     return np.concatenate([centres - sizes / 2, centres + sizes / 2], -1).astype("float32")
 
@@ -80,7 +84,7 @@ def test_nms_keeps_what_the_cpu_keeps(device, rng, scene, count, top_k):
 @pytest.mark.parametrize("scene", ["throngs", "mixed"])
 def test_nms_through_the_tree(device, rng, scene):
     """The more processors a device has, the more boxes it takes."""
-    check_nms(device, rng, scene, 4200 if device.place.startswith("sim") else 60_000)
+    check_nms(device, rng, scene, 4200 if is_simulated(device) else 60_000)
 
 
 @pytest.mark.gpu
@@ -150,6 +154,100 @@ def test_multiclass_nms3_keeps_what_the_cpu_keeps(device, rng, shape, top_k, kee
     )
 
 
+@pytest.mark.parametrize("scene", SCENES)
+@pytest.mark.parametrize("eta", [0, 0.9, 0.999, 0.9999, 1 - 2**-24])
+def test_the_threshold_adapts_on_the_whole_device(device, rng, scene, eta):
+    count = 4200 if is_simulated(device) else 60_000
+    settings = None, 0, -1, -1, 0.8, scene != "crowds", eta, -1
+    assert_as_on_cpu(
+        device,
+        lambda *both: oarlock.multiclass_nms3(*both, *settings),
+        SCENES[scene](rng, count)[None],
+        rng.random((1, 1, count), "float32"),
+    )
+
+
+def long_classes(device, rng, dtype="float32"):
+    """Enough boxes for two rounds of merging, or for three. The simulator gets few that pass."""
+    count, share = (140_000, 0.01) if is_simulated(device) else (4_300_000, 0.02)
+    scores = rng.integers(1, 1000, (1, 2, count)) * (rng.random((1, 2, count)) < share)
+    scores[..., 4000:4200] = 500
+    scores = np.where(rng.random(scores.shape) < 0.01, np.nan, scores)
+    return crowds(rng, count, each=1000)[None].astype(dtype), scores.astype(dtype)
+
+
+@pytest.mark.parametrize(("top_k", "dtype"), [(-1, "float32"), (20, "float64"), (5000, "float32")])
+def test_multiclass_nms3_of_very_long_classes(device, rng, top_k, dtype):
+    settings = None, 0, top_k, 1000, 0.5, True, 1.0, 0 if top_k < 0 else -1
+    assert_as_on_cpu(
+        device,
+        lambda *both: oarlock.multiclass_nms3(*both, *settings),
+        *long_classes(device, rng, dtype),
+    )
+
+
+@pytest.mark.parametrize("keep", [-1, 1100])
+def test_many_rows_of_one_image_go_in_the_order_of_the_input(device, rng, keep):
+    counts = np.int32([1301, 0, 7, 1500]) * (1 if is_simulated(device) else 41)
+    assert_as_on_cpu(
+        device,
+        lambda *tensors: oarlock.multiclass_nms3(*tensors, 0.3, -1, keep, 0.8, True, 1.0, 1),
+        crowds(rng, 3 * counts.sum(), each=3).reshape(-1, 3, 4),
+        rng.random((counts.sum(), 3), "float32"),
+        counts,
+    )
+
+
+@pytest.mark.parametrize("top_k", [-1, 20])
+def test_matrix_nms_of_very_long_classes(device, rng, top_k):
+    boxes, scores = long_classes(device, rng)
+    assert_as_on_cpu(
+        device,
+        lambda *both: oarlock.matrix_nms(*both, 0, 0, top_k, -1, False, 2.0, -1, True, True),
+        boxes[:, :400_000],
+        scores[..., :400_000],
+    )
+
+
+def test_matrix_nms_keeps_more_rows_than_a_block_ranks(device, rng):
+    least = 0.5 if is_simulated(device) else 0
+    assert_as_on_cpu(
+        device,
+        lambda *both: oarlock.matrix_nms(*both, least, 0, -1, -1, False, 2.0, -1, True, True),
+        *classwise(rng, 2, 120, 300),
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_yolo_box_post_of_very_many_cells(device, rng, dtype):
+    side, least = (30, 0.88) if is_simulated(device) else (70, 0.2)
+    maps = [rng.random((2, 2 * 8, side * k, side * k)).astype(dtype) for k in (1, 2, 4)]
+    for each in maps:  # few of the second image's cells pass
+        each[1, 4::8] *= least + 0.002
+    settings = *[[30, 40, 50, 20]] * 3, 3, least, 32, 16, 8, True, 1.0, 0.45
+    assert_as_on_cpu(
+        device,
+        lambda *tensors: oarlock.yolo_box_post(*tensors, *settings),
+        *maps,
+        np.full((2, 2), 32 * side, dtype),
+        np.ones((2, 2), dtype),
+    )
+
+
+@pytest.mark.parametrize("suppression", ["none", "per-class"])
+@pytest.mark.parametrize("most", [4100, 300_000])
+def test_detect_with_room_for_very_many(device, rng, suppression, most):
+    count = 2500 if is_simulated(device) else 100_000
+    scores = rng.random((2, 2, count), "float32") * np.float32([1, 0.26])[:, None, None]
+    options = {"suppression": suppression, "max_detections": most, "multi_label": True}
+    assert_as_on_cpu(
+        device,
+        lambda *both: tuple(oarlock.detect(list(both), "ppyoloe", **options)),
+        np.stack([crowds(rng, count)] * 2),
+        scores,
+    )
+
+
 def proposal_inputs(rng, side=12):
     centres = np.mgrid[:side, :side][::-1].transpose(1, 2, 0)[:, :, None] * np.full((3, 1), 8)
     anchors = corners(centres, np.array([[32, 32], [24, 48], [48, 24]]))
@@ -189,6 +287,10 @@ CALLS = {
     "nms in a grid": (padded_nms, scored_boxes(3000)),
     "nms through a tree": (padded_nms, scored_boxes(60_000)),
     "multiclass_nms3": (padded("multiclass_nms3", None, 0.05, 200, 100), classwise),
+    "multiclass_nms3 of long classes, adapting": (
+        padded("multiclass_nms3", None, 0.05, -1, 3000, 0.7, True, 0.9999),
+        lambda rng: classwise(rng, 1, 2, 40_000),
+    ),
     "matrix_nms": (padded("matrix_nms", 0.05, 0.1, 200, 100), classwise),
     "generate_proposals": (padded("generate_proposals", 430, 420, 0.7), proposal_inputs),
     "yolo_box_post": (

@@ -29,6 +29,10 @@ struct classwise {
           score_threshold(Real(of.score_threshold)), format(of.classes * of.boxes) {}
 
     __host__ __device__ int64_t segments() const { return images * classes; }
+    // Whether a block for each segment leaves most of the device idle.
+    bool are_few(const oar_call *call) const {
+        return segments() * 4 <= oar_max_i64(limits(call).processors, 16);
+    }
     __device__ bool has_failed() const { return firsts && firsts[images] < 0; }
     __device__ int64_t first_box(int64_t image) const {
         return firsts ? firsts[image] : image * boxes;
@@ -62,6 +66,10 @@ struct class_row {
 
     __device__ Entry entry(Real value, int m) const {
         return all.format.make(score_key(value), label * length + m);
+    }
+    __device__ Entry entry_if_passing(int m) const {
+        const Real value = score(m);
+        return value > all.score_threshold ? entry(value, m) : no_entry<Entry>;
     }
     __device__ int box_of(Entry of) const { return int(all.format.index(of)) - label * length; }
 };
@@ -106,12 +114,8 @@ struct class_ranking {
             return;
         const bool fits = found <= staged_most;
         ranking best(staged + staged_most, batch);
-        use(best, uint32_t(fits ? found : row.length), [&](uint32_t i) {
-            if (fits)
-                return staged[i];
-            const Real score = row.score(int(i));
-            return score > row.all.score_threshold ? row.entry(score, int(i)) : no_entry<Entry>;
-        });
+        use(best, uint32_t(fits ? found : row.length),
+            [&](uint32_t i) { return fits ? staged[i] : row.entry_if_passing(int(i)); });
     }
 
   private:

@@ -13,11 +13,21 @@ struct stage {
     ranked_boxes<Real> input;
     kept_ranks output;
     link_table links;
-    criterion<Real> test;
+    criterion<Real> first_test;
+    threshold_schedule<Real> schedule;
     int limit, begin, end;
     int tree_from; // the first rank whose list comes from the tree: a multiple of `chunk`
 
     __device__ int kept_before(int64_t segment) const { return begin ? output.counts[segment] : 0; }
+
+    __device__ criterion<Real> test_after(int kept) const {
+        return schedule.steps ? criterion<Real>(schedule.after(kept), first_test.variant)
+                              : first_test;
+    }
+    // Whatever clashes in this stage clashes by this test.
+    __device__ criterion<Real> link_test(int64_t segment) const {
+        return test_after(kept_before(segment) + end - begin);
+    }
 
     // A box's first quad in a table of link_table, whose next are `links.window` apart.
     __device__ quad *column(quad *table, int rows, int64_t segment, int rank) const {
@@ -34,8 +44,9 @@ struct ranked_probe : probe<Real> {
     const int64_t *labels;
     int64_t label;
 
-    __device__ ranked_probe(const stage<Real> &job, int64_t segment, int rank)
-        : probe<Real>(job.input.boxes[segment * job.input.capacity + rank], job.test),
+    __device__ ranked_probe(const stage<Real> &job, int64_t segment, int rank,
+                            const criterion<Real> &by)
+        : probe<Real>(job.input.boxes[segment * job.input.capacity + rank], by),
           labels(job.input.labels ? job.input.labels + segment * job.input.capacity : nullptr),
           label(labels ? labels[rank] : 0) {}
 
@@ -166,6 +177,7 @@ __global__ void __launch_bounds__(chunk, 1)
     const int end = min(job.end, job.input.length(segment)), thread = int(threadIdx.x);
     if (job.kept_before(segment) >= job.limit)
         return;
+    const criterion<Real> test = job.link_test(segment);
     // The last ranks have the most to do, so they start first.
     for (int first = ((end - 1) & -warp_width) - blocks.split() * warp_width; first >= job.begin;
          first -= blocks.splits * warp_width) {
@@ -178,7 +190,7 @@ __global__ void __launch_bounds__(chunk, 1)
         const int step = int(blockDim.x);
         int from = first < job.tree_from ? 0 : chunk_start;
         labelled_box<Real> next = load(from + thread);
-        tile.fill(load(rank), present, job.test);
+        tile.fill(load(rank), present, test);
         const lane_mask members = port::ballot(present);
         for (lane_mask open = members; from < first + warp_width;) {
             const labelled_box<Real> visitor = next;
@@ -186,8 +198,8 @@ __global__ void __launch_bounds__(chunk, 1)
             const bool is_earlier = from < chunk_start;
             next = load(other + step);
             const lane_mask worse = is_earlier ? open : members & ~first_lanes(other + 1 - first);
-            const bool hit = worse && tile.meet(visitor, job.test, worse,
-                                                is_earlier ? thread : other - chunk_start);
+            const bool hit =
+                worse && tile.meet(visitor, test, worse, is_earlier ? thread : other - chunk_start);
             if (is_earlier && __syncthreads_or(hit))
                 open &= tile.list(job, segment, rank, from);
             from += step;
@@ -244,10 +256,12 @@ __global__ void __launch_bounds__(tree_threads)
     const int64_t segment = blocks.segment();
     if (job.kept_before(segment) >= job.limit)
         return;
+    const criterion<Real> test = job.link_test(segment);
     for (int rank = max(job.begin, job.tree_from) + blocks.split() * tree_warps + warp();
          rank < min(job.end, job.input.length(segment)); rank += blocks.splits * tree_warps) {
         const int end = rank & -chunk;
-        const int best = walk_tree(ranked_probe<Real>(job, segment, rank), end, tree, segment);
+        const int best =
+            walk_tree(ranked_probe<Real>(job, segment, rank, test), end, tree, segment);
         const int listed = count_lanes(port::ballot(best < end));
         quad *list = job.column(job.links.earlier, link_table::most_listed / 4, segment, rank);
         if (best < end)

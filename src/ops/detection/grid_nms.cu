@@ -13,6 +13,22 @@ constexpr int64_t tree_least = 300, tree_least_limit = 2048;
 
 __host__ __device__ int64_t bit_words(int capacity) { return oar_round_up(capacity, chunk) / 32; }
 
+// What a chunk keeps.
+struct verdict {
+    lane_mask in_warp;
+    int before, total; // the kept boxes of earlier threads, and of all
+
+    // For a whole warp, from every warp's kept lanes.
+    __device__ explicit verdict(const warp_bits *keep) : in_warp(keep[warp()]) {
+        int both = 0;
+        for (int other = lane(); other < int(blockDim.x) / warp_width; other += warp_width)
+            both += count_lanes(keep[other]) * (other < warp() ? 0x10001 : 1);
+        both = warp_sum(both);
+        before = (both >> 16) + count_lanes(in_warp & lanes_below());
+        total = both & 0xFFFF;
+    }
+};
+
 // One thread's box.
 template <typename Real>
 struct contender {
@@ -62,6 +78,20 @@ struct contender {
         return false;
     }
 
+    // For a whole warp: whether the box is `alive` so far, and blocked by none that its list lacks
+    // the room for. test_of(lane) is called by all lanes together.
+    template <typename TestOf>
+    __device__ bool outlives_unlisted(bool alive, int listed, int kept, TestOf test_of) const {
+        for (lane_mask unsure = port::ballot(alive && listed == link_table::most_listed); unsure;
+             unsure &= unsure - 1) {
+            const int whose = first_lane(unsure);
+            const bool blocked =
+                meets_kept({job, segment, rank - lane() + whose, test_of(whose)}, kept);
+            alive &= !(blocked && lane() == whose);
+        }
+        return alive;
+    }
+
     // For a whole warp: whether the box clashes with none of the `kept` boxes of earlier chunks.
     __device__ bool outlives_earlier(int listed, const uint32_t *kept_bits, int kept) const {
         bool alive = listed >= 0;
@@ -69,27 +99,25 @@ struct contender {
             alive = !has_kept_in_list<1>(0, listed, kept_bits);
         for (int first = 4; alive && first < listed; first += 16)
             alive = !has_kept_in_list<4>(first, listed, kept_bits);
-        for (lane_mask unsure = port::ballot(alive && listed == link_table::most_listed); unsure;
-             unsure &= unsure - 1) {
-            const bool blocked =
-                meets_kept({job, segment, rank - lane() + first_lane(unsure)}, kept);
-            alive &= !(blocked && lane() == first_lane(unsure));
-        }
-        return alive;
+        return outlives_unlisted(alive, listed, kept, [&](int) { return job.first_test; });
     }
 
-    // For the whole block. As in settle_warp, each round settles at least one more warp. Returns
-    // the one of `rounds` that has the chunk's kept boxes.
-    __device__ const warp_bits *settle_chunk(bool alive, link_table::header header,
-                                             warp_bits (*rounds)[chunk / warp_width]) const {
+    __device__ const quad *in_chunk() const {
+        return job.column(job.links.in_chunk, link_table::chunk_quads, segment, rank);
+    }
+
+    // For the whole block. As in settle_warp, each round settles at least one more warp. The box's
+    // `links` are `step` apart.
+    __device__ static verdict settle_chunk(bool alive, link_table::header header, const quad *links,
+                                           int step) {
+        __shared__ __align__(16) warp_bits rounds[2][chunk / warp_width];
         constexpr int quads = link_table::chunk_quads;
         const uint32_t used = alive ? header.quads : 0;
         quad blockers[quads] = {};
 #pragma unroll
         for (int i = 0; i < quads; i++)
             if (used >> i & 1)
-                blockers[i] =
-                    job.column(job.links.in_chunk, quads, segment, rank)[i * job.links.window];
+                blockers[i] = links[i * step];
         lane_mask keep = 0;
         uint32_t blocked = 0;
         for (int round = 0;; round++) {
@@ -99,7 +127,7 @@ struct contender {
             if (lane() == 0)
                 now[warp()] = warp_bits(keep);
             if (!__syncthreads_or(round ? keep != at_start : used != 0))
-                return now;
+                return verdict(now);
             blocked = 0;
 #pragma unroll
             for (int i = 0; i < quads; i++) {
@@ -112,12 +140,72 @@ struct contender {
             }
         }
     }
+
+    __device__ verdict decide(link_table::header header, const uint32_t *kept_bits,
+                              int kept) const {
+        return settle_chunk(outlives_earlier(header.listed, kept_bits, kept), header, in_chunk(),
+                            job.links.window);
+    }
+
+    // Leaves in `header` and `links` what the box clashes with in its chunk by `test`, unless a
+    // listed box that was kept does. Returns whether none does.
+    __device__ bool confirm(const criterion<Real> &test, link_table::header &header, quad *links,
+                            const uint32_t *kept_bits) const {
+        const ranked_probe<Real> own(job, segment, rank, test);
+        const box<Real> *boxes = job.input.boxes + segment * job.input.capacity;
+        const quad *list =
+            job.column(job.links.earlier, link_table::most_listed / 4, segment, rank);
+        for (int i = 0; i < header.listed; i++) {
+            const uint32_t other = list[i / 4 * job.links.window].items[i % 4];
+            if ((kept_bits[other / 32] >> other % 32 & 1) && own.clashes(boxes[other]))
+                return false;
+        }
+        const auto holding = [&](auto bits, int first) {
+            for (auto left = bits; left; left &= left - 1)
+                bits ^= own.clashes(boxes[first + first_lane(left)]) ? 0 : left & -left;
+            return bits;
+        };
+        header.in_warp = holding(header.in_warp, rank - lane());
+        for (uint32_t left = header.quads; left; left &= left - 1) {
+            const int i = __ffs(int(left)) - 1;
+            quad bits = in_chunk()[i * job.links.window];
+#pragma unroll
+            for (int word = 0; word < 4; word++)
+                bits.items[word] = holding(bits.items[word], (rank & -chunk) + 128 * i + 32 * word);
+            links[i * chunk] = bits;
+        }
+        return true;
+    }
+
+    // A box's threshold depends on how many are kept before it. Any guess at those numbers leads to
+    // the one fixed point, as each round puts right the first that is wrong; few rounds are usual.
+    __device__ verdict decide_adapting(link_table::header header, const uint32_t *kept_bits,
+                                       int kept) const {
+        quad *links = job.links.confirmed + segment * link_table::chunk_quads * chunk + threadIdx.x;
+        const bool is_linked = header.listed > 0 || header.in_warp || header.quads;
+        link_table::header holding = header;
+        bool alive = header.listed >= 0, is_stale = alive && is_linked;
+        for (int turn = kept + int(threadIdx.x);;) {
+            if (is_stale)
+                alive = confirm(job.test_after(turn), holding = header, links, kept_bits);
+            const bool outlives =
+                outlives_unlisted(alive && is_stale, header.listed, kept, [&](int whose) {
+                    return job.test_after(port::shuffle(turn, whose));
+                });
+            alive = is_stale ? outlives : alive;
+            const verdict found = settle_chunk(alive, holding, links, chunk);
+            is_stale = header.listed >= 0 && is_linked &&
+                       job.schedule.after(turn) != job.schedule.after(kept + found.before);
+            if (!__syncthreads_or(is_stale))
+                return found;
+            turn = is_stale ? kept + found.before : turn;
+        }
+    }
 };
 
-template <typename Real>
+template <typename Real, bool Adapts>
 __global__ void __launch_bounds__(chunk, 1)
     decide_chunks(const __grid_constant__ stage<Real> job, uint32_t *all_kept_bits) {
-    __shared__ __align__(16) warp_bits rounds[2][chunk / warp_width];
     const int64_t segment = blockIdx.x;
     const int end = min(job.end, job.input.length(segment));
     uint32_t *kept_bits = all_kept_bits + segment * bit_words(job.input.capacity);
@@ -132,27 +220,29 @@ __global__ void __launch_bounds__(chunk, 1)
         next = header_of(own.rank + chunk);
         const int32_t source =
             own.rank < end ? job.input.sources[segment * job.input.capacity + own.rank] : -1;
-        const warp_bits *keep =
-            own.settle_chunk(own.outlives_earlier(header.listed, kept_bits, kept), header, rounds);
-
-        int both = 0; // the kept boxes of earlier warps, and of all
-        for (int other = lane(); other < int(blockDim.x) / warp_width; other += warp_width)
-            both += count_lanes(keep[other]) * (other < warp() ? 0x10001 : 1);
-        both = warp_sum(both);
-        const lane_mask mine = keep[warp()];
-        const int place = kept + (both >> 16) + count_lanes(mine & lanes_below());
-        if ((mine >> lane() & 1) && place < job.limit) {
+        const verdict found = Adapts ? own.decide_adapting(header, kept_bits, kept)
+                                     : own.decide(header, kept_bits, kept);
+        const int place = kept + found.before;
+        if ((found.in_warp >> lane() & 1) && place < job.limit) {
             job.output.ranks[segment * job.limit + place] = own.rank;
             if (job.output.sources)
                 job.output.sources[segment * job.limit + place] = source;
         }
         if (lane() == 0)
-            reinterpret_cast<warp_bits *>(kept_bits)[own.rank / warp_width] = warp_bits(mine);
-        kept = min(kept + (both & 0xFFFF), job.limit);
+            reinterpret_cast<warp_bits *>(kept_bits)[own.rank / warp_width] =
+                warp_bits(found.in_warp);
+        kept = min(kept + found.total, job.limit);
         __syncthreads();
     }
     if (threadIdx.x == 0 && (job.begin == 0 || job.begin < end))
         job.output.counts[segment] = kept;
+}
+
+// Each product is rounded, so they come one by one.
+template <typename Real>
+__global__ void fill_schedule(threshold_schedule<Real> to, Real threshold, Real eta) {
+    for (int kept = 0; threadIdx.x == 0 && kept <= to.steps; kept++, threshold *= eta)
+        to.values[kept] = threshold;
 }
 
 } // namespace
@@ -166,6 +256,9 @@ grid_suppressor<Real>::grid_suppressor(const oar_call *call, int64_t segments, i
     input.capacity = int(capacity);
     links.window = int(oar_min_i64(
         capacity, oar_round_up(oar_max_i64(window_budget / segments, window_budget / 8), chunk)));
+    for (oar_nms_rule now = by; oar_nms_is_adapting(&now) && schedule.steps < by.limit;
+         schedule.steps++)
+        oar_nms_adapt(&now);
     if (capacity >= 2 * tree_from && rule.limit >= tree_least_limit && segments <= max_rows)
         tree.plan(input.capacity);
 }
@@ -184,21 +277,32 @@ void grid_suppressor<Real>::reserve(arena &memory) {
     memory.take(links.headers, segments * links.window);
     memory.take(links.in_chunk, segments * links.window * link_table::chunk_quads);
     memory.take(links.earlier, segments * links.window * link_table::most_listed / 4);
+    if (schedule.steps) {
+        memory.take(schedule.values, schedule.steps + 1);
+        memory.take(links.confirmed, segments * link_table::chunk_quads * chunk);
+    }
     tree.reserve(memory, segments);
 }
 
 // Stages grow from a few times the limit, as those after it is reached do nothing.
 template <typename Real>
 oar_status grid_suppressor<Real>::run(const oar_call *call) const {
-    stage<Real> job = {input,           output, links, {rule.threshold, rule.variant},
+    stage<Real> job = {input,           output, links, {rule.threshold, rule.variant},     schedule,
                        int(rule.limit), 0,      0,     tree.levels ? tree_from : INT32_MAX};
     if (tree.levels)
         OAR_TRY(tree.build(call, input));
+    if (schedule.steps)
+        OAR_TRY(launch(call, fill_schedule<Real>, {1, 64}, schedule, Real(rule.threshold),
+                       Real(rule.eta)));
     const int threads = int(oar_min_i64(oar_round_up(input.capacity, 64), chunk));
     for (int64_t wanted = oar_round_up(2 * rule.limit, 2 * chunk); job.end < input.capacity;
          wanted = oar_min_i64(4 * wanted, links.window)) {
         const int64_t left = input.capacity - job.end;
         job.begin = job.end;
+        // The further the threshold may fall within a stage, the more links are false.
+        if (schedule.steps > chunk)
+            wanted = oar_min_i64(
+                wanted, oar_round_up(max(schedule.steps / 8, job.begin / 2) + chunk, chunk));
         job.end += int(oar_min_i64(wanted + wanted / 2 > left ? left : wanted, links.window));
         const segment_grid tiles(call, input.segments,
                                  oar_ceil_div(job.end - job.begin, warp_width), 16);
@@ -209,7 +313,9 @@ oar_status grid_suppressor<Real>::run(const oar_call *call) const {
                                  oar_ceil_div(job.end - job.begin, tree_warps), 32);
         if (job.end > job.tree_from)
             OAR_TRY(launch(call, list_by_tree<Real>, warps.of(tree_threads), job, tree, warps));
-        OAR_TRY(launch(call, decide_chunks<Real>, {input.segments, threads}, job, kept_bits));
+        OAR_TRY(launch(call,
+                       schedule.steps ? decide_chunks<Real, true> : decide_chunks<Real, false>,
+                       {input.segments, threads}, job, kept_bits));
     }
     return OAR_OK;
 }

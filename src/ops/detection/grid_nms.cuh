@@ -1,5 +1,4 @@
-// Greedy NMS by the whole device, for any number of boxes in each of several segments, at a
-// threshold that does not adapt.
+// Greedy NMS by the whole device, for any number of boxes in each of several segments.
 //
 //     grid_suppressor<float> nms(call, segments, capacity, rule, labelled);
 //     OAR_TRY(arena::divide(call, [&](arena &memory) { nms.reserve(memory); ... }));
@@ -10,6 +9,9 @@
 // Every box first finds, in parallel, the better boxes that it clashes with: all of them within its
 // chunk of ranks, and the best few before that. One block per segment then decides a chunk at
 // a time. A box that outlives a full list is tested against all kept boxes, so no list is a cap.
+//
+// Where the threshold adapts, the links are made at the least that it may come to, and each is
+// confirmed at the threshold of its box's turn.
 #pragma once
 
 #include "ops/detection/arena.cuh"
@@ -61,7 +63,17 @@ struct link_table {
     int window;
     header *headers; // [segments, window]
     quad *in_chunk; // [segments, chunk_quads, window]: a bit for each other better box of the chunk
-    quad *earlier;  // [segments, most_listed / 4, window]: the best ranks of earlier chunks
+    quad *confirmed; // [segments, chunk_quads, chunk]: what holds of `in_chunk`, where it adapts
+    quad *earlier;   // [segments, most_listed / 4, window]: the best ranks of earlier chunks
+};
+
+// The threshold after each number of kept boxes, as far as it adapts.
+template <typename Real>
+struct threshold_schedule {
+    int steps;    // 0 if it never does
+    Real *values; // [steps + 1]
+
+    __device__ Real after(int kept) const { return values[min(kept, steps)]; }
 };
 
 // Levels of bounding boxes over each segment's boxes in spatial order, which are level 0. A node
@@ -99,6 +111,7 @@ struct grid_suppressor {
     bool labelled;
     int tree_from;
     link_table links = {};
+    threshold_schedule<Real> schedule = {};
     box_tree<Real> tree = {};
     uint32_t *kept_bits = nullptr; // [segments, capacity in whole chunks / 32]
 };

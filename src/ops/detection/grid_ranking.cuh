@@ -30,7 +30,7 @@ struct segment_grid {
 
 constexpr int counting_threads = 512;
 
-// `Rows` has length(row), entry(row, i), and place(row, rank, i), which is called once for each i.
+// `Rows` has length(row), entry(row, i), and place(row, rank, entry).
 template <typename Rows>
 __global__ void __launch_bounds__(counting_threads)
     count_ranks(const __grid_constant__ Rows rows, segment_grid blocks) {
@@ -60,7 +60,7 @@ __global__ void __launch_bounds__(counting_threads)
         atomicAdd(&ranks[lane()], lessers);
         __syncthreads();
         if (warp() == 0 && first + lane() < length)
-            rows.place(row, ranks[lane()], first + lane());
+            rows.place(row, ranks[lane()], own);
     }
 }
 

@@ -6,7 +6,7 @@
 #include "ops/detect/planning.h"
 #include "ops/detection/block_nms.cuh"
 #include "ops/detection/grid_nms.cuh"
-#include "ops/order/engine.cuh"
+#include "ops/detection/long_ranking.cuh"
 
 namespace {
 
@@ -16,9 +16,9 @@ using ranking = block_ranking<uint64_t>;
 using suppressor = block_suppressor<float>;
 
 constexpr int block_limit = 1024; // the most boxes that one block keeps by suppression
+constexpr int ranked_most = 4096; // and without it
 constexpr int most_parts = 32;    // blocks for one image
 constexpr int alone_most = 192;   // so few candidates do not repay dividing
-constexpr int flat_threads = 256;
 
 // As much of the class filter as travels with one launch.
 struct wanted_words {
@@ -81,22 +81,17 @@ struct image_view {
             results.counts[image] = kept;
     }
 
-    // Calls take(rank, word) for the best `most`, and returns their number.
-    template <typename Take>
-    __device__ uint32_t rank(uint32_t most, int batch, Take take) const {
-        return ranking(port::dynamic_shared(), batch)
-            .walk(
-                count, most, *this, [&](uint32_t taken) { return most - taken; },
-                [&](uint32_t place, uint64_t word) {
-                    if (word != no_entry<uint64_t>)
-                        take(place, word);
-                });
+    __device__ void write(int64_t rank, uint64_t word) const {
+        write(rank, word, boxes[oar_candidate_cell(&plan, word)]);
     }
 
     __device__ void write_best(int batch) const {
-        pad(int32_t(rank(uint32_t(plan.nms.limit), batch, [&](uint32_t place, uint64_t word) {
-            write(place, word, boxes[oar_candidate_cell(&plan, word)]);
-        })));
+        pad(int32_t(ranking(port::dynamic_shared(), batch)
+                        .walk(count, uint32_t(plan.nms.limit), *this, endless_appetite{},
+                              [&](uint32_t rank, uint64_t word) {
+                                  if (word != no_entry<uint64_t>)
+                                      write(rank, word);
+                              })));
     }
 };
 
@@ -182,30 +177,46 @@ __global__ void __launch_bounds__(1024, 1)
     }
 }
 
-// What the whole device's suppression takes and gives, beside its own arrays.
-struct ranked_lists {
-    ranked_boxes<float> boxes;
-    int32_t *lengths;
-    uint64_t *words;
-    kept_ranks kept;
+// The images' candidates as rows for the whole device to rank.
+struct image_rows {
+    oar_detect_plan plan;
+    candidate_lists lists;
+    oar_detect_results results;
+
+    __device__ image_view view(int64_t image) const { return {plan, lists, results, image}; }
+    __device__ int length(int64_t image) const { return int(view(image).count); }
+    __device__ uint64_t entry(int64_t image, int i) const { return view(image)(i); }
 };
 
-__global__ void __launch_bounds__(1024, 1)
-    rank_for_grid(const __grid_constant__ oar_detect_plan plan, candidate_lists lists,
-                  const __grid_constant__ oar_detect_results results, int batch, ranked_lists to) {
-    const image_view own(plan, lists, results);
-    const uint32_t length = own.rank(plan.most_ranked, batch, [&](uint32_t rank, uint64_t word) {
-        const candidate<float> rival = own.rival(word);
-        to.boxes.set(own.image, int(rank), int32_t(rank), rival.corners, rival.label);
-        to.words[own.image * plan.most_ranked + rank] = word;
-    });
-    if (threadIdx.x == 0)
-        to.lengths[own.image] = int32_t(length);
-}
+// Without suppression, they rank straight into the result.
+struct result_rows : image_rows {
+    __device__ void place(int64_t image, int rank, uint64_t word) const {
+        view(image).write(rank, word);
+    }
+    __device__ void finish(int64_t image, int count) const { view(image).pad(count); }
+};
 
-__global__ void write_kept(const __grid_constant__ oar_detect_plan plan, candidate_lists lists,
-                           const __grid_constant__ oar_detect_results results, ranked_lists from) {
-    const image_view own(plan, lists, results);
+// What the whole device's suppression takes and gives, beside its own arrays.
+struct ranked_lists : image_rows {
+    ranked_boxes<float> boxes = {};
+    int32_t *lengths = nullptr;
+    uint64_t *words = nullptr;
+    kept_ranks kept = {};
+
+    __device__ void place(int64_t image, int rank, uint64_t word) const {
+        const candidate<float> rival = view(image).rival(word);
+        boxes.set(image, rank, rank, rival.corners, rival.label);
+        words[image * plan.most_ranked + rank] = word;
+    }
+    __device__ void finish(int64_t image, int count) const {
+        if (threadIdx.x == 0)
+            lengths[image] = count;
+    }
+};
+
+__global__ void __launch_bounds__(1024, 1) write_kept(const __grid_constant__ ranked_lists from) {
+    const oar_detect_plan &plan = from.plan;
+    const image_view own = from.view(blockIdx.x);
     const int32_t kept = from.kept.counts[own.image];
     for (int place = int(threadIdx.x); place < kept; place += int(blockDim.x)) {
         const int64_t at =
@@ -239,7 +250,7 @@ oar_status suppress_in_grid(const oar_call *call, const oar_detect_plan &plan,
                             const candidate_lists &lists, const oar_detect_results &results) {
     grid_suppressor<float> nms(call, plan.images, plan.most_ranked, plan.nms,
                                plan.suppression == OAR_SUPPRESS_PER_CLASS);
-    ranked_lists ranked = {};
+    ranked_lists ranked = {{plan, lists, results}};
     OAR_TRY(gpu::arena::divide(call, [&](gpu::arena &memory) {
         nms.reserve(memory);
         memory.take(ranked.lengths, plan.images);
@@ -248,11 +259,9 @@ oar_status suppress_in_grid(const oar_call *call, const oar_detect_plan &plan,
     nms.input.lengths = ranked.lengths;
     ranked.boxes = nms.input;
     ranked.kept = nms.output;
-    const block_shape block(call, plan, false);
-    OAR_TRY(
-        gpu::launch(call, rank_for_grid, block.grid, plan, lists, results, block.batch, ranked));
+    OAR_TRY(rank_long_rows(call, ranked, plan.images, plan.most_candidates, plan.most_ranked));
     OAR_TRY(nms.run(call));
-    return gpu::launch(call, write_kept, {plan.images, flat_threads}, plan, lists, results, ranked);
+    return gpu::launch(call, write_kept, {plan.images, 1024}, ranked);
 }
 
 // Classes are independent unless a limit on the candidates ties them together.
@@ -290,6 +299,9 @@ oar_status run(const oar_call *call) {
 
     if (in_grid)
         return suppress_in_grid(call, plan, lists, results);
+    if (plan.nms.limit > ranked_most)
+        return rank_long_rows(call, result_rows{{plan, lists, results}}, plan.images,
+                              plan.most_candidates, plan.nms.limit);
     block_shape block(call, plan, suppressing);
     if (!suppressing)
         return gpu::launch(call, keep_best, block.grid, plan, lists, results, block.batch);

@@ -112,9 +112,9 @@ struct decoder {
 
     __device__ int length(int64_t) const { return all.count; }
     __device__ entry_of<Real> entry(int64_t image, int i) const { return all.entry(image, i); }
-    __device__ void place(int64_t image, int rank, int i) const {
+    __device__ void place(int64_t image, int rank, entry_of<Real> own) const {
         if (rank < all.selected)
-            decode(image, rank, all.format.index(entry(image, i)));
+            decode(image, rank, all.format.index(own));
     }
 
     __device__ void decode(int64_t image, int rank, uint32_t number) const {
@@ -204,7 +204,7 @@ oar_status generate(const oar_call *call, const oar_proposal_plan &plan) {
     const proposals<Real> all(args, plan);
     const packing pack(args.rpn_rois.output, args.rpn_rois_num.output);
     kept_ranks kept = {};
-    OAR_TRY(oar_nms_is_adapting(&plan.rule) || suits_block(all.count, plan.rule.limit)
+    OAR_TRY(suits_block(all.count, plan.rule.limit)
                 ? keep_by_blocks(call, all, pack.images, plan.rule, kept)
                 : keep_by_grid(call, all, pack.images, plan.rule, kept));
     return gpu::launch(call, write_rows<Real>, pack.blocks(call, 1024), all, kept, plan.rule.limit,

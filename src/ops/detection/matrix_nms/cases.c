@@ -20,6 +20,7 @@ static void build(oar_case *c, const int64_t *sizes) {
 static const oar_workload workloads[] = {
     {"1x1x500 uniform", build, {OAR_F32, 1, 1, 500, OAR_SCORING_UNIFORM, 500, 100, true}},
     {"1x80x8400 uniform", build, {OAR_F32, 1, 80, 8400, OAR_SCORING_UNIFORM, 400, 100}},
+    {"1x80x8400, all rows", build, {OAR_F32, 1, 80, 8400, OAR_SCORING_UNIFORM, 1000, -1}},
     {"1x80x22743 sparse", build, {OAR_F32, 1, 80, 22743, OAR_SCORING_SPARSE, -1, 100}},
     {"8x80x22743 sparse", build, {OAR_F32, 8, 80, 22743, OAR_SCORING_SPARSE, -1, 100, true}},
     {0},

@@ -1,7 +1,7 @@
 // Matrix NMS without the matrix. After each class is ranked, its boxes meet their betters twice:
 // for their worst overlaps, and for their penalties. Those that stay go to their image's pool.
 #include "ops/detection/classwise.cuh"
-#include "ops/detection/grid_ranking.cuh"
+#include "ops/detection/long_ranking.cuh"
 #include "ops/detection/packed_rows.cuh"
 
 #include "args.h"
@@ -28,10 +28,19 @@ struct decay_job {
     Real *worsts, *scores; // for each slot
     Entry *pools;          // [images, classes * per_class]
     int32_t *totals;       // [images]
+    Entry *sorted;         // [images, per_image]: the pools' best; NULL where one block ranks them
 
     __device__ int64_t first_slot(int64_t image) const {
         return image * all.classes * all.per_class;
     }
+
+    // The pools as rows to rank.
+    __device__ int length(int64_t image) const { return totals[image]; }
+    __device__ Entry entry(int64_t image, int i) const { return pools[first_slot(image) + i]; }
+    __device__ void place(int64_t image, int rank, Entry own) const {
+        sorted[image * all.per_image + rank] = own;
+    }
+    __device__ void finish(int64_t, int) const {}
 };
 
 // A block takes warp_width boxes at a time, one to a lane, and its warps share their betters. Folds
@@ -111,19 +120,22 @@ __global__ void __launch_bounds__(final_threads)
     using Entry = entry_of<Real>;
     const auto write_image = [&](int64_t image, int64_t first_row, int rows) {
         const int64_t first = job.first_slot(image);
-        block_ranking<Entry>(port::dynamic_shared(), batch)
-            .walk(
-                job.totals[image], rows, [&](uint32_t i) { return job.pools[first + i]; },
-                endless_appetite{},
-                [&](uint32_t rank, Entry entry) {
-                    if (entry == no_entry<Entry>)
-                        return;
-                    const int index = int(job.all.format.index(entry));
-                    const int64_t slot = first + index;
-                    result.set(first_row + rank, index / job.all.per_class, job.scores[slot],
-                               job.ranked.boxes[slot],
-                               job.all.first_box(image) + job.ranked.sources[slot]);
-                });
+        const auto write = [&](uint32_t rank, Entry entry) {
+            if (entry == no_entry<Entry>)
+                return;
+            const int index = int(job.all.format.index(entry));
+            const int64_t slot = first + index;
+            result.set(first_row + rank, index / job.all.per_class, job.scores[slot],
+                       job.ranked.boxes[slot], job.all.first_box(image) + job.ranked.sources[slot]);
+        };
+        if (job.sorted)
+            for (uint32_t rank = threadIdx.x; rank < uint32_t(rows); rank += final_threads)
+                write(rank, job.sorted[image * job.all.per_image + rank]);
+        else
+            block_ranking<Entry>(port::dynamic_shared(), batch)
+                .walk(
+                    job.length(image), rows, [&](uint32_t i) { return job.entry(image, int(i)); },
+                    endless_appetite{}, write);
     };
     pack.run([&](int64_t image) { return min(job.totals[image], job.all.per_image); }, write_image,
              [&](int64_t first, int64_t end) { result.pad(first, end); });
@@ -144,6 +156,7 @@ oar_status decay(const oar_call *call, const oar_classwise &problem) {
                            nullptr,
                            nullptr,
                            nullptr,
+                           nullptr,
                            nullptr};
     int32_t *lengths = nullptr;
     OAR_TRY(gpu::arena::divide(call, [&](gpu::arena &memory) {
@@ -153,6 +166,8 @@ oar_status decay(const oar_call *call, const oar_classwise &problem) {
         memory.take(job.scores, slots);
         memory.take(job.pools, slots);
         memory.take(job.totals, all.images);
+        if (all.per_image > long_row)
+            memory.take(job.sorted, all.images * all.per_image);
         memory.take(lengths, segments);
     }));
     job.ranked.lengths = lengths;
@@ -162,6 +177,10 @@ oar_status decay(const oar_call *call, const oar_classwise &problem) {
     const int threads = all.per_class > 512 && segments <= 8 ? 1024 : 256;
     OAR_TRY(gpu::launch(call, find_worsts<Real>, blocks.of(threads), job, blocks));
     OAR_TRY(gpu::launch(call, decay_scores<Real>, blocks.of(threads), job, blocks));
+
+    if (job.sorted)
+        OAR_TRY(rank_long_rows(call, job, all.images, problem.classes * problem.per_class,
+                               all.per_image));
 
     int batch = min(all.per_image, 8192);
     while (ranking::shared_bytes(batch, final_threads) > gpu::order::shared_budget(call))

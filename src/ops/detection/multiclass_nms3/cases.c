@@ -58,12 +58,22 @@ static void build_rows(oar_case *c, const int64_t *sizes) {
     oar_case_set(c, "nms_threshold", oar_arg_float(0.5));
 }
 
+// sizes: as above, and then the kept boxes over which the threshold falls by a factor of e.
+static void build_adapting(oar_case *c, const int64_t *sizes) {
+    build(c, sizes);
+    oar_case_set(c, "nms_eta", oar_arg_float(1 - 1 / (double)sizes[7]));
+}
+
 static const oar_workload workloads[] = {
     {"1x21x1917 sparse", build, {OAR_F32, 1, 21, 1917, OAR_SCORING_SPARSE, 400, 200}},
     {"1x80x8400 sparse", build, {OAR_F32, 1, 80, 8400, OAR_SCORING_SPARSE, 1000, 300}},
     {"1x80x8400 uniform", build, {OAR_F32, 1, 80, 8400, OAR_SCORING_UNIFORM, 1000, 300}},
     {"32x80x8400 sparse", build, {OAR_F32, 32, 80, 8400, OAR_SCORING_SPARSE, 1000, 300}},
     {"32x80x8400 sparse f16", build, {OAR_F16, 32, 80, 8400, OAR_SCORING_SPARSE, 1000, 300}},
+    {"1x1x40000 uniform, no limits", build, {OAR_F32, 1, 1, 40000, OAR_SCORING_UNIFORM, -1, -1}},
+    {"1x1x40000 uniform, eta 0.99999",
+     build_adapting,
+     {OAR_F32, 1, 1, 40000, OAR_SCORING_UNIFORM, -1, -1, 100000}},
     {"1000 rows x 81", build_rows, {1000, 81}},
     {0},
 };

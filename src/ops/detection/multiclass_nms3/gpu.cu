@@ -11,11 +11,19 @@ namespace {
 
 using namespace gpu::nms;
 
-constexpr int pool_threads = 256, shared_kept_most = 512, selector_capacity = 128;
+constexpr int shared_kept_most = 512, selector_capacity = 128;
+// So few rows of an image find their order by comparing all pairs of a class.
+constexpr int compared_most = 1024;
 
 // A class's run in its image's pool. The last kernel cuts `count`, and sets `row` within the image.
 struct run_of_class {
     int32_t start, count, row;
+};
+
+// Rows of [M, C] scores go in the order of their entries' indices. A bit for each index, and the
+// bits set in earlier words, give each its place.
+struct index_word {
+    uint32_t bits, before;
 };
 
 template <typename Real>
@@ -23,10 +31,11 @@ struct pools {
     using Entry = entry_of<Real>;
 
     classwise<Real> all;
-    int limit;          // of one class
-    int32_t *totals;    // [images]
-    run_of_class *runs; // [images, classes]
-    Entry *entries;
+    int limit;                    // of one class
+    int32_t *totals = nullptr;    // [images]
+    run_of_class *runs = nullptr; // [images, classes]
+    Entry *entries = nullptr;
+    index_word *words = nullptr; // NULL unless an image's rows may need them
 
     int64_t size() const {
         return all.by_rows ? int64_t(all.boxes) * all.classes : all.segments() * limit;
@@ -35,10 +44,16 @@ struct pools {
         memory.take(totals, all.images);
         memory.take(runs, all.segments());
         memory.take(entries, size());
+        if (all.by_rows && all.per_image > compared_most)
+            memory.take(words, size() / 32 + all.images);
     }
 
     __device__ Entry *of(int64_t image) const {
         return entries + (all.by_rows ? all.first_box(image) : image * limit) * all.classes;
+    }
+
+    __device__ index_word *words_of(int64_t image) const {
+        return words + all.first_box(image) * all.classes / 32 + image;
     }
 
     // For all threads. entry_at(i) is read after a barrier.
@@ -107,8 +122,8 @@ __global__ void __launch_bounds__(1024, 1)
 }
 
 template <typename Real>
-__global__ void pool_kept(const __grid_constant__ pools<Real> to, ranked_boxes<Real> ranked,
-                          kept_ranks kept) {
+__global__ void __launch_bounds__(1024, 1)
+    pool_kept(const __grid_constant__ pools<Real> to, ranked_boxes<Real> ranked, kept_ranks kept) {
     if (to.all.has_failed())
         return;
     const int64_t segment = blockIdx.x;
@@ -144,6 +159,32 @@ __device__ void cut_runs(run_of_class *runs, int classes, const Entry *pool, Ent
     }
 }
 
+// For all threads. Fills the image's words from its entries up to `last`, and ends with a barrier.
+template <typename Real>
+__device__ void mark_indices(const pools<Real> &from, int64_t image, entry_of<Real> last) {
+    const classwise<Real> &all = from.all;
+    index_word *words = from.words_of(image);
+    const int count = (all.boxes_of(image) * all.classes - 1) / 32 + 1, threads = int(blockDim.x);
+    for (int i = threadIdx.x; i < count; i += threads)
+        words[i].bits = 0;
+    __syncthreads();
+    for (int64_t i = threadIdx.x; i < from.totals[image]; i += threads) {
+        const entry_of<Real> entry = from.of(image)[i];
+        const uint32_t index = all.format.index(entry);
+        if (entry <= last)
+            atomicOr(&words[index / 32].bits, 1U << index % 32);
+    }
+    __syncthreads();
+    const int share = (count - 1) / threads + 1;
+    const int first = int(threadIdx.x) * share, end = min(first + share, count);
+    int own = 0;
+    for (int i = first; i < end; i++)
+        own += __popc(words[i].bits);
+    for (int i = first, before = gpu::order::block_exclusive_sum(own); i < end; i++)
+        words[i].before = before, before += __popc(words[i].bits);
+    __syncthreads();
+}
+
 template <typename Real>
 __device__ void write_image(const pools<Real> &from, const labelled_rows<Real> &result,
                             int64_t image, int64_t first_row) {
@@ -156,21 +197,29 @@ __device__ void write_image(const pools<Real> &from, const labelled_rows<Real> &
     if (total > all.per_image)
         last = gpu::order::block_selector<Entry>(port::dynamic_shared(), selector_capacity)
                    .at_rank(total, all.per_image - 1, [&](uint32_t i) { return pool[i]; });
-    cut_runs(runs, all.classes, pool, last);
+    const bool marks = from.words && total > compared_most;
+    if (marks)
+        mark_indices(from, image, last);
+    else
+        cut_runs(runs, all.classes, pool, last);
     for (int64_t i = threadIdx.x; i < total; i += blockDim.x) {
         const Entry entry = pool[i];
         if (entry > last)
             continue;
         const uint32_t index = all.format.index(entry);
         const class_row<Real> row(all, image, int(index / length));
-        const run_of_class run = runs[row.label];
-        // Rows of [M, C] scores go by box within a class, and the others by score.
-        int place = all.by_rows ? 0 : int(i - run.start);
-        for (int other = 0; all.by_rows && other < run.count; other++)
-            place += all.format.index(pool[run.start + other]) < index;
+        int place;
+        if (marks) {
+            const index_word word = from.words_of(image)[index / 32];
+            place = int(word.before) + __popc(word.bits & ((1U << index % 32) - 1));
+        } else {
+            const run_of_class run = runs[row.label];
+            place = run.row + (all.by_rows ? 0 : int(i - run.start));
+            for (int other = 0; all.by_rows && other < run.count; other++)
+                place += all.format.index(pool[run.start + other]) < index;
+        }
         const int m = row.box_of(entry);
-        result.set(first_row + run.row + place, row.label, row.score(m), row.corners(m),
-                   row.box_index(m));
+        result.set(first_row + place, row.label, row.score(m), row.corners(m), row.box_index(m));
     }
 }
 
@@ -241,22 +290,25 @@ oar_status pool_by_grid(const oar_call *call, const oar_classwise &problem,
     nms.input.lengths = lengths;
     OAR_TRY(rank_classes(call, to.all, nms.input, lengths, to.totals));
     OAR_TRY(nms.run(call));
-    return gpu::launch(call, pool_kept<Real>, {segments, pool_threads}, to, nms.input, nms.output);
+    return gpu::launch(call, pool_kept<Real>, {segments, rule.limit <= 1024 ? 256 : 1024}, to,
+                       nms.input, nms.output);
 }
 
-// Whether the classes are too few to fill the device, and may each be too much for a block.
-bool suits_grid(const oar_call *call, const oar_classwise &problem, const oar_nms_rule &rule) {
-    return !oar_nms_is_adapting(&rule) && problem.per_class * rule.limit >= 1 << 21 &&
-           problem.images * problem.classes * 4 <= oar_max_i64(gpu::limits(call).processors, 16);
+// Whether the classes are too few to fill the device, and may each be too much for a block: to
+// suppress, or to read.
+template <typename Real>
+bool suits_grid(const oar_call *call, const classwise<Real> &all, const oar_nms_rule &rule) {
+    return all.are_few(call) && rule.limit > 0 &&
+           (all.per_class * rule.limit >= 1 << 21 || all.boxes >= 1 << 18);
 }
 
 template <typename Real>
 oar_status suppress(const oar_call *call, const oar_classwise &problem) {
     const auto &args = gpu::args<oar_multiclass_nms3_args>(call);
     const oar_nms_rule rule = oar_multiclass_rule(&args, &problem);
-    pools<Real> kept = {classwise<Real>(problem), int(rule.limit), nullptr, nullptr, nullptr};
-    OAR_TRY(suits_grid(call, problem, rule) ? pool_by_grid(call, problem, rule, kept)
-                                            : pool_by_blocks(call, problem, rule, kept));
+    pools<Real> kept = {classwise<Real>(problem), int(rule.limit)};
+    OAR_TRY(suits_grid(call, kept.all, rule) ? pool_by_grid(call, problem, rule, kept)
+                                             : pool_by_blocks(call, problem, rule, kept));
     const packing pack(args.out.output, args.nms_rois_num.output);
     const int threads = problem.classes * rule.limit <= 1024 ? 256 : 1024;
     const size_t bytes =

@@ -110,7 +110,7 @@ struct placement {
     reals<Real> boxes;
     ranked_boxes<Real> ranked;
 
-    __device__ void place(int64_t, int rank, int i) const {
+    __device__ void put(int rank, int i) const {
         ranked.set(0, rank, job.takes(i) ? i : -1, boxes.box_at(i), job.label(i));
         if (rank < job.limit)
             job.indices[rank] = -1;
@@ -123,12 +123,15 @@ struct counted_row : placement<Real> {
 
     __device__ int length(int64_t) const { return this->job.count; }
     __device__ entry_of<Score> entry(int64_t, int i) const { return entries(i); }
+    __device__ void place(int64_t, int rank, entry_of<Score> own) const {
+        this->put(rank, int(entries.format.index(own)));
+    }
 };
 
 template <typename Real>
 __global__ void place_in_order(placement<Real> to, const int64_t *order) {
     for (int64_t rank = gpu::grid_thread(); rank < to.job.count; rank += gpu::grid_threads())
-        to.place(0, int(rank), int(order ? order[rank] : rank));
+        to.put(int(rank), int(order ? order[rank] : rank));
 }
 
 template <typename Real>

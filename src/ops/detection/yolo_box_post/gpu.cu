@@ -1,7 +1,7 @@
 // Cells that pass are classified, and ranked by label and then by score. That is the order of the
 // result, and as good as any for NMS, in which labels do not meet.
 #include "ops/detection/grid_nms.cuh"
-#include "ops/detection/grid_ranking.cuh"
+#include "ops/detection/long_ranking.cuh"
 #include "ops/detection/packed_rows.cuh"
 #include "ops/scalar.h"
 
@@ -74,10 +74,12 @@ class cell {
     int64_t first;
 };
 
-// Each image's cells that pass, as the rows of rank_by_counting. An entry is the label plus one,
-// above the score's key, above the cell's number.
+// Each image's cells that pass, as rows to rank. An entry is the label plus one, above the score's
+// key, above the cell's number.
 template <typename Real>
 struct candidates {
+    static constexpr int label_shift = 32 + 8 * sizeof(Real);
+
     maps<Real> all;
     uint128_t *entries; // [images, cells]
     int32_t *counts;
@@ -88,13 +90,13 @@ struct candidates {
     __device__ uint128_t entry(int64_t image, int i) const {
         return entries[image * all.cells + i];
     }
-    __device__ void place(int64_t image, int rank, int i) const {
-        const uint128_t own = entry(image, i);
+    __device__ void place(int64_t image, int rank, uint128_t own) const {
         const cell<Real> at(all, image, int(uint32_t(own)));
         const Real confidence = at[4];
-        ranked.set(image, rank, int(uint32_t(own)), at.decode(), int64_t(own >> 96) - 1);
+        ranked.set(image, rank, int(uint32_t(own)), at.decode(), int64_t(own >> label_shift) - 1);
         objectness[image * all.cells + rank] = confidence;
     }
+    __device__ void finish(int64_t, int) const {}
 };
 
 // A lane has a cell, and the block's warps share its classes.
@@ -132,7 +134,7 @@ __global__ void __launch_bounds__(find_threads)
             const int slot = warp_append(&found.counts[image], passes);
             if (passes)
                 found.entries[image * all.cells + slot] =
-                    uint128_t(label + 1) << 96 |
+                    uint128_t(label + 1) << candidates<Real>::label_shift |
                     uint128_t(score_key(label < 0 ? objectness : best)) << 32 | uint32_t(number);
         }
         __syncthreads();
@@ -203,7 +205,9 @@ oar_status detect(const oar_call *call, const oar_nms_rule &rule) {
     OAR_TRY(gpu::fill_bytes(call, found.counts, 0, pack.images * sizeof *found.counts));
     const segment_grid blocks(call, pack.images, oar_ceil_div(cells, warp_width), 32);
     OAR_TRY(gpu::launch(call, find_candidates<Real>, blocks.of(find_threads), found, blocks));
-    OAR_TRY(rank_by_counting(call, found, pack.images, cells));
+    OAR_TRY(cells > (getenv("GD_LONG") ? 0 : long_row)
+                ? rank_long_rows(call, found, pack.images, cells, cells)
+                : rank_by_counting(call, found, pack.images, cells));
     OAR_TRY(nms.run(call));
     return gpu::launch(call, write_rows<Real>, pack.blocks(call, 1024), nms.input, found.objectness,
                        nms.output, pack,
