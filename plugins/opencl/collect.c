@@ -8,8 +8,7 @@ typedef struct collection {
     const opencl_kernel *program;
     int64_t levels, images;
     // Buffers; the types only give the sizes of their elements.
-    cl_int *ends;
-    opencl_fault *faults;
+    cl_int *ends, *bad;
     cl_uint *image_of;
     char *items, *spare, *boxes;
 } collection;
@@ -43,7 +42,8 @@ static oar_status gather(const collection *c, int64_t first_level, int64_t *posi
     opencl_add_long(&sums, oar_dtype_size(c->args->multi_rois_num.tensor->dtype));
     opencl_add_long(&sums, c->args->padded.integer);
     opencl_add_buffer(&sums, c->ends);
-    opencl_add_buffer(&sums, c->faults);
+    opencl_add_buffer(&sums, c->bad);
+    sums.with_fault = true;
     OAR_TRY(launch(c, "sum_counts", 1, levels, &sums));
 
     opencl_add_long(&rows, first_level);
@@ -97,7 +97,7 @@ static oar_status run(const oar_call *call) {
     for (int64_t level = 0; level < c.levels; level++)
         rows += args->multi_rois.tensor[level].shape[0];
     OAR_WORKSPACE(call, c.ends, c.levels * c.images);
-    OAR_WORKSPACE(call, c.faults, c.levels);
+    OAR_WORKSPACE(call, c.bad, c.levels);
     OAR_WORKSPACE(call, c.image_of, rows);
     OAR_WORKSPACE(call, c.items, rows * item_size);
     OAR_WORKSPACE(call, c.spare, rows * item_size);
@@ -118,14 +118,13 @@ static oar_status run(const oar_call *call) {
     opencl_add_buffer(&last, grouped);
     opencl_add_buffer(&last, c.image_of);
     opencl_add_buffer(&last, c.boxes);
-    opencl_add_buffer(&last, c.faults);
+    opencl_add_buffer(&last, c.bad);
     opencl_add_long(&last, c.levels);
     opencl_add_long(&last, kept);
     opencl_add_long(&last, c.images);
     opencl_add_tensor(&last, rois);
     opencl_add_tensor(&last, rois_num);
-    OAR_TRY(launch(&c, "write_rows", oar_max_i64(kept, c.images), 1, &last));
-    return opencl_watch_faults(call, c.faults, c.levels);
+    return launch(&c, "write_rows", oar_max_i64(kept, c.images), 1, &last);
 }
 
 const oar_kernel opencl_collect_kernels[] = {

@@ -80,7 +80,6 @@ static oar_status create_context(opencl_device *device) {
     cl_context context = clCreateContext(NULL, 1, &device->id, NULL, NULL, &error);
     OAR_TRY(opencl_check(error, "creating a context"));
     device->queue = clCreateCommandQueue(context, device->id, 0, &error);
-    device->watches_end = &device->watches;
     if (error == CL_SUCCESS)
         device->context = context;
     else
@@ -114,7 +113,9 @@ static void release(int32_t index, void *stream, void *memory) {
 
 static oar_status synchronize(int32_t index, void *stream) {
     OAR_TRY(enter(index));
-    OAR_TRY(opencl_check(clFinish(opencl_queue(index, stream)), "waiting for the queue"));
+    cl_command_queue queue = opencl_queue(index, stream);
+    OAR_TRY(opencl_fetch_faults(&devices[index], queue));
+    OAR_TRY(opencl_check(clFinish(queue), "waiting for the queue"));
     return opencl_report_fault(index);
 }
 
@@ -162,6 +163,7 @@ static oar_status stream_create(int32_t index, void **stream) {
 static void stream_destroy(int32_t index, void *stream) {
     if (forked())
         return;
+    opencl_fault_record_drop(&devices[index], stream);
     opencl_buffers_drop(&devices[index], stream);
     clReleaseCommandQueue(stream);
 }
@@ -169,6 +171,7 @@ static void stream_destroy(int32_t index, void *stream) {
 static oar_status event_record(int32_t index, void *stream, void **event) {
     OAR_TRY(enter(index));
     cl_command_queue queue = opencl_queue(index, stream);
+    OAR_TRY(opencl_fetch_faults(&devices[index], queue));
     OAR_TRY(opencl_check(clEnqueueMarkerWithWaitList(queue, 0, NULL, (cl_event *)event),
                          "recording an event"));
     clFlush(queue); // another queue may only wait for what has been submitted

@@ -90,15 +90,23 @@ static oar_status find_kernel(opencl_device *device, const opencl_kernel *key, c
 static oar_status enqueue(const oar_call *call, const opencl_kernel *key, const size_t *global,
                           const size_t *local, const opencl_args *args) {
     cl_kernel kernel = NULL;
-    OAR_TRY(find_kernel(opencl_device_at(call->place.index), key, &kernel));
+    opencl_device *device = opencl_device_at(call->place.index);
+    cl_command_queue queue = opencl_queue(call->place.index, call->stream);
+    OAR_TRY(find_kernel(device, key, &kernel));
     for (int i = 0; i < args->count; i++) {
         const void *value = args->items[i].large ? args->items[i].large : args->items[i].value;
         OAR_TRY(opencl_check(clSetKernelArg(kernel, (cl_uint)i, args->items[i].size, value),
                              "setting a kernel's argument"));
     }
-    return opencl_check(clEnqueueNDRangeKernel(opencl_queue(call->place.index, call->stream),
-                                               kernel, 2, NULL, global, local, 0, NULL, NULL),
-                        "queueing a kernel");
+    if (args->with_fault) {
+        cl_mem record = NULL;
+        OAR_TRY(opencl_fault_record(device, queue, &record));
+        OAR_TRY(opencl_check(clSetKernelArg(kernel, (cl_uint)args->count, sizeof(cl_mem), &record),
+                             "setting a kernel's argument"));
+    }
+    return opencl_check(
+        clEnqueueNDRangeKernel(queue, kernel, 2, NULL, global, local, 0, NULL, NULL),
+        "queueing a kernel");
 }
 
 oar_status opencl_launch(const oar_call *call, const opencl_kernel *kernel, int64_t items,

@@ -9,6 +9,7 @@ extern const char opencl_copy_source[], opencl_search_same_source[], opencl_sear
 
 typedef struct opencl_args {
     int count;
+    bool with_fault; // the queue's fault record follows the others
     struct {
         size_t size;
         _Alignas(8) char value[8];

@@ -57,6 +57,14 @@ typedef struct opencl_search_plan {
 static inline long quotient(long n, opencl_divisor by) {
     return by.multiplier ? (mul_hi((uint)n, by.multiplier) + (uint)n) >> by.shift : n / by.value;
 }
+
+// Keeps the first fault only.
+static inline void report_fault(global opencl_fault *record, int kind, long first, long second) {
+    if (atomic_cmpxchg(&record->kind, OPENCL_NO_FAULT, kind) == OPENCL_NO_FAULT) {
+        record->values[0] = first;
+        record->values[1] = second;
+    }
+}
 #else
 static inline opencl_divisor opencl_divide_by(int64_t by, int64_t largest_dividend) {
     opencl_divisor divisor = {by, 0, 0};

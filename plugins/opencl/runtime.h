@@ -26,8 +26,9 @@ typedef struct opencl_device {
     pthread_mutex_t lock; // for all below. A kernel's arguments belong to the kernel object.
     cl_context context;   // NULL until first use
     cl_command_queue queue;
-    opencl_fault fault;                         // the first that is not yet reported
-    struct fault_watch *watches, **watches_end; // records on their way to the host, oldest first
+    opencl_fault fault;           // the first that is not yet reported
+    struct fault_record *records; // of the queues
+    struct fault_copy *copies;    // on their way to the host, oldest first
     struct built_program *programs;
     cached_buffer cache[CACHED_BUFFERS]; // oldest first
     int cached;
@@ -41,8 +42,12 @@ opencl_device *opencl_device_at(int32_t index);
 cl_command_queue opencl_queue(int32_t index, void *stream);
 oar_status opencl_check(cl_int error, const char *doing);
 
-// Queues a copy of the records in a buffer, for when the call's kernels so far have written them.
-oar_status opencl_watch_faults(const oar_call *call, opencl_fault *records, int64_t count);
+// The queue's fault record, for a kernel that is queued before the device's lock is released.
+oar_status opencl_fault_record(opencl_device *device, cl_command_queue queue, cl_mem *buffer);
+// Queues a copy to the host of what the queue's kernels may have recorded.
+oar_status opencl_fetch_faults(opencl_device *device, cl_command_queue queue);
+// The same, for a queue's last time.
+void opencl_fault_record_drop(opencl_device *device, cl_command_queue queue);
 // The error for the first fault that has reached the host from any queue, once.
 oar_status opencl_report_fault(int32_t index);
 

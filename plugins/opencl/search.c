@@ -57,21 +57,21 @@ static opencl_search_plan plan_search(const opencl_device *device, const oar_sea
 }
 
 static oar_status check_sorter(const oar_call *call, opencl_kernel kernel, const oar_tensor *sorter,
-                               int64_t length, opencl_fault *fault) {
+                               int64_t length, cl_int *bad) {
     static const cl_int no = 0;
-    OAR_TRY(opencl_check(clEnqueueFillBuffer(opencl_queue(call->place.index, call->stream),
-                                             (cl_mem)fault, &no, sizeof no, 0, sizeof *fault, 0,
-                                             NULL, NULL),
-                         "clearing a fault record"));
+    OAR_TRY(
+        opencl_check(clEnqueueFillBuffer(opencl_queue(call->place.index, call->stream), (cl_mem)bad,
+                                         &no, sizeof no, 0, sizeof no, 0, NULL, NULL),
+                     "clearing a flag"));
     opencl_args args = {0};
     opencl_add_tensor(&args, sorter);
     opencl_add_long(&args, oar_dtype_size(sorter->dtype));
     opencl_add_long(&args, oar_tensor_count(sorter));
     opencl_add_long(&args, length);
-    opencl_add_buffer(&args, fault);
+    opencl_add_buffer(&args, bad);
+    args.with_fault = true;
     kernel.name = "check_sorter";
-    OAR_TRY(opencl_launch(call, &kernel, oar_tensor_count(sorter), 1, &args));
-    return opencl_watch_faults(call, fault, 1);
+    return opencl_launch(call, &kernel, oar_tensor_count(sorter), 1, &args);
 }
 
 static oar_status search(const oar_call *call, oar_search s, const oar_tensor *table,
@@ -88,10 +88,10 @@ static oar_status search(const oar_call *call, oar_search s, const oar_tensor *t
     else
         snprintf(kernel.options, sizeof kernel.options, "-DKEY=%s", key);
 
-    opencl_fault *fault = NULL;
+    cl_int *bad = NULL;
     if (sorter && plan.sorter_size) {
-        OAR_WORKSPACE(call, fault, 1);
-        OAR_TRY(check_sorter(call, kernel, sorter, s.length, fault));
+        OAR_WORKSPACE(call, bad, 1);
+        OAR_TRY(check_sorter(call, kernel, sorter, s.length, bad));
     }
     char *trees = NULL;
     if (plan.slots)
@@ -99,7 +99,7 @@ static oar_status search(const oar_call *call, oar_search s, const oar_tensor *t
     opencl_args args = {0};
     opencl_add_tensor(&args, table);
     opencl_add_tensor(&args, sorter);
-    opencl_add_buffer(&args, fault);
+    opencl_add_buffer(&args, bad);
     opencl_add_buffer(&args, trees);
     opencl_add_struct(&args, &plan, sizeof plan);
     kernel.name = "build_trees";

@@ -30,9 +30,9 @@ static inline bool before(item a, item b) { return a < b; }
                 : a##5##b)
 #define PICK_DATA(row, name) (PICK(row, name, _buffer) + PICK(row, name, _offset))
 
-// `ends` gets each level's running sums, and `faults` whether its counts are wrong.
+// `ends` gets each level's running sums, and `bad` whether its counts are wrong.
 kernel void sum_counts(LEVELS(COUNTS_LEVEL), long first_level, long images, long count_width,
-                       long padded, global int *ends, global opencl_fault *faults) {
+                       long padded, global int *ends, global int *bad, global opencl_fault *fault) {
     local long sums[GROUP];
     const int row = get_group_id(1), self = get_local_id(0);
     global const char *counts = PICK_DATA(row, counts);
@@ -53,10 +53,9 @@ kernel void sum_counts(LEVELS(COUNTS_LEVEL), long first_level, long images, long
     for (long i = begin; i < end; i++)
         ends[level * images + i] = sum += load_index(counts, count_width, i);
     if (self == GROUP - 1) {
-        const int kind = padded ? OPENCL_BAD_PADDED_COUNTS : OPENCL_BAD_COUNTS;
-        faults[level].kind = (padded ? total > rows : total != rows) ? kind : OPENCL_NO_FAULT;
-        faults[level].values[0] = level;
-        faults[level].values[1] = rows;
+        bad[level] = padded ? total > rows : total != rows;
+        if (bad[level])
+            report_fault(fault, padded ? OPENCL_BAD_PADDED_COUNTS : OPENCL_BAD_COUNTS, level, rows);
     }
 }
 
@@ -147,12 +146,11 @@ kernel void merge_runs(global const item *from, global item *to, long count, lon
 
 // With one image there is no `grouped`, as the ranks are the rows.
 kernel void write_rows(global const item *ranked, global const item *grouped,
-                       global const uint *image_of, global const BITS *boxes,
-                       global const opencl_fault *faults, long levels, long kept, long images,
-                       TENSOR(rois), TENSOR(rois_num)) {
+                       global const uint *image_of, global const BITS *boxes, global const int *bad,
+                       long levels, long kept, long images, TENSOR(rois), TENSOR(rois_num)) {
     int failed = 0;
     for (long level = 0; level < levels; level++)
-        failed |= faults[level].kind;
+        failed |= bad[level];
     if (failed)
         return;
     const long i = get_global_id(0);

@@ -34,15 +34,14 @@ static inline int rank_in_node(global const KEY *elements, oar_dtype dtype, KEY 
     return rank;
 }
 
-kernel void check_sorter(TENSOR(sorter), long width, long count, long length,
+kernel void check_sorter(TENSOR(sorter), long width, long count, long length, global int *bad,
                          global opencl_fault *fault) {
     if (get_global_id(0) >= count)
         return;
     const long index = load_index(DATA(char, sorter), width, get_global_id(0));
-    if ((index < 0 || index >= length) &&
-        atomic_cmpxchg(&fault->kind, OPENCL_NO_FAULT, OPENCL_BAD_SORTER) == OPENCL_NO_FAULT) {
-        fault->values[0] = index;
-        fault->values[1] = length;
+    if (index < 0 || index >= length) {
+        *bad = 1;
+        report_fault(fault, OPENCL_BAD_SORTER, index, length);
     }
 }
 
@@ -61,23 +60,23 @@ static inline KEY slot_key(TENSOR(table), TENSOR(sorter), opencl_search_plan pla
 #define SLOT_KEY(row, slot)                                                                        \
     slot_key(table_buffer, table_offset, sorter_buffer, sorter_offset, plan, row, slot)
 
-kernel void build_trees(TENSOR(table), TENSOR(sorter), global const opencl_fault *fault,
-                        global KEY *trees, opencl_search_plan plan) {
+kernel void build_trees(TENSOR(table), TENSOR(sorter), global const int *bad, global KEY *trees,
+                        opencl_search_plan plan) {
     const long row = get_group_id(1), slot = get_global_id(0);
-    if (slot < plan.slots && !(plan.sorter_size && fault->kind))
+    if (slot < plan.slots && !(plan.sorter_size && *bad))
         trees[row * plan.slots + slot] = SLOT_KEY(row, slot);
 }
 
 // A group first stages the top of its row's tree in local memory. With no top it may serve many
 // rows.
-kernel void search(TENSOR(table), TENSOR(sorter), global const opencl_fault *fault,
-                   global const KEY *trees, opencl_search_plan plan, TENSOR(values), TENSOR(out)) {
+kernel void search(TENSOR(table), TENSOR(sorter), global const int *bad, global const KEY *trees,
+                   opencl_search_plan plan, TENSOR(values), TENSOR(out)) {
     local KEY top[SEARCH_TOP_BYTES / sizeof(KEY)];
     const oar_search_tree tree = plan.tree;
     const int depth = plan.depth;
     const long part = get_group_id(0) / plan.groups_per_part;
     const long part_row = part * plan.length;
-    const bool refused = plan.sorter_size && fault->kind;
+    const bool refused = plan.sorter_size && *bad;
     const int staged = refused || depth == 0 ? 0 : 1 << depth;
     if (plan.slots) {
         trees += part * plan.slots;
