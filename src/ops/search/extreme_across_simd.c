@@ -208,12 +208,14 @@ VEC_INLINE void scan_lines(const sheet *s, int line, int count, int first_mark, 
 // A sheet has at least two lines.
 VEC_INLINE void scan_sheet(const sheet *s, tile *t, grading g) {
     const int at_once = s->width * g.size <= VEC_BYTES ? MOST_MARKS : LINES_AT_ONCE;
-    for (int base = 0; base + 1 < s->count; base += MOST_MARKS) {
+    int base = 0;
+    do {
         const int marks = (int)oar_min_i64(s->count - 1 - base, MOST_MARKS);
         for (int done = 0; done < marks; done += at_once)
             scan_lines(s, base + done + 1, (int)oar_min_i64(marks - done, at_once), done + 1, t, g);
         read_marks(t, s->width, base, g.size);
-    }
+        base += MOST_MARKS;
+    } while (base + 1 < s->count);
 }
 
 // Rows that lie close together are scanned several at a time, as one wide line, gaps and all. This

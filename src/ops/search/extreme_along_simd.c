@@ -195,7 +195,7 @@ VEC_INLINE void scan_batch(const oar_extreme_job *job, int64_t part, int64_t out
         s.first = batch.first + at;
         s.bytes = batch.bytes - at < span + span / 2 ? batch.bytes - at : span;
         vu8 tops[BATCH + 1];
-        int32_t positions[BATCH];
+        int32_t positions[BATCH] = {0};
         if (!scan_spans(s, hopeful, tops, positions))
             scan_spans(s, g, tops, positions);
         if (s.bytes == batch.bytes && !job->candidates) {

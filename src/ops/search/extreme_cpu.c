@@ -53,7 +53,7 @@ oar_status oar_extreme_cpu(const oar_call *call, bool least) {
         return OAR_OK;
     }
     if (!rows) {
-        job.tiles = oar_ceil_div(e->inner * e->size, OAR_EXTREME_TILE);
+        job.tiles = oar_max_i64(oar_ceil_div(e->inner * e->size, OAR_EXTREME_TILE), 1);
         job.tile_width = oar_min_i64(oar_round_up(oar_ceil_div(e->inner, job.tiles), 64), e->inner);
         bytes *= 2 * job.tile_width;
     }

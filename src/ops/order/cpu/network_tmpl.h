@@ -103,8 +103,15 @@ VEC_INLINE void merge_lanes(vword *v, const int count, const int run) {
 // The sequence runs down the columns until the end, which keeps most exchanges between vectors.
 VEC_INLINE void sort_vectors(vword *v, const int count) {
     sort_columns(v, count);
-    UNROLLED
-    for (int merge = 0; merge < __builtin_ctz(LANES); merge++)
-        merge_lanes(v, count, 1 << merge);
+    // Written out, as a loop is too large for clang to unroll.
+    merge_lanes(v, count, 1);
+    if (LANES > 2)
+        merge_lanes(v, count, 2);
+    if (LANES > 4)
+        merge_lanes(v, count, 4);
+    if (LANES > 8)
+        merge_lanes(v, count, 8);
+    if (LANES > 16)
+        merge_lanes(v, count, 16);
     interleave(v, count);
 }

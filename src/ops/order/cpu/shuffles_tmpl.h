@@ -39,11 +39,9 @@ VEC_INLINE vword iota(void) {
 // into the best instructions that it has.
 VEC_INLINE vword shuffle(vword a, vword b, vword lanes) {
 #ifdef __clang__
-    vword v = a;
-    UNROLLED
-    for (int i = 0; i < LANES; i++)
-        v[i] = lanes[i] < LANES ? a[lanes[i] % LANES] : b[lanes[i] % LANES];
-    return v;
+    const vword from_a = (vword)(lanes < (word)LANES);
+    return (__builtin_shufflevector(a, lanes) & from_a) |
+           (__builtin_shufflevector(b, lanes) & ~from_a);
 #else
     return __builtin_shuffle(a, b, lanes);
 #endif

@@ -51,7 +51,8 @@ VEC_INLINE void exchange(vword *low, vword *high) {
     *high = b ^ difference;
 #else
     *low = lesser(a, b);
-    *high = greater(a, b);
+    // On Intel's AVX-512 only one port compares 64-bit lanes, and it also does all shuffles.
+    *high = VEC_BYTES == 64 && WORD_BITS == 64 ? a ^ b ^ *low : greater(a, b);
 #endif
 }
 
