@@ -1,4 +1,4 @@
-// How a batch of patches of bins adds to a tile of pixels, in three steps with barriers between:
+// How a batch of patches of bins adds to a tile of pixels, in steps with barriers between:
 // `weigh` gives each row and column of bins its weights, `stage` copies the gradients that matter
 // to shared memory, and `add` multiplies them by the rows' weights and then by the columns'.
 #pragma once
@@ -8,7 +8,7 @@
 namespace gpu::roi {
 
 constexpr int tile_side = 16, tile_area = tile_side * tile_side, block_threads = tile_area;
-constexpr int most_in_batch = 32;
+constexpr int most_in_batch = 16, threads_per_patch = block_threads / most_in_batch;
 
 // A thread sums a piece of the tile in one channel. Lanes run along the channels, so those of a
 // warp go through the same bins.
@@ -20,14 +20,10 @@ struct piece {
     int down = int(threadIdx.x / Channels / (tile_side / width));
 };
 
-// The first and the last set bit, and all between.
-struct bit_range {
-    int first, count;
-
-    __device__ explicit bit_range(uint32_t bits) {
-        first = __ffs(int(bits)) - 1;
-        count = bits ? 32 - __clz(int(bits)) - first : 0;
-    }
+// The lines of a patch's bins that give to a line of pieces.
+struct alignas(4) givers {
+    uint8_t first, count;
+    uint8_t skipped, staged; // of the lines that give to the whole tile: before `first`, and all
 };
 
 // Lies in shared memory. Index 0 is across, 1 is down.
@@ -38,22 +34,19 @@ struct batch {
     using piece_sums = real[own_piece::height][own_piece::width];
     static constexpr int most_lines = 4 * block_threads / sizeof(real);
 
-    // The rectangle of a patch's bins that give to the tile. Its bins have consecutive slots.
-    struct alignas(16) givers {
-        int top, left, width, first_slot;
-    };
-
     // For each patch its columns and then its rows of bins.
     pack<real, tile_side> weights[most_lines];
     // Bit b: the patch's column or row of bins b gives to this column or row of pieces.
     uint32_t giving[most_in_batch][2][tile_side / 2];
-    givers patches[most_in_batch];
-    int64_t first_bins[most_in_batch]; // each patch's element of out_grad, in channel 0
+    givers lines[most_in_batch][2][tile_side / 2];
+    // The rectangle of a patch's bins that give to the tile has consecutive slots.
+    int first_slots[most_in_batch], widths[most_in_batch];
+    int64_t first_bins[most_in_batch]; // the element of out_grad at that rectangle, in channel 0
     real slots[Channels][tile_area + 1];
 
     __device__ void clear(int count, int sides) {
-        for (int i = int(threadIdx.x); i < count * tile_side; i += block_threads)
-            giving[i / tile_side][i % 2][i % tile_side / 2] = 0;
+        giving[threadIdx.x / threads_per_patch][threadIdx.x % 2]
+              [threadIdx.x % threads_per_patch / 2] = 0;
         constexpr int at_once = 16 / sizeof(real);
         for (int i = int(threadIdx.x); i < count * sides * tile_side / at_once; i += block_threads)
             reinterpret_cast<pack<real, at_once> *>(weights)[i] = {};
@@ -90,31 +83,41 @@ struct batch {
         }
     }
 
-    // Returns the slots that the patch needs, and leaves it to the caller to place them.
-    __device__ int find_givers(int own) {
-        uint32_t lines[2] = {};
+    // By all threads, each for one word of `giving`. A patch's first thread gets the slots that it
+    // needs, and has to place them.
+    __device__ int find_givers(const oar_roi_maps &pooled) {
+        const int own = int(threadIdx.x / threads_per_patch),
+                  nth = int(threadIdx.x % threads_per_patch);
+        const uint32_t bits = giving[own][nth % 2][nth / 2];
+        uint32_t all = bits;
 #pragma unroll
-        for (int i = 0; i < tile_side; i++)
-            lines[i % 2] |= giving[own][i % 2][i / 2];
-        const bit_range columns(lines[0]), rows(lines[1]);
-        patches[own] = {rows.first, columns.first, columns.count, 0};
-        return rows.count * columns.count;
+        for (int distance = 2; distance < threads_per_patch; distance *= 2)
+            all |= port::shuffle_xor(all, distance);
+        const int first = __ffs(int(bits)) - 1, start = __ffs(int(all)) - 1;
+        const int count = bits ? 32 - __clz(int(bits)) - first : 0;
+        const int staged = all ? 32 - __clz(int(all)) - start : 0;
+        lines[own][nth % 2][nth / 2] = {uint8_t(first), uint8_t(count), uint8_t(first - start),
+                                        uint8_t(staged)};
+        const int top = port::shuffle_xor(start, 1), needed = staged * port::shuffle_xor(staged, 1);
+        if (nth != 0)
+            return 0;
+        if (needed > 0)
+            first_bins[own] += top * pooled.row_stride + start;
+        widths[own] = staged;
+        return needed;
     }
 
     // Fills the thread's slot, which one of the patches [first, end) has. Returns whether a value
     // is, or may add up to, infinity or NaN.
     __device__ bool stage(const oar_roi_maps &pooled, const T *grad, int channels, int first,
                           int end) {
-        const int slot = patches[first].first_slot + int(threadIdx.x);
+        const int slot = first_slots[first] + int(threadIdx.x);
         while (end - first > 1) {
             const int middle = (first + end) / 2;
-            (patches[middle].first_slot <= slot ? first : end) = middle;
+            (first_slots[middle] <= slot ? first : end) = middle;
         }
-        const givers own = patches[first];
-        const int row = small_divisor(own.width).quotient(slot - own.first_slot);
-        const int column = slot - own.first_slot - row * own.width;
-        const T *from =
-            grad + first_bins[first] + (own.top + row) * pooled.row_stride + own.left + column;
+        const int nth = slot - first_slots[first], row = small_divisor(widths[first]).quotient(nth);
+        const T *from = grad + first_bins[first] + row * (pooled.row_stride - widths[first]) + nth;
         const int64_t plane_bytes = pooled.channel_stride * int64_t(sizeof(T));
         constexpr int at_once = Channels < 16 ? Channels : 16;
         real sizes = 0;
@@ -149,31 +152,27 @@ struct batch {
     __device__ void add(const patching &cut, int first, int end, piece_sums &sums) const {
         constexpr int height = own_piece::height, width = own_piece::width;
         const own_piece mine;
-        const real *values = slots[mine.channel];
-        const int first_slot = patches[first].first_slot;
-        // Each thread goes through its own patches, so a warp is not held up by every one in turn.
-        uint32_t wanted = 0;
-        for (int own = first; own < end; own++)
-            wanted |= uint32_t(giving[own][0][mine.across] && giving[own][1][mine.down]) << own;
-        for (; wanted; wanted &= wanted - 1) {
-            const int own = __ffs(int(wanted)) - 1, first_line = own * (cut.width + cut.height);
-            const bit_range columns(giving[own][0][mine.across]), rows(giving[own][1][mine.down]);
-            const givers all = patches[own];
-            const int corner =
-                all.first_slot - first_slot + (rows.first - all.top) * all.width - all.left;
 #pragma unroll 1
-            for (int column = columns.first; column < columns.first + columns.count; column++) {
+        for (int own = first; own < end; own++) {
+            const givers columns = lines[own][0][mine.across], rows = lines[own][1][mine.down];
+            if (columns.count == 0 || rows.count == 0)
+                continue;
+            const real *values = slots[mine.channel] + (first_slots[own] - first_slots[first]) +
+                                 rows.skipped * columns.staged + columns.skipped;
+            const int first_column = own * (cut.width + cut.height) + columns.first;
+            const int first_row = own * (cut.width + cut.height) + cut.width + rows.first;
+#pragma unroll 1
+            for (int column = 0; column < columns.count; column++) {
                 real line[height] = {};
 #pragma unroll 2
                 for (int row = 0; row < rows.count; row++) {
-                    const real value = values[corner + row * all.width + column];
-                    const auto down =
-                        weights_of<height>(first_line + cut.width + rows.first + row, mine.down);
+                    const real value = values[row * columns.staged + column];
+                    const auto down = weights_of<height>(first_row + row, mine.down);
 #pragma unroll
                     for (int y = 0; y < height; y++)
                         line[y] = add_product<Finite>(down.items[y], value, line[y]);
                 }
-                const auto across = weights_of<width>(first_line + column, mine.across);
+                const auto across = weights_of<width>(first_column + column, mine.across);
 #pragma unroll
                 for (int y = 0; y < height; y++)
 #pragma unroll

@@ -15,13 +15,18 @@ namespace {
 
 constexpr int few_channels = 8;
 
+// A band is a row of tiles. Bit t: some box reaches its tile t.
+constexpr int band_words = 16;
+using band_map = uint32_t[band_words];
+
 struct job {
     oar_roi_pooling pooling;
     count_vector counts;
     patching patches;
     divisor<uint32_t> channel_groups, tiles_across, tiles_down;
-    void *shares; // [share][tile][channel][pixel], or NULL if a tile has one block
-    bool zeroed;  // the output, already
+    void *shares;  // [share][tile][channel][pixel], or NULL if a tile has one block
+    bool by_bands; // whether zeros are written by `clear_band`
+    divisor<uint32_t> width;
 };
 
 template <typename T, int Channels>
@@ -49,7 +54,13 @@ struct tile {
                ((nth * tiles + number) * work.pooling.channels + channel) * tile_area;
     }
 
-    __device__ bool is_reached(uint32_t nth) const {
+    __device__ T *corner() const {
+        const oar_roi_maps &maps = work.pooling.features;
+        return static_cast<T *>(maps.data) + image * maps.item_stride +
+               channel * maps.channel_stride + top * maps.row_stride + left * maps.column_stride;
+    }
+
+    __device__ bool is_reached(uint32_t nth, band_map &band) const {
         patch bins;
         const int64_t box = work.patches.locate(work.pooling.pooled, nth, bins);
         if (!oar_roi_belongs(&work.pooling, box, image))
@@ -60,16 +71,55 @@ struct tile {
             return false;
         const oar_roi_axis columns = axis_of<T, false>(work.pooling, box, false);
         const oar_roi_span across = oar_roi_reach(&columns, bins.left, bins.left + bins.width);
+        if (across.begin >= across.end)
+            return false;
+        const int first = across.begin / tile_side, last = (across.end - 1) / tile_side;
+        for (int word = first / 32; work.by_bands && word <= last / 32; word++)
+            atomicOr(&band[word],
+                     (~0U << max(first - 32 * word, 0)) & (~0U >> max(32 * word + 31 - last, 0)));
         return across.end > left && across.begin < left + tile_side;
+    }
+
+    // Rows of tiles that end within a 32-byte sector are slow to write. So the blocks of a band,
+    // which is dense in each channel, cut it at sectors to clear what none of them has sums for.
+    __device__ void clear_band(const band_map &band) const {
+        constexpr int at_once = 16 / sizeof(T), packs = tile_area / at_once;
+        const oar_roi_maps &maps = work.pooling.features;
+        const int size = min(tile_side, maps.height - top) * maps.width;
+        bool empty = true;
+        for (uint32_t word = 0; 32 * word < work.tiles_across.value; word++)
+            empty &= band[word] == 0;
+        for (int c = int(threadIdx.x / packs); c < channels; c += block_threads / packs) {
+            T *rows = corner() - left + c * maps.channel_stride;
+            const int lead = int(reinterpret_cast<uintptr_t>(rows) % 32 / sizeof(T));
+            const int first = left * tile_side + int(threadIdx.x % packs) * at_once - lead;
+            if (empty && first >= 0 && first + at_once <= size) {
+                *reinterpret_cast<pack<T, at_once> *>(rows + first) = {};
+                continue;
+            }
+            uint32_t unreached = 0;
+#pragma unroll
+            for (int i = 0; i < at_once; i++) {
+                const uint32_t own = work.width.remainder(max(first + i, 0)) / tile_side;
+                unreached |=
+                    (uint32_t(uint32_t(first + i) < uint32_t(size)) & ~(band[own / 32] >> own % 32))
+                    << i;
+            }
+            if (unreached == (1U << at_once) - 1) {
+                *reinterpret_cast<pack<T, at_once> *>(rows + first) = {};
+                continue;
+            }
+            for (int i = first; unreached; i++, unreached >>= 1)
+                if (unreached & 1)
+                    rows[i] = {};
+        }
     }
 
     // Writes sum(channel, pixel) everywhere. Lanes run along whichever is dense.
     template <typename Sum>
     __device__ void store(Sum sum) const {
         const oar_roi_maps &maps = work.pooling.features;
-        T *corner = static_cast<T *>(maps.data) + image * maps.item_stride +
-                    channel * maps.channel_stride + top * maps.row_stride +
-                    left * maps.column_stride;
+        T *first = corner();
         const int height = maps.height - top, width = maps.width - left;
         if (maps.channel_stride == 1) {
             const int c = int(threadIdx.x % Channels);
@@ -78,7 +128,7 @@ struct tile {
                  pixel += block_threads / Channels) {
                 const int y = pixel / tile_side, x = pixel % tile_side;
                 if (c < channels && y < height && x < width)
-                    corner[y * maps.row_stride + x * maps.column_stride + c] =
+                    first[y * maps.row_stride + x * maps.column_stride + c] =
                         narrow<T>(sum(c, pixel));
             }
             return;
@@ -86,7 +136,7 @@ struct tile {
         const int y = int(threadIdx.x / tile_side), x = int(threadIdx.x % tile_side);
         if (y >= height || x >= width)
             return;
-        T *to = corner + y * maps.row_stride + x * maps.column_stride;
+        T *to = first + y * maps.row_stride + x * maps.column_stride;
 #pragma unroll 8
         for (int c = 0; c < channels; c++, to += maps.channel_stride)
             *to = narrow<T>(sum(c, int(threadIdx.x)));
@@ -111,16 +161,16 @@ struct gathering {
         __syncthreads();
         shared.weigh(work.pooling, work.patches, numbers, count, own.top, own.left);
         __syncthreads();
-        const int needed = thread < count ? shared.find_givers(thread) : 0;
+        const int needed = shared.find_givers(pooled);
+        const bool leads = thread % threads_per_patch == 0 && thread / threads_per_patch < count;
         int before, all_slots;
         block_scan(scan).ExclusiveSum(needed, before, all_slots);
-        if (thread < count)
-            shared.patches[thread].first_slot = before;
+        if (leads)
+            shared.first_slots[thread / threads_per_patch] = before;
         // As many patches at a time as have slots.
         for (int first = 0, done = 0; done < all_slots;) {
-            const int end =
-                __syncthreads_count(thread < count && before + needed - done <= tile_area);
-            const int taken = (end < count ? shared.patches[end].first_slot : all_slots) - done;
+            const int end = __syncthreads_count(leads && before + needed - done <= tile_area);
+            const int taken = (end < count ? shared.first_slots[end] : all_slots) - done;
             const T *grad =
                 static_cast<const T *>(pooled.data) + own.channel * pooled.channel_stride;
             if (__syncthreads_or(thread < taken &&
@@ -135,7 +185,7 @@ struct gathering {
     }
 
     // Adds this block's share of the image's patches. False if none reaches the tile.
-    __device__ bool add_all(const placement &place) {
+    __device__ bool add_all(const placement &place, band_map &band) {
         __shared__ uint32_t queue[2 * block_threads]; // patches that may reach the tile
         const int most =
             min(most_in_batch, batch_type::most_lines / (work.patches.width + work.patches.height));
@@ -144,7 +194,7 @@ struct gathering {
         bool any = false;
         for (uint32_t next = begin; next < end;) {
             const uint32_t number = next + threadIdx.x;
-            const bool reached = number < end && own.is_reached(number);
+            const bool reached = number < end && own.is_reached(number, band);
             int before, found;
             block_scan(scan).ExclusiveSum(int(reached), before, found);
             if (reached)
@@ -163,18 +213,26 @@ struct gathering {
     }
 };
 
-template <typename T, int Channels, int Resident>
-__global__ void __launch_bounds__(block_threads, Resident)
+template <typename T, int Channels>
+__global__ void __launch_bounds__(block_threads, sizeof(T) == 8             ? 2
+                                                 : Channels == few_channels ? 4
+                                                                            : 3)
     gather_gradient(const __grid_constant__ job work) {
     __shared__ placement place;
     __shared__ block_scan::TempStorage scan;
+    __shared__ band_map band;
     const tile<T, Channels> own(work);
+    if (threadIdx.x < band_words)
+        band[threadIdx.x] = 0;
     if (!work.counts.locate_for_block(own.image, place))
         return;
     auto &shared = *static_cast<batch<T, Channels> *>(port::dynamic_shared());
     gathering<T, Channels> all{work, own, shared, scan, {}};
-    if (!all.add_all(place) && !work.shares) {
-        if (!work.zeroed)
+    const bool reached = all.add_all(place, band);
+    if (work.by_bands)
+        own.clear_band(band);
+    if (!reached && !work.shares) {
+        if (!work.by_bands)
             own.store([](int, int) { return wide<T>(0); });
         return;
     }
@@ -196,11 +254,13 @@ __global__ void __launch_bounds__(block_threads)
     if (!work.counts.locate_for_block(own.image, place))
         return;
     wide<T> sums[few_channels] = {};
+    const wide<T> *from = own.share(0) + threadIdx.x;
+    const int64_t step = own.share(1) - own.share(0);
 #pragma unroll 4
     for (int share = 0; share < shares; share++)
 #pragma unroll
         for (int c = 0; c < few_channels; c++)
-            sums[c] += c < own.channels ? own.share(share)[c * tile_area + threadIdx.x] : 0;
+            sums[c] += from[share * step + min(c, own.channels - 1) * tile_area];
 #pragma unroll
     for (int c = 0; c < few_channels; c++)
         turned[c][threadIdx.x] = sums[c];
@@ -214,20 +274,29 @@ int64_t group_channels(job &work, int64_t tiles, int channels) {
     return tiles * oar_ceil_div(work.pooling.channels, channels);
 }
 
+// Moving a band's cuts back to sectors must not leave its end uncovered.
+bool clears_by_bands(const job &work) {
+    const oar_roi_maps &maps = work.pooling.features;
+    const bool in_step =
+        aligned(32, maps.data) && (maps.channel_stride | maps.item_stride) % tile_side == 0;
+    return maps.column_stride == 1 && maps.row_stride == maps.width && maps.channel_stride != 1 &&
+           work.tiles_across.value <= 32 * band_words && (maps.width % tile_side != 0 || in_step) &&
+           knob("BANDS", 1);
+}
+
 template <typename T, int Channels>
 oar_status launch_gather(const oar_call *call, job &work, int64_t tiles, int64_t most_shares) {
     const int64_t blocks = group_channels(work, tiles, Channels);
     const int64_t room =
-        (Channels == few_channels ? knob("FEW", 12) : knob("MANY", 6)) * limits(call).processors;
+        (Channels == few_channels ? knob("FEW", 12) : knob("MANY", 4)) * limits(call).processors;
     const int64_t shares = oar_max_i64(oar_min_i64(room / blocks, most_shares), 1);
+    work.by_bands = shares == 1 && clears_by_bands(work);
     if (shares > 1) {
         wide<T> *sums;
         OAR_WORKSPACE(call, sums, shares * tiles * work.pooling.channels * tile_area);
         work.shares = sums;
     }
-    OAR_TRY(launch(call,
-                   sizeof(T) == 8 || knob("THREE", 0) ? gather_gradient<T, Channels, 3>
-                                                      : gather_gradient<T, Channels, 4>,
+    OAR_TRY(launch(call, gather_gradient<T, Channels>,
                    {blocks, block_threads, sizeof(batch<T, Channels>), shares}, work));
     if (shares == 1)
         return OAR_OK;
@@ -235,18 +304,14 @@ oar_status launch_gather(const oar_call *call, job &work, int64_t tiles, int64_t
     return launch(call, add_shares<T>, shape, work, int(shares));
 }
 
-// Rows of tiles that end within a 32-byte sector are slow to write. If most tiles stay empty it is
-// quicker to clear the output, which is allowed before the counts are checked only if it is new.
-template <typename T>
-oar_status clear_if_sparse(const oar_call *call, job &work, int64_t tiles) {
+// Boxes crowd, so the busiest of an image's tiles is taken to get the bins of one row of them.
+int64_t useful_shares(const job &work) {
     const oar_roi_pooling &pooling = work.pooling;
-    const oar_roi_maps &maps = pooling.features;
-    const int64_t image_size = pooling.channels * maps.height * maps.width;
-    const int64_t count = pooling.counts.images * image_size;
-    const bool ragged = maps.column_stride == 1 && maps.width * sizeof(T) % 32 != 0;
-    const bool sparse = pooling.counts.rows <= tiles && count > 1 << 20;
-    work.zeroed = call->created && maps.item_stride == image_size && ragged && sparse;
-    return work.zeroed ? fill_bytes(call, maps.data, 0, count * sizeof(T)) : OAR_OK;
+    const double boxes = double(pooling.counts.rows) / double(pooling.counts.images);
+    const double bins = boxes * (double(pooling.pooled.height) * pooling.pooled.width + 16);
+    const double busiest = bins / sqrt(double(work.tiles_across.value) * work.tiles_down.value);
+    return int64_t(std::max(
+        std::min({busiest / knob("SHARE", 256), boxes * double(work.patches.count), 32.0}), 1.0));
 }
 
 oar_status run(const oar_call *call) {
@@ -257,18 +322,15 @@ oar_status run(const oar_call *call) {
         return host->fail(OAR_BAD_VALUE, "out_grad has more than 2^31 patches of 16 x 16 bins");
     work.tiles_across = divisor<uint32_t>(oar_ceil_div(pooling.features.width, tile_side));
     work.tiles_down = divisor<uint32_t>(oar_ceil_div(pooling.features.height, tile_side));
+    work.width = divisor<uint32_t>(pooling.features.width);
+    const int64_t shares = useful_shares(work);
     const int64_t tiles = pooling.counts.images * work.tiles_across.value * work.tiles_down.value;
     return for_float(pooling.dtype, [&](auto sample) {
         using T = decltype(sample);
-        OAR_TRY(clear_if_sparse<T>(call, work, tiles));
-        const int64_t bins =
-            pooling.counts.rows * (pooling.pooled.height * int64_t(pooling.pooled.width) + 8);
-        const int64_t shares =
-            std::clamp<int64_t>(bins / pooling.counts.images / knob("SHARE", 1024), 1, 32);
         // More channels to a block share the weights better, while the blocks fill the device.
         constexpr int many = 128 / sizeof(wide<T>);
         const int64_t blocks = tiles * oar_ceil_div(pooling.channels, many) * shares;
-        return 2 * pooling.channels > many && blocks >= knob("WIDE", 1) * limits(call).processors
+        return 2 * pooling.channels > many && blocks >= knob("WIDE", 2) * limits(call).processors
                    ? launch_gather<T, many>(call, work, tiles, shares)
                    : launch_gather<T, few_channels>(call, work, tiles, shares);
     });

@@ -1,216 +1,283 @@
-// The forward kernels find each bin's greatest pixel again. A block then owns a strip of one plane,
-// and adds the bins' gradients to it in shared memory, as totals that no order of threads changes.
+// The forward kernels find each bin's greatest pixel again. A block then owns a chunk of the
+// result, which is a strip of one plane or several whole planes, and adds the bins' gradients to it
+// in shared memory, as totals that no order of threads changes. It does so for a few chunks in
+// turn, which differ only in their channels.
 //
-// Where strips are too few to fill the device, several blocks divide a strip's boxes among them,
+// Where chunks are too few to fill the device, several blocks divide a chunk's boxes among them,
 // and a last kernel adds up their shares.
+#include <algorithm>
+
 #include "ops/roi/pooling.cuh"
 #include "ops/roi/roi_pool_grad/totals.cuh"
 
 namespace gpu::roi {
 namespace {
 
-constexpr int most_threads = 1024, longest_run = max_patch_side * max_patch_side;
-constexpr int runs_per_thread = 2; // that a block lists at once
+constexpr int most_threads = 1024;
+constexpr int boxes_per_thread = 2; // that a block lists at once
+constexpr int alignment = 16;       // elements; totals lie as the output does, up to this
 
 struct job {
     oar_roi_pooling pooling;
     count_vector counts;
     const uint32_t *winners; // laid out as out_grad
-    uint32_t last_bin;       // of a box
-    // A box's bins are cut into runs, which are numbered through all boxes, below 2^31.
-    divisor<uint32_t> run_length, box_runs;
-    divisor<uint32_t> strips, channels, width;
-    int plane, strip_size; // pixels
-    bool dense_planes;     // of x_grad
-    void *shares;          // [share][block][pixel], or NULL if a strip has one block
+    int plane, chunk_channels, capacity;
+    int64_t block_channels;
+    divisor<uint32_t> strips, strip_size, channel_groups, width;
+    divisor<uint32_t> team, area; // the threads that take one box, and its bins up to their number
+    bool dense;                   // x_grad, within an image
+    void *shares;                 // [share][block][element], or NULL if a chunk has one block
 };
 
-struct run_of_bins {
-    uint32_t box, first;
-};
-
-// Consecutive pixels of one plane.
 template <typename T>
-struct strip {
+struct chunk {
     using real = wide<T>;
     const job &work;
-    int64_t image, channel;
-    int begin, size;
+    int image, begin, pixels; // of the strip
+    int64_t channel, end_channel;
 
-    __device__ explicit strip(const job &work) : work(work) {
-        const uint32_t plane = work.strips.quotient(blockIdx.x);
-        image = work.channels.quotient(plane);
-        channel = work.channels.remainder(plane);
-        begin = int(work.strips.remainder(blockIdx.x)) * work.strip_size;
-        size = min(work.strip_size, work.plane - begin);
+    __device__ explicit chunk(const job &work) : work(work) {
+        const uint32_t group = work.strips.quotient(blockIdx.x);
+        image = int(work.channel_groups.quotient(group));
+        channel = work.channel_groups.remainder(group) * work.block_channels;
+        end_channel = min(channel + work.block_channels, work.pooling.channels);
+        begin = int(work.strips.remainder(blockIdx.x) * work.strip_size.value);
+        pixels = min(int(work.strip_size.value), work.plane - begin);
     }
 
-    __device__ bool is_reached(run_of_bins run) const {
-        if (!oar_roi_belongs(&work.pooling, run.box, image))
+    __device__ int channels() const {
+        return int(min(int64_t(work.chunk_channels), end_channel - channel));
+    }
+
+    __device__ T *first_plane() const {
+        const oar_roi_maps &maps = work.pooling.features;
+        return static_cast<T *>(maps.data) + image * maps.item_stride +
+               channel * maps.channel_stride;
+    }
+
+    // Where the chunk's first element lies among the totals.
+    __device__ int lead() const {
+        return int((reinterpret_cast<uintptr_t>(first_plane()) / sizeof(T) + begin) % alignment);
+    }
+
+    __device__ bool is_reached(uint32_t box) const {
+        if (!oar_roi_belongs(&work.pooling, box, image))
             return false;
         if (work.strips.value == 1)
             return true;
-        const uint32_t last = run.first + min(work.run_length.value - 1, work.last_bin - run.first);
-        const uint32_t columns = work.pooling.pooled.width;
-        const oar_roi_axis rows = axis_of<T, true>(work.pooling, run.box, true);
-        const oar_roi_span down =
-            work.box_runs.value == 1
-                ? oar_roi_reach(&rows, 0, work.pooling.pooled.height)
-                : oar_roi_reach(&rows, int(run.first / columns), int(last / columns) + 1);
+        const oar_roi_axis rows = axis_of<T, true>(work.pooling, box, true);
         const int width = work.pooling.features.width;
-        return down.end * width > begin && down.begin * width < begin + size;
+        return oar_roi_pool_span(&rows, 0).begin * width < begin + pixels &&
+               oar_roi_pool_span(&rows, work.pooling.pooled.height - 1).end * width > begin;
     }
 
-    // Lists those of the runs [first, end) that may reach the strip, in any order.
-    __device__ int list(uint32_t first, uint32_t end, run_of_bins *runs) const {
+    // Lists where those of the boxes [first, end) that reach the strip lie in out_grad, in any
+    // order.
+    __device__ int list(uint32_t first, uint32_t end, int64_t *boxes) const {
         __shared__ int count;
         __syncthreads();
         if (threadIdx.x == 0)
             count = 0;
         __syncthreads();
-        for (uint32_t number = first + threadIdx.x; number < end; number += blockDim.x) {
-            const run_of_bins run{work.box_runs.quotient(number),
-                                  work.box_runs.remainder(number) * work.run_length.value};
-            if (is_reached(run))
-                runs[atomicAdd(&count, 1)] = run;
-        }
+        for (uint32_t box = first + threadIdx.x; box < end; box += blockDim.x)
+            if (is_reached(box))
+                boxes[atomicAdd(&count, 1)] = box * work.pooling.pooled.item_stride;
         __syncthreads();
         return count;
     }
 
-    // Calls visit(pixel, gradient) for each bin of the runs whose winner lies in the strip.
+    // Calls visit(total, gradient) for each bin of the boxes whose winner lies in the strip. A
+    // thread keeps to one bin of one channel, if its team has enough threads.
     template <typename Visit>
-    __device__ void for_bins(const run_of_bins *runs, int count, Visit visit) const {
+    __device__ void for_bins(const int64_t *boxes, int count, Visit visit) const {
         constexpr int at_once = 4;
         const oar_roi_maps &pooled = work.pooling.pooled;
-        const T *grad = static_cast<const T *>(pooled.data) + channel * pooled.channel_stride;
-        const uint32_t *winners = work.winners + channel * pooled.channel_stride;
-        const uint32_t bins = count * work.run_length.value;
-        for (uint32_t next = threadIdx.x; next < bins; next += at_once * blockDim.x) {
-            uint32_t positions[at_once];
-            T values[at_once];
+        const int teams = int(work.team.quotient(blockDim.x));
+        const int team = int(work.team.quotient(threadIdx.x));
+        const uint32_t member = work.team.remainder(threadIdx.x);
+        const int first_total = lead() + int(work.area.quotient(member)) * pixels;
+        const int64_t end = team < teams ? (channel + channels()) * pooled.channel_stride : 0;
+        for (int64_t bin = channel * pooled.channel_stride + member; bin < end;
+             bin += work.team.value) {
+            const T *grad = static_cast<const T *>(pooled.data) + bin;
+            const uint32_t *winners = work.winners + bin;
+#pragma unroll 1
+            for (int next = team; next < count; next += at_once * teams) {
+                uint32_t positions[at_once];
+                T values[at_once];
 #pragma unroll
-            for (int i = 0; i < at_once; i++) {
-                const uint32_t nth = next + i * blockDim.x, within = min(nth, bins - 1);
-                const run_of_bins run = runs[work.run_length.quotient(within)];
-                const uint32_t bin = work.run_length.remainder(within);
-                const bool exists = nth < bins && bin <= work.last_bin - run.first;
-                const int64_t at = run.box * pooled.item_stride + (run.first + bin);
-                positions[i] = exists ? winners[at] : UINT32_MAX;
-                values[i] = exists ? grad[at] : T{};
+                for (int i = 0; i < at_once; i++) {
+                    positions[i] = UINT32_MAX;
+                    if (next + i * teams < count) {
+                        const int64_t box = boxes[next + i * teams];
+                        positions[i] = winners[box];
+                        values[i] = grad[box];
+                    }
+                }
+#pragma unroll
+                for (int i = 0; i < at_once; i++)
+                    if (positions[i] - begin < uint32_t(pixels))
+                        visit(first_total + int(positions[i] - begin), widen(values[i]));
             }
-#pragma unroll
-            for (int i = 0; i < at_once; i++)
-                if (positions[i] - begin < uint32_t(size))
-                    visit(int(positions[i] - begin), widen(values[i]));
         }
     }
 
     __device__ real *share(int64_t nth) const {
-        return static_cast<real *>(work.shares) + (nth * gridDim.x + blockIdx.x) * work.strip_size;
+        return static_cast<real *>(work.shares) + (nth * gridDim.x + blockIdx.x) * work.capacity;
     }
 
-    // Writes sum(pixel) to every pixel.
-    template <typename Sum>
-    __device__ void store(Sum sum) const {
+    __device__ void store(int element, real sum) const {
         const oar_roi_maps &maps = work.pooling.features;
-        T *plane =
-            static_cast<T *>(maps.data) + image * maps.item_stride + channel * maps.channel_stride;
-        if (work.dense_planes) {
-#pragma unroll 4
-            for (int pixel = int(threadIdx.x); pixel < size; pixel += int(blockDim.x))
-                plane[begin + pixel] = narrow<T>(sum(pixel));
-            return;
+        const uint32_t pixel = begin + work.strip_size.remainder(element);
+        first_plane()[work.strip_size.quotient(element) * maps.channel_stride +
+                      work.width.quotient(pixel) * maps.row_stride +
+                      work.width.remainder(pixel) * maps.column_stride] = narrow<T>(sum);
+    }
+
+    // Writes all elements to the result or to the block's share. four(n) gives the nth four totals.
+    template <typename Four>
+    __device__ void store_all(Four four) const {
+        const int size = channels() * pixels, before = lead();
+        for (int nth = int(threadIdx.x); 4 * nth < before + size; nth += int(blockDim.x)) {
+            const pack<real, 4> sums = four(nth);
+            const int first = 4 * nth - before;
+            const bool whole = work.dense && !work.shares && first >= 0 && first + 4 <= size;
+            pack<T, 4> results;
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                results.items[i] = narrow<T>(sums.items[i]);
+            if (whole) {
+                *reinterpret_cast<pack<T, 4> *>(first_plane() + begin + first) = results;
+                continue;
+            }
+#pragma unroll
+            for (int i = 0; i < 4; i++) {
+                if (first + i < 0 || first + i >= size)
+                    continue;
+                if (work.shares)
+                    share(blockIdx.y)[first + i] = sums.items[i];
+                else
+                    store(first + i, sums.items[i]);
+            }
         }
-        for (int pixel = int(threadIdx.x); pixel < size; pixel += int(blockDim.x))
-            plane[work.width.quotient(begin + pixel) * maps.row_stride +
-                  work.width.remainder(begin + pixel) * maps.column_stride] = narrow<T>(sum(pixel));
     }
 };
 
-template <typename T>
-__global__ void __launch_bounds__(most_threads, sizeof(T) == 8 ? 1 : 2)
+template <typename T, int Resident>
+__global__ void __launch_bounds__(Resident == 3 ? 512 : most_threads, Resident)
     scatter_gradient(const __grid_constant__ job work) {
     using real = wide<T>;
     __shared__ placement place;
-    const strip<T> own(work);
+    chunk<T> own(work);
     if (!work.counts.locate_for_block(own.image, place))
         return;
-    const part_range share = share_of_rows(place, work.box_runs.value);
-    const uint32_t begin = share.begin, end = share.end, batch = runs_per_thread * blockDim.x;
+    const part_range share = share_of_rows(place, 1);
+    const uint32_t begin = share.begin, end = share.end, batch = boxes_per_thread * blockDim.x;
 
-    auto *runs = static_cast<run_of_bins *>(port::dynamic_shared());
+    auto *boxes = static_cast<int64_t *>(port::dynamic_shared());
     const bool one_batch = end - begin <= batch;
-    const int listed = one_batch ? own.list(begin, end, runs) : -1;
-    if (listed == 0 && !work.shares)
-        return own.store([](int) { return real(0); });
+    const int listed = one_batch ? own.list(begin, end, boxes) : -1;
+    if (listed == 0) {
+        for (; own.channel < own.end_channel; own.channel += work.chunk_channels)
+            own.store_all([](int) { return pack<real, 4>{}; });
+        return;
+    }
     const auto for_all_bins = [&](auto visit) {
-        for (uint32_t first = begin; first < end; first += batch)
-            own.for_bins(runs, one_batch ? listed : own.list(first, min(first + batch, end), runs),
-                         visit);
         __syncthreads();
+        for (uint32_t first = begin; first < end; first += batch)
+            own.for_bins(
+                boxes, one_batch ? listed : own.list(first, min(first + batch, end), boxes), visit);
     };
 
-    auto *memory = reinterpret_cast<pack<int, 4> *>(runs + batch);
-    const totals<real> sums(memory, work.strip_size);
-    for (int i = int(threadIdx.x); i < work.strip_size * sums.bytes_each / 16; i += int(blockDim.x))
+    auto *memory = reinterpret_cast<pack<int, 4> *>(boxes + batch);
+    const totals<real> sums(memory, work.capacity);
+    for (int i = int(threadIdx.x); i < work.capacity * sums.bytes_each / 16; i += int(blockDim.x))
         memory[i] = {};
-    __syncthreads();
-    for_all_bins([&](int pixel, real gradient) { sums.announce(pixel, gradient); });
-    for_all_bins([&](int pixel, real gradient) { sums.add(pixel, gradient); });
-    if (!work.shares)
-        return own.store([&](int pixel) { return sums.result(pixel); });
-    for (int pixel = int(threadIdx.x); pixel < own.size; pixel += int(blockDim.x))
-        own.share(blockIdx.y)[pixel] = sums.result(pixel);
+    for (; own.channel < own.end_channel; own.channel += work.chunk_channels) {
+        for_all_bins([&](int total, real gradient) { sums.announce(total, gradient); });
+        for_all_bins([&](int total, real gradient) { sums.add(total, gradient); });
+        __syncthreads();
+        own.store_all([&](int nth) { return sums.take_four(nth); });
+    }
 }
 
 template <typename T>
 __global__ void __launch_bounds__(most_threads)
     add_shares(const __grid_constant__ job work, int shares) {
     __shared__ placement place;
-    const strip<T> own(work);
+    const chunk<T> own(work);
     if (!work.counts.locate_for_block(own.image, place))
         return;
-    own.store([&](int pixel) {
+    for (int i = int(threadIdx.x); i < own.channels() * own.pixels; i += int(blockDim.x)) {
         wide<T> sum = 0;
 #pragma unroll 8
         for (int share = 0; share < shares; share++)
-            sum += own.share(share)[pixel];
-        return sum;
-    });
+            sum += own.share(share)[i];
+        own.store(i, sum);
+    }
+}
+
+// Chunks have up to `room` elements. Returns their number.
+int64_t cut_into_chunks(job &work, int64_t room, int64_t threads, int64_t processors) {
+    const int64_t images = work.pooling.counts.images, channels = work.pooling.channels;
+    const int64_t area = int64_t(work.pooling.pooled.height) * work.pooling.pooled.width;
+    const int64_t strips = oar_ceil_div(work.plane, room);
+    work.strip_size = divisor<uint32_t>(oar_ceil_div(work.plane, strips));
+    work.strips = divisor<uint32_t>(oar_ceil_div(work.plane, work.strip_size.value));
+    // Planes go together while chunks stay plentiful, or until a box's bins fill a cache line.
+    const int64_t wanted =
+        std::max(images * channels / (knob("PLENTY", 6) * processors), 16 / area);
+    work.chunk_channels =
+        int(std::max<int64_t>(std::min({wanted, channels, room / work.plane, threads / area}), 1));
+    work.capacity =
+        int(oar_round_up(int64_t(work.chunk_channels) * work.strip_size.value + alignment, 4));
+    return images * oar_ceil_div(channels, work.chunk_channels) * work.strips.value;
 }
 
 template <typename T>
 oar_status scatter(const oar_call *call, job &work) {
     using sums = totals<wide<T>>;
-    const oar_counts &counts = work.pooling.counts;
-    const int64_t room = oar_min_i64(limits(call).shared_bytes - 20480, knob("ROOM", 48) << 10);
-    const int64_t strips = oar_ceil_div(work.plane, room / sums::bytes_each / 32 * 32);
-    work.strip_size = int(oar_round_up(oar_ceil_div(work.plane, strips), 32));
-    work.strips = divisor<uint32_t>(strips);
-    const int64_t blocks = counts.images * work.pooling.channels * strips;
+    const oar_roi_pooling &pooling = work.pooling;
+    const int64_t processors = limits(call).processors,
+                  area = int64_t(pooling.pooled.height) * pooling.pooled.width;
+    const int64_t most = knob("THREADS", 512);
+    const int64_t room = oar_min_i64(limits(call).shared_bytes - 18 * 1024, knob("ROOM", 64) << 10);
+    const int64_t chunks = cut_into_chunks(work, room / sums::bytes_each, most, processors);
 
-    const int64_t all_bins = counts.rows * (work.last_bin + int64_t(1));
-    const int64_t bins = all_bins / counts.images / strips; // of a strip, if boxes lie evenly
-    const int64_t processors = limits(call).processors;
-    const int64_t wanted =
-        oar_min_i64(knob("FILL", 2) * processors / blocks, oar_min_i64(bins / 8192, 64));
-    const int64_t shares = oar_max_i64(wanted, 1 + all_bins / (sums::most_terms / 2));
+    const int64_t box_bins = work.chunk_channels * area;
+    const int64_t boxes = oar_ceil_div(pooling.counts.rows, pooling.counts.images);
+    const int64_t bins = boxes * box_bins / work.strips.value; // of a chunk, if boxes lie evenly
+    const int64_t shares =
+        std::max(std::min({3 * processors / chunks, bins / 4096, boxes, int64_t(64)}),
+                 1 + pooling.counts.rows * area / (sums::most_terms / 2));
     if (shares > 1) {
         wide<T> *memory;
-        OAR_WORKSPACE(call, memory, shares * blocks * work.strip_size);
+        OAR_WORKSPACE(call, memory, shares * chunks * work.capacity);
         work.shares = memory;
     }
-    // A block grows to match its shared memory, and beyond that while the device has idle threads.
-    int threads = 64;
-    while (threads < most_threads &&
-           (threads * knob("PIX", 8) < work.strip_size ||
-            (threads * 4 < bins / shares &&
-             threads * blocks * shares <= knob("RES", 1024) * processors)))
-        threads *= 2;
-    const size_t bytes = sizeof(run_of_bins) * runs_per_thread * threads +
-                         size_t(work.strip_size) * sums::bytes_each;
-    OAR_TRY(launch(call, scatter_gradient<T>, {blocks, threads, bytes, shares}, work));
+    // Turns save listing the boxes again, which counts only where they bring few bins.
+    const int64_t turns = shares > 1
+                              ? 1
+                              : std::max<int64_t>(std::min(chunks / (knob("WAVES", 6) * processors),
+                                                           knob("TURN", 8192) / (bins + 1)),
+                                                  1);
+    work.block_channels = turns * work.chunk_channels;
+    work.channel_groups = divisor<uint32_t>(oar_ceil_div(pooling.channels, work.block_channels));
+    const int64_t blocks = pooling.counts.images * work.channel_groups.value * work.strips.value;
+
+    const int64_t wanted = std::clamp<int64_t>(
+        std::max<int64_t>(work.capacity / knob("PIX", 16), bins / shares / 4), 64, most);
+    const int64_t team = oar_ceil_div(box_bins, oar_ceil_div(box_bins, most));
+    work.team = divisor<uint32_t>(team);
+    work.area = divisor<uint32_t>(std::min(area, team));
+    const int threads = int(oar_round_up(std::max<int64_t>(wanted / team, 1) * team, 64));
+    const size_t bytes =
+        sizeof(int64_t) * boxes_per_thread * threads + size_t(work.capacity) * sums::bytes_each;
+    OAR_TRY(launch(call,
+                   most > 512       ? scatter_gradient<T, 2>
+                   : knob("FAT", 0) ? scatter_gradient<T, 1>
+                                    : scatter_gradient<T, 3>,
+                   {blocks, threads, bytes, shares}, work));
     return launch(call, add_shares<T>, {shares > 1 ? blocks : 0, threads}, work, int(shares));
 }
 
@@ -231,13 +298,10 @@ oar_status run(const oar_call *call) {
         OAR_TRY(find_winners(call, x, search, work.counts));
 
     work.winners = winners;
-    work.last_bin = uint32_t(area - 1);
-    work.box_runs = divisor<uint32_t>(oar_ceil_div(area, longest_run));
-    work.run_length = divisor<uint32_t>(oar_ceil_div(area, work.box_runs.value));
-    work.channels = divisor<uint32_t>(pooling.channels);
     work.width = divisor<uint32_t>(features.width);
     work.plane = features.height * features.width;
-    work.dense_planes = features.column_stride == 1 && features.row_stride == features.width;
+    work.dense = features.column_stride == 1 && features.row_stride == features.width &&
+                 features.channel_stride == work.plane;
     return for_float(pooling.dtype,
                      [&](auto sample) { return scatter<decltype(sample)>(call, work); });
 }
