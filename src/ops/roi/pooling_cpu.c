@@ -55,6 +55,20 @@ static void pool_box(const job *j, int64_t box, int64_t block, int64_t first_ban
     }
 }
 
+static int64_t box_at(const job *j, int64_t nth) {
+    return j->order ? (uint32_t)j->order[nth] : nth;
+}
+
+// Another thread has most likely written it.
+static void prefetch_plan(const oar_roi_plan *plan) {
+    if (plan->run_count == 0)
+        return;
+    const char *taps = (const char *)plan->taps,
+               *end = (const char *)(plan->runs + plan->run_count);
+    for (int64_t at = 0; at < end - taps && at < 2048; at += 64)
+        __builtin_prefetch(taps + at);
+}
+
 static void pool_items(void *opaque, int64_t begin, int64_t end, int32_t worker) {
     const job *j = opaque;
     const int64_t rows = j->pooling->counts.rows, per_box = j->blocks * j->bands;
@@ -65,8 +79,9 @@ static void pool_items(void *opaque, int64_t begin, int64_t end, int32_t worker)
     int64_t block = within / boxes, nth = within % boxes, band = begin % j->bands;
     for (int64_t item = begin; item < end; band = 0) {
         const int64_t count = oar_min_i64(j->bands - band, end - item);
-        pool_box(j, j->order ? (uint32_t)j->order[first + nth] : first + nth, block, band,
-                 band + count, scratch);
+        if (nth + 1 < boxes)
+            prefetch_plan(&j->plans[box_at(j, first + nth + 1)]);
+        pool_box(j, box_at(j, first + nth), block, band, band + count, scratch);
         item += count;
         if (++nth < boxes)
             continue;
