@@ -8,6 +8,7 @@
 #include <oarlock/detect.h>
 
 #include "ops/detection/decode.h"
+#include "ops/detection/sigmoid_floor.h"
 #include "ops/detection/suppression.h"
 #include "ops/half.h"
 #include "ops/image/transform.h"
@@ -150,12 +151,6 @@ OAR_SHARED int32_t oar_candidate_label(const oar_detect_plan *plan, int64_t imag
     if (plan->labelled)
         return oar_cell_label(image, oar_cell_at(plan, (int32_t)(uint32_t)candidate));
     return (int32_t)(candidate & ((1U << plan->label_bits) - 1));
-}
-
-// A value below this is at most `threshold` after the sigmoid, with room for rounding.
-static inline float oar_sigmoid_floor(float threshold) {
-    const float lower = threshold * (1 - 1e-4F);
-    return lower < 1e-30F ? -INFINITY : lower >= 1 ? INFINITY : logf(lower / (1 - lower)) - 1e-4F;
 }
 
 #define LANE_TEMPLATE "ops/detect/coding_tmpl.h"

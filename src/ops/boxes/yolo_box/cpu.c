@@ -1,3 +1,4 @@
+#include "ops/detection/sigmoid_floor.h"
 #include "simd.h"
 
 enum { ELEMENTS_PER_TILE = 16384, ELEMENTS_PER_GRAIN = 49152, CELL_COST = 12, VECTOR_CELLS = 16 };
@@ -5,6 +6,7 @@ enum { ELEMENTS_PER_TILE = 16384, ELEMENTS_PER_GRAIN = 49152, CELL_COST = 12, VE
 static oar_status run(const oar_call *call) {
     const oar_yolo_box_args *args = (const void *)call->args;
     oar_yolo_box_job job = {args, oar_yolo_map_of(args)};
+    job.floor = oar_sigmoid_floor((float)args->conf_thresh.real);
     const int64_t cost = CELL_COST + job.map.classes;
     job.tile_cells =
         oar_min_i64(oar_round_up(ELEMENTS_PER_TILE / cost + 1, VECTOR_CELLS), OAR_YOLO_BOX_TILE);

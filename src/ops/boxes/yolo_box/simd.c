@@ -1,6 +1,7 @@
 #include "simd.h"
 
 #include "ops/boxes/rows.h"
+#include "simd/compress.h"
 #include "simd/log.h"
 #include "simd/sigmoid.h"
 #include "simd/transpose_lanes.h"
@@ -8,7 +9,8 @@
 #define LANE_TEMPLATE "ops/boxes/yolo_box/cell_tmpl.h"
 #include "simd/for_vectors.h"
 
-enum { LONE_COST = 20 }; // taking a cell by itself costs as much as so many more classes
+// A tile is sparse if no more than one cell in so many may pass.
+enum { SPARSE_SHARE = 3, SPARSE_MOST = OAR_YOLO_BOX_TILE / SPARSE_SHARE };
 
 typedef struct tile {
     int64_t image, anchor, first_cell, cells;
@@ -16,11 +18,21 @@ typedef struct tile {
     int64_t row;     // the first of the results
 } tile;
 
+static void clear_rows(const oar_tensor *result, const tile *t) {
+    const int64_t row_bytes = result->shape[2] * oar_dtype_size(result->dtype);
+    if (row_bytes > 0)
+        memset((char *)oar_tensor_data(result) + t->row * row_bytes, 0,
+               (size_t)(t->cells * row_bytes));
+}
+
 // Class scores decide nothing here, so they may take the fast sigmoid.
 VEC_INLINE vf32 v_class_sigmoid_f32(vf32 t, oar_dtype dtype) {
     return v_fast_sigmoid_f32(t, dtype != OAR_F32);
 }
 VEC_INLINE vf64 v_class_sigmoid_f64(vf64 t, oar_dtype dtype) { return v_sigmoid_f64(t); }
+
+#define LANE_TEMPLATE "ops/boxes/yolo_box/sparse_tmpl.h"
+#include "simd/for_vectors.h"
 
 #define LANE_TEMPLATE "ops/boxes/yolo_box/tile_tmpl.h"
 #include "simd/for_vectors.h"

@@ -10,6 +10,7 @@ typedef struct oar_yolo_box_job {
     const oar_yolo_box_args *args;
     oar_yolo_map map;
     int64_t tile_cells, tiles_per_plane;
+    float floor; // no lower objectness passes, unless an IoU has a share
 } oar_yolo_box_job;
 
 typedef void oar_yolo_box_range(void *job, int64_t begin, int64_t end, int32_t worker);

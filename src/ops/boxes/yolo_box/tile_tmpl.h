@@ -1,5 +1,5 @@
-// Decoding a tile. Class planes are read only for vectors of cells in which one passes: cell by
-// cell where few do, and otherwise in squares that are transposed in registers.
+// Decoding a tile. Unless it is sparse, that goes by the vectors of cells in which one passes,
+// whose classes are transposed in registers a square at a time.
 #define BOX LANE(box)
 #define XYWH LANE(xywh)
 #define CELLS LANE(passing_cells)
@@ -9,7 +9,6 @@ typedef struct CELLS {
     LANE_REAL confidence;
     LANE_MASK passes;
     int first, count; // within the tile
-    uint32_t bits;    // of `passes`, among the first `count`
 } CELLS;
 
 static void LANE(write_boxes)(const oar_yolo_box_job *job, const tile *t, const CELLS *active,
@@ -42,51 +41,21 @@ static void LANE(write_boxes)(const oar_yolo_box_job *job, const tile *t, const 
 static int LANE(decode_boxes)(const oar_yolo_box_job *job, const tile *t, CELLS *active) {
     const oar_yolo_box_args *args = job->args;
     const oar_dtype dtype = args->x.tensor->dtype;
-    const void *x = oar_tensor_data(args->x.tensor);
-    const LANE_SCALAR factor = (LANE_SCALAR)oar_yolo_iou_factor(args);
     const LANE_REAL least = LANE(splat)((LANE_SCALAR)args->conf_thresh.real);
-    const int64_t ious = oar_yolo_iou_at(&job->map, t->image, t->anchor) + t->first_cell;
     int found = 0;
     for (int i = 0; i < t->cells; i += LANE_COUNT) {
         const int count = LANE(lanes_for)(t->cells - i);
-        const LANE_REAL objectness =
-            LANE(elements)(x, dtype, t->entries + 4 * job->map.plane + i, count);
-        const LANE_REAL iou = factor == 0 ? objectness : LANE(elements)(x, dtype, ious + i, count);
-        const LANE_REAL confidence = LANE(confidence)(objectness, iou, factor);
+        const LANE_REAL confidence = LANE(confidence_at)(job, t, dtype, i, count);
         const LANE_MASK passes = LANE(le)(least, confidence);
         const uint32_t bits = LANE_BITS(passes) & LANE(first_lanes)(count);
-        active[found] = (CELLS){confidence, passes, i, count, bits};
+        active[found] = (CELLS){confidence, passes, i, count};
         found += bits != 0;
     }
-    void *out = oar_tensor_data(args->boxes.output);
-    const int64_t box_bytes = 4 * (int64_t)oar_dtype_size(dtype);
     if (found * (int64_t)LANE_COUNT < t->cells)
-        memset((char *)out + t->row * box_bytes, 0, (size_t)(t->cells * box_bytes));
+        clear_rows(args->boxes.output, t);
     if (found > 0)
         LANE(write_boxes)(job, t, active, found);
     return found;
-}
-
-LANE_FUNCTION void LANE(score_cell)(const oar_yolo_box_job *job, const tile *t, oar_dtype dtype,
-                                    int64_t cell, LANE_SCALAR confidence) {
-    const int64_t plane = job->map.plane, classes = job->map.classes;
-    const int size = oar_dtype_size(dtype);
-    const char *in = (char *)oar_tensor_data(job->args->x.tensor) + (t->entries + cell) * size;
-    void *out = oar_tensor_data(job->args->scores.output);
-    // Many classes are gathered before any is used, so that their reads overlap.
-    enum { GATHERED = 128 };
-    _Alignas(64) char logits[GATHERED * sizeof(LANE_SCALAR)];
-    for (int64_t first = 0; first < classes; first += GATHERED) {
-        const int64_t count = oar_min_i64(classes - first, GATHERED);
-        for (int64_t k = 0; k < count; k++)
-            memcpy(logits + k * size, in + (5 + first + k) * plane * size, (size_t)size);
-        for (int64_t k = 0; k < count; k += LANE_COUNT) {
-            const int lanes = LANE(lanes_for)(count - k);
-            const LANE_REAL scores =
-                confidence * LANE(class_sigmoid)(LANE(elements)(logits, dtype, k, lanes), dtype);
-            LANE(store_elements)(out, dtype, (t->row + cell) * classes + first + k, lanes, scores);
-        }
-    }
 }
 
 // `labels` classes from `label` on, for `count` cells.
@@ -124,36 +93,21 @@ LANE_FUNCTION void LANE(score_square)(const oar_yolo_box_job *job, const tile *t
 }
 
 LANE_FUNCTION void LANE(decode_tile)(const oar_yolo_box_job *job, const tile *t, oar_dtype dtype) {
+    if (LANE(decode_if_sparse)(job, t, dtype))
+        return;
     CELLS active[OAR_YOLO_BOX_TILE / LANE_COUNT];
     const int found = LANE(decode_boxes)(job, t, active);
-    const int64_t classes = job->map.classes, row_bytes = classes * oar_dtype_size(dtype);
-    if (classes == 0)
-        return;
-    const CELLS *crowded[OAR_YOLO_BOX_TILE / LANE_COUNT], *lone[OAR_YOLO_BOX_TILE / LANE_COUNT];
-    int crowded_count = 0, lone_count = 0;
-    for (const CELLS *cells = active; cells < active + found; cells++) {
-        if (__builtin_popcount(cells->bits) * (classes + LONE_COST) > classes * LANE_COUNT / 3)
-            crowded[crowded_count++] = cells;
-        else
-            lone[lone_count++] = cells;
-    }
-    if (crowded_count * (int64_t)LANE_COUNT < t->cells)
-        memset((char *)oar_tensor_data(job->args->scores.output) + t->row * row_bytes, 0,
-               (size_t)(t->cells * row_bytes));
-    for (int i = 0; i < lone_count; i++) {
-        for (uint32_t bits = lone[i]->bits; bits; bits &= bits - 1) {
-            const int lane = __builtin_ctz(bits);
-            LANE(score_cell)(job, t, dtype, lone[i]->first + lane, lone[i]->confidence[lane]);
-        }
-    }
+    const int64_t classes = job->map.classes;
+    if (found * (int64_t)LANE_COUNT < t->cells)
+        clear_rows(job->args->scores.output, t);
     // A few planes at a time, which the hardware can follow.
-    for (int64_t label = 0; label < classes && crowded_count > 0; label += LANE_COUNT) {
+    for (int64_t label = 0; label < classes; label += LANE_COUNT) {
         const int labels = LANE(lanes_for)(classes - label);
-        for (int i = 0; i < crowded_count; i++) {
-            if (crowded[i]->count == LANE_COUNT && labels == LANE_COUNT)
-                LANE(score_square)(job, t, dtype, crowded[i], LANE_COUNT, label, LANE_COUNT);
+        for (int i = 0; i < found; i++) {
+            if (active[i].count == LANE_COUNT && labels == LANE_COUNT)
+                LANE(score_square)(job, t, dtype, &active[i], LANE_COUNT, label, LANE_COUNT);
             else
-                LANE(score_square)(job, t, dtype, crowded[i], crowded[i]->count, label, labels);
+                LANE(score_square)(job, t, dtype, &active[i], active[i].count, label, labels);
         }
     }
 }
