@@ -109,8 +109,9 @@ def test_rows_in_order_or_one_step_from_it(rng, dtype, length):
     row = np.sort(patterns(rng, length, dtype)[0].astype(np.float64), kind="stable").astype(dtype)
     distinct = np.arange(length).astype(dtype)
     rows = np.stack([row, distinct, np.roll(distinct, 1), np.roll(distinct, -1)])
+    plateau = np.minimum(np.arange(length) * 4 // length, 2).astype(dtype)
     alike = [np.tile(each, (20, 1)) for each in rows if length < 100]
-    for x in [*rows, *rows[:, ::-1], *alike]:
+    for x in [*rows, *rows[:, ::-1], plateau[::-1], *alike]:
         for descending in (False, True):
             found = oarlock.sort(x, -1, descending), oarlock.argsort(x, -1, descending)
             assert_ranked(x, stable_order(x, descending), *found)

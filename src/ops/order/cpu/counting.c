@@ -30,7 +30,7 @@ static int64_t key_count(const oar_row *row) {
 
 bool oar_counting_pays(const oar_row *row, bool indices) {
     const int size = oar_dtype_size(row->dtype);
-    const int64_t least = size == 1 ? 1025 : indices ? 65537 : 262144;
+    const int64_t least = size == 1 ? 1025 : indices ? 65537 : 163840;
     return size <= 2 && row->length >= least && row->length <= UINT32_MAX;
 }
 

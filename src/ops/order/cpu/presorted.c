@@ -38,12 +38,14 @@ static void follow_steps(void *opaque, int64_t begin, int64_t end, int32_t worke
     }
 }
 
-static bool find_trend(const oar_team *team, job *j) {
-    const int64_t steps = j->row->length - 1;
+static void start_trend(job *j) {
     uint64_t repeats[OAR_RUN / 64];
-    atomic_init(&j->trend, steps_at(j, 0, oar_min_i64(steps, FIRST_STEPS), repeats));
+    atomic_init(&j->trend, steps_at(j, 0, oar_min_i64(j->row->length - 1, FIRST_STEPS), repeats));
+}
+
+static bool stays_monotone(const oar_team *team, job *j) {
     if (is_monotone(j))
-        oar_team_for(team, steps, OAR_PASS_GRAIN, follow_steps, j);
+        oar_team_for(team, j->row->length - 1, OAR_PASS_GRAIN, follow_steps, j);
     return is_monotone(j);
 }
 
@@ -97,7 +99,8 @@ static void mend_runs(void *opaque, int64_t begin, int64_t end, int32_t worker) 
 bool oar_presorted_indices(const oar_team *team, const oar_row *row, oar_ranks ranks,
                            int64_t *indices) {
     job j = {oar_key_kernels(team, row), row, indices, ranks.begin};
-    if (!find_trend(team, &j) || (reverses_equals(&j) && !oar_is_whole(row, ranks)))
+    start_trend(&j);
+    if (!stays_monotone(team, &j) || (reverses_equals(&j) && !oar_is_whole(row, ranks)))
         return false;
     oar_team_for(team, ranks.end - ranks.begin, OAR_PASS_GRAIN, count_off, &j);
     if (reverses_equals(&j))
@@ -121,9 +124,19 @@ static void copy_values(void *opaque, int64_t begin, int64_t end, int32_t worker
 
 bool oar_presorted_values(const oar_team *team, const oar_row *row, char *values, bool *lossy) {
     job j = {oar_key_kernels(team, row), row, values};
-    if (!find_trend(team, &j))
+    start_trend(&j);
+    // A row with gaps is gathered only once if it goes on as it starts, without a fall.
+    const bool copied = row->stride != 1 && !(j.trend & OAR_FALLS);
+    const oar_row copy = {values, row->length, 1, row->dtype, row->descending};
+    if (copied) {
+        oar_team_for(team, row->length, OAR_PASS_GRAIN, copy_values, &j);
+        j.row = &copy;
+    }
+    if (!stays_monotone(team, &j))
         return false;
-    oar_team_for(team, row->length, OAR_PASS_GRAIN, copy_values, &j);
+    j.row = row;
+    if (!copied || j.trend & OAR_FALLS)
+        oar_team_for(team, row->length, OAR_PASS_GRAIN, copy_values, &j);
     *lossy = reverses_equals(&j) && oar_is_float(row->dtype);
     return true;
 }

@@ -48,6 +48,5 @@ static void count_from(int64_t first, int64_t step, int64_t count, int64_t *indi
     int64_t i = 0;
     for (; i + LANES64 <= count; i += LANES64, next += step * LANES64)
         v_store(indices + i, (vu8)next);
-    for (; i < count; i++)
-        indices[i] = first + i * step;
+    v_store_part(indices + i, (int)(count - i) * 8, (vu8)next);
 }

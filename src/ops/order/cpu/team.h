@@ -86,7 +86,7 @@ int64_t oar_sort_indices_scratch(const oar_team *team, const oar_row *row, oar_r
 void oar_sort_indices(const oar_team *team, const oar_row *row, oar_ranks ranks, int64_t *indices,
                       char *scratch);
 
-// presorted.c: false, with nothing written, if the row is neither in order nor in reverse order.
+// presorted.c: false if the row is neither in order nor in reverse order.
 bool oar_presorted_indices(const oar_team *team, const oar_row *row, oar_ranks ranks,
                            int64_t *indices);
 // `lossy` says whether zeros and NaNs may be out of their order.
