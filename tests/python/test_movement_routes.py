@@ -96,11 +96,25 @@ def test_put_adds(device, rng, shape, index_shape, dtype, include_self):
     np.testing.assert_array_equal(device.get(result), expected)
 
 
+@pytest.mark.parametrize("reduce", ["assign", "add"])
+@pytest.mark.parametrize("count", [1, 70])
+@pytest.mark.parametrize("shape", [(50, 7, 9), (3000, 3, 8), (40, 300, 4)])
+def test_put_with_indices_that_repeat_along_the_last_axis(device, rng, shape, count, reduce):
+    arr = small_numbers(rng, (*shape[:2], 2 * shape[2]), "float32")[..., ::2]
+    values = small_numbers(rng, (count, *shape[1:]), "float32")
+    indices = rng.integers(0, shape[0], (count, shape[1], 1))
+    for form in (arr, arr.copy()):
+        expected = oarlock.put_along_axis(form, indices, values, 0, reduce)
+        result = oarlock.put_along_axis(*device.put([form, indices, values]), 0, reduce)
+        np.testing.assert_array_equal(device.get(result), expected)
+
+
+@pytest.mark.parametrize("step", [1, -2])
 @pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
 @pytest.mark.parametrize("shape", [(1, 500_001, 1), (3, 200_000, 1), (1, 70_000, 3), (1, 3000, 256)])
-def test_argmax_in_parts(device, rng, shape, dtype):
+def test_argmax_in_parts(device, rng, shape, dtype, step):
     """Each call finds the counters as the one before left them."""
-    x = rng.integers(0, 250, shape).astype(dtype)
+    x = rng.integers(0, 250, shape).astype(dtype)[:, ::step]
     there = device.put(x)
     results = device.get([oarlock.argmax(there, 1), oarlock.argmin(there, 1)])
     np.testing.assert_array_equal(results, [x.argmax(1), x.argmin(1)])

@@ -7,11 +7,7 @@
 #include "stretch.cuh"
 #include "take.h"
 
-#include <cstdlib>
-inline int64_t knob(const char *name, int64_t usual) {
-    const char *v = getenv(name);
-    return v ? atoll(v) : usual;
-}
+#include "ops/knob.h"
 
 namespace taking {
 

@@ -6,11 +6,6 @@
 #include <utility>
 
 #include "ops/movement/units_gpu.cuh"
-#include <cstdlib>
-static int64_t knob(const char *name, int64_t usual) {
-    const char *v = getenv(name);
-    return v ? atoll(v) : usual;
-}
 
 namespace movement {
 namespace {
@@ -104,7 +99,8 @@ int choose_row_bits(int64_t rows, int64_t columns) {
     int64_t fewest = oar_ceil_div(4 * rows * columns, tile_units);
     for (int bits = 1; bits < tile_bits; bits++) {
         const int64_t tall = int64_t(1) << bits, wide = tile_units >> bits;
-        const int64_t tiles = oar_ceil_div(rows, tall) * oar_ceil_div(columns, wide);
+        const int64_t tiles =
+            ((rows + tall - 1) >> bits) * ((columns + wide - 1) >> (tile_bits - bits));
         if (tall >= oar_min_i64(rows, long_side) && wide >= oar_min_i64(columns, long_side) &&
             tiles < fewest)
             best = bits, fewest = tiles;
@@ -116,8 +112,7 @@ int choose_row_bits(int64_t rows, int64_t columns) {
 
 oar_status copy_batch::add(const oar_tensor *source, const oar_tensor *target) {
     // A copy of more units repays a launch of its own, with the best method.
-    const int64_t most_units = 1 << knob("GM_MOST", 22),
-                  most_scattered_units = 1 << knob("GM_SCAT", 19);
+    constexpr int64_t most_units = 1 << 22, most_scattered_units = 1 << 19;
     oar_copy_plan plan;
     if (!oar_copy_plan_make(&plan, source, target))
         return OAR_OK;

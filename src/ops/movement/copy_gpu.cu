@@ -91,7 +91,7 @@ oar_status copy(const oar_call *call, oar_copy_plan &plan) {
     const bool coalesced =
         unit >= 8 && (item >= 64 || plan.rank == 0 || oar_abs_i64(plan.axes[0].from) <= item);
     bool done = false;
-    if (!coalesced && oar_copy_items(&plan) * item > few_units * unit) {
+    if (!coalesced && !knob("GM_DIRECT", 0) && oar_copy_items(&plan) * item > few_units * unit) {
         OAR_TRY(copy_transposed(call, plan, rival::staged, &done));
         if (!done)
             OAR_TRY(copy_staged(call, plan, &done));

@@ -3,6 +3,7 @@
 
 #include "gpu/kernel.cuh"
 
+#include "ops/knob.h"
 #include "ops/movement/copy_plan.h"
 
 namespace movement {

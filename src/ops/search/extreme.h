@@ -56,7 +56,7 @@ static inline bool oar_extreme_layout(const oar_extreme_args *args, oar_extreme 
 
 static inline bool oar_extreme_in_place(int32_t index, const oar_arg *args) {
     oar_extreme e;
-    return oar_extreme_layout((const oar_extreme_args *)args, &e);
+    return oar_extreme_extents((const oar_extreme_args *)args, &e);
 }
 
 static inline oar_extreme oar_extreme_of(const oar_call *call, bool least) {

@@ -3,6 +3,7 @@
 #include "keys.cuh"
 
 #include "gpu/arrival.cuh"
+#include "ops/knob.h"
 
 #include "extreme.h"
 
@@ -79,7 +80,7 @@ struct plan {
     // Every thread calls this once the block has put its `each` outputs, a power of two.
     __device__ void merge_parts(int each) const {
         const int parts = int(gridDim.y);
-        if (!finalists || !gpu::arrives_last(arrivals + blockIdx.x, parts))
+        if (parts == 1 || !gpu::arrives_last(arrivals + blockIdx.x, parts))
             return;
         const int group = min(max(int(blockDim.x) / each, 1), gpu::order::ceil_power(parts));
         const int member = int(threadIdx.x) & (group - 1), groups = int(blockDim.x) / group;
@@ -89,10 +90,17 @@ struct plan {
             const int64_t output = int64_t(blockIdx.x) * each + own;
             const bool exists = own < each && output < outputs;
             finalist best = {0, 0};
-#pragma unroll 4
-            for (int part = member; part < (exists ? parts : 0); part += group) {
-                const finalist &other = finalists[output * parts + part];
-                best.meet({__ldcg(&other.key), __ldcg(&other.position)});
+            for (int part = member; part < (exists ? parts : 0); part += unrolled * group) {
+                finalist loaded[unrolled];
+#pragma unroll
+                for (int u = 0; u < unrolled; u++) {
+                    const finalist &other =
+                        finalists[output * parts + min(part + u * group, parts - 1)];
+                    loaded[u] = {__ldcg(&other.key), __ldcg(&other.position)};
+                }
+#pragma unroll
+                for (int u = 0; u < unrolled; u++)
+                    best.meet(loaded[u]);
             }
             best.meet_group(group);
             if (member == 0 && exists)
@@ -149,77 +157,93 @@ __device__ auto as_elements(const gpu::pack<uint32_t, 4> &words) {
     return elements;
 }
 
+// A thread's share of a contiguous row, which `group` threads scan.
 template <typename Bits>
-__global__ void __launch_bounds__(most_threads) scan_rows(plan p) {
-    using own_candidate = candidate<key_of<Bits>, int>;
+__device__ void scan_packs(const plan &p, const Bits *row, int member, int group,
+                           candidate<key_of<Bits>, int> &best) {
     constexpr int width = 16 / sizeof(Bits);
     using pack = gpu::pack<uint32_t, 4>; // whole words stay packed in registers
+    const int count = p.count();
+    const int head = min(count, int(-reinterpret_cast<uintptr_t>(row) % 16 / sizeof(Bits)));
+    const int packs = (count - head) / width;
+    const pack *body = reinterpret_cast<const pack *>(row + head);
+    for (int i = member; i < head; i += group)
+        meet_pack<Bits, 1>(p.e, {row[i]}, i, best);
+    for (int first = member; first < packs; first += unrolled * group) {
+        pack loaded[unrolled] = {};
+#pragma unroll
+        for (int u = 0; u < unrolled; u++)
+            if (first + u * group < packs)
+                loaded[u] = body[first + u * group];
+#pragma unroll
+        for (int u = 0; u < unrolled; u++)
+            if (first + u * group < packs)
+                meet_pack(p.e, as_elements<Bits>(loaded[u]), head + (first + u * group) * width,
+                          best);
+    }
+    for (int i = head + packs * width + member; i < count; i += group)
+        meet_pack<Bits, 1>(p.e, {row[i]}, i, best);
+}
+
+// A thread's share of `Width` neighbouring lines of any stride: every `depth`th element.
+template <typename Bits, int Width>
+__device__ void scan_lines(const plan &p, const Bits *line, int first, int depth,
+                           candidate<key_of<Bits>, int> *best) {
+    using pack = gpu::pack<Bits, Width>;
+    constexpr int rows = sizeof(pack) < 16 ? 2 * unrolled : unrolled;
+    const int count = p.count();
+    gpu::search::with_dtype<Bits>(p.e.dtype, [&](auto tag) {
+        for (int row = first; row < count; row += rows * depth) {
+            pack loaded[rows] = {};
+            const Bits *from = line + row * p.e.stride;
+#pragma unroll
+            for (int u = 0; u < rows; u++, from += depth * p.e.stride)
+                if (row + u * depth < count)
+                    loaded[u] = *reinterpret_cast<const pack *>(from);
+#pragma unroll
+            for (int u = 0; u < rows; u++) {
+#pragma unroll
+                for (int i = 0; i < Width; i++) {
+                    const key_of<Bits> key = tag.key(loaded[u].items[i]) ^ flip_of<Bits>(p.e);
+                    if (row + u * depth < count && key > best[i].key)
+                        best[i] = {key, row + u * depth};
+                }
+            }
+        }
+    });
+}
+
+// Merging takes registers, so only the kernels for `Parts` hold it.
+template <typename Bits, bool Contiguous, bool Parts>
+__global__ void __launch_bounds__(most_threads) scan_rows(plan p) {
     const int group = 1 << p.group_bits, member = int(threadIdx.x) & (group - 1);
     const int64_t output = gpu::grid_thread() >> p.group_bits;
-    own_candidate best = {0, 0};
+    candidate<key_of<Bits>, int> best = {0, 0};
     if (output < p.outputs) {
-        const Bits *row = p.start<Bits>(output);
-        const int count = p.count();
-        const int head = min(count, int(-reinterpret_cast<uintptr_t>(row) % 16 / sizeof(Bits)));
-        const int packs = (count - head) / width;
-        const pack *body = reinterpret_cast<const pack *>(row + head);
-        for (int i = member; i < head; i += group)
-            meet_pack<Bits, 1>(p.e, {row[i]}, i, best);
-        for (int first = member; first < packs; first += unrolled * group) {
-            pack loaded[unrolled] = {};
-#pragma unroll
-            for (int u = 0; u < unrolled; u++)
-                if (first + u * group < packs)
-                    loaded[u] = body[first + u * group];
-#pragma unroll
-            for (int u = 0; u < unrolled; u++)
-                if (first + u * group < packs)
-                    meet_pack(p.e, as_elements<Bits>(loaded[u]), head + (first + u * group) * width,
-                              best);
-        }
-        for (int i = head + packs * width + member; i < count; i += group)
-            meet_pack<Bits, 1>(p.e, {row[i]}, i, best);
+        if constexpr (Contiguous)
+            scan_packs(p, p.start<Bits>(output), member, group, best);
+        else
+            scan_lines<Bits, 1>(p, p.start<Bits>(output), member, group, &best);
     }
     best.meet_group(group);
     if (member == 0 && output < p.outputs)
         p.put(output, best);
-    p.merge_parts(int(blockDim.x) >> p.group_bits);
+    if constexpr (Parts)
+        p.merge_parts(int(blockDim.x) >> p.group_bits);
 }
 
 // Each thread has `Width` neighbouring columns, and every `depth`th row.
-template <typename Bits, int Width>
-__global__ void __launch_bounds__(block_threads) scan_columns(plan p) {
+template <typename Bits, int Width, bool Parts>
+__global__ void __launch_bounds__(Parts ? most_threads : block_threads) scan_columns(plan p) {
     using own_candidate = candidate<key_of<Bits>, int>;
-    using pack = gpu::pack<Bits, Width>;
-    constexpr int rows = sizeof(pack) < 16 ? 2 * unrolled : unrolled;
-    const int across = 1 << p.group_bits, depth = block_threads >> p.group_bits;
+    constexpr int threads = Parts ? most_threads : block_threads;
+    const int across = 1 << p.group_bits, depth = threads >> p.group_bits;
     const int first_row = int(threadIdx.x) >> p.group_bits;
     const int64_t output = (int64_t(blockIdx.x) * across + (threadIdx.x & (across - 1))) * Width;
     own_candidate best[Width] = {};
-    if (output < p.outputs) {
-        const Bits *column = p.start<Bits>(output);
-        const int count = p.count();
-        gpu::search::with_dtype<Bits>(p.e.dtype, [&](auto tag) {
-            for (int row = first_row; row < count; row += rows * depth) {
-                pack loaded[rows] = {};
-                const Bits *from = column + row * p.e.stride;
-#pragma unroll
-                for (int u = 0; u < rows; u++, from += depth * p.e.stride)
-                    if (row + u * depth < count)
-                        loaded[u] = *reinterpret_cast<const pack *>(from);
-#pragma unroll
-                for (int u = 0; u < rows; u++) {
-#pragma unroll
-                    for (int i = 0; i < Width; i++) {
-                        const key_of<Bits> key = tag.key(loaded[u].items[i]) ^ flip_of<Bits>(p.e);
-                        if (row + u * depth < count && key > best[i].key)
-                            best[i] = {key, row + u * depth};
-                    }
-                }
-            }
-        });
-    }
-    __shared__ own_candidate of_thread[Width][block_threads];
+    if (output < p.outputs)
+        scan_lines<Bits, Width>(p, p.start<Bits>(output), first_row, depth, best);
+    __shared__ own_candidate of_thread[Width][threads];
     for (int half = depth / 2; half > 0; half /= 2) {
 #pragma unroll
         for (int i = 0; i < Width; i++)
@@ -235,45 +259,58 @@ __global__ void __launch_bounds__(block_threads) scan_columns(plan p) {
     for (int i = 0; i < Width; i++)
         if (first_row == 0 && output < p.outputs)
             p.put(output + i, best[i]);
-    p.merge_parts(across * Width);
+    if constexpr (Parts)
+        p.merge_parts(across * Width);
 }
 
 int log2_up(int64_t n) { return n > 1 ? gpu::order::bit_width(n - 1) : 0; }
 
+// One of a kernel's two forms.
+struct form {
+    void (*kernel)(plan);
+    int threads;
+};
+
 // `block_bytes` is what one block would scan without parts.
-oar_status launch_in_parts(const oar_call *call, void (*kernel)(plan), plan p, int64_t blocks,
-                           int threads, int64_t block_bytes) {
-    const int64_t worth_cutting = launch_bytes * threads, least_part_bytes = 16384;
-    const int64_t resident = int64_t(gpu::limits(call).processors) * 1024 / threads;
+oar_status launch_in_parts(const oar_call *call, form whole, form cut, plan p, int64_t blocks,
+                           int64_t block_bytes) {
+    const int64_t thread_bytes = 64, device_threads = int64_t(gpu::limits(call).processors) * 1024;
     p.part_length = longest_part;
-    if (block_bytes > worth_cutting && 2 * blocks <= resident) {
-        const int64_t wanted = oar_min_i64(resident / blocks, block_bytes / least_part_bytes);
+    if (p.e.length <= longest_part && (block_bytes <= knob("GM_LB", launch_bytes) * whole.threads ||
+                                       2 * blocks * whole.threads > device_threads))
+        return gpu::launch(call, whole.kernel, {blocks, whole.threads}, p);
+    const int64_t filling = device_threads / (blocks * cut.threads);
+    const int64_t wanted = oar_min_i64(filling, block_bytes / (thread_bytes * cut.threads));
+    if (wanted > 1)
         p.part_length =
             oar_min_i64(oar_round_up(oar_ceil_div(p.e.length, wanted), 16), longest_part);
-    }
     const int64_t parts = oar_ceil_div(p.e.length, p.part_length);
     if (parts > 1) {
         OAR_WORKSPACE(call, p.finalists, p.outputs * parts);
         OAR_TRY(gpu::arrival_counters(call, blocks, &p.arrivals));
     }
-    return gpu::launch(call, kernel, {blocks, threads, 0, parts}, p);
+    return gpu::launch(call, cut.kernel, {blocks, cut.threads, 0, parts}, p);
 }
 
-template <typename Bits>
+template <typename Bits, bool Contiguous>
 oar_status launch_rows(const oar_call *call, plan p, int64_t device_threads) {
-    const int64_t bytes = p.e.length * p.e.size, packs = oar_ceil_div(bytes, 16);
+    // A loose element takes about as long as half a pack.
+    const int64_t bytes = p.e.length * (Contiguous ? p.e.size : 8), packs = oar_ceil_div(bytes, 16);
     // A thread takes a few packs of a short row and more of a long one, or fewer if that is needed
     // to occupy the device.
     const int usual =
         log2_up(oar_max_i64(oar_min_i64(packs / unrolled, 8), packs / (4 * unrolled)));
     const int filling = log2_up(oar_min_i64(packs, device_threads / p.outputs));
-    const bool few =
-        p.outputs * block_threads < device_threads && bytes <= launch_bytes * most_threads;
-    p.group_bits =
-        int(oar_min_i64(oar_max_i64(usual, filling), log2_up(few ? most_threads : block_threads)));
+    const int64_t most = bytes <= knob("GM_LB", launch_bytes) * most_threads ||
+                                 p.outputs * most_threads * 2 > device_threads
+                             ? oar_min_i64(device_threads / p.outputs, most_threads)
+                             : 0;
+    p.group_bits = int(oar_min_i64(oar_max_i64(usual, filling),
+                                   gpu::order::bit_width(oar_max_i64(most, block_threads)) - 1));
     const int threads = int(oar_max_i64(block_threads, 1 << p.group_bits));
-    return launch_in_parts(call, scan_rows<Bits>, p,
-                           oar_ceil_div(p.outputs << p.group_bits, threads), threads, bytes);
+    return launch_in_parts(call, {scan_rows<Bits, Contiguous, false>, threads},
+                           {scan_rows<Bits, Contiguous, true>, threads}, p,
+                           oar_ceil_div(p.outputs << p.group_bits, threads), bytes);
 }
 
 template <typename Bits, int Width>
@@ -283,8 +320,9 @@ oar_status launch_columns(const oar_call *call, plan p, int64_t device_threads) 
     // Across at least a cache line, where there is that much.
     const int least = log2_up(oar_min_i64(columns, 128 / (Width * sizeof(Bits))));
     p.group_bits = int(oar_max_i64(log2_up(block_threads) - log2_up(depth), least));
-    return launch_in_parts(call, scan_columns<Bits, Width>, p,
-                           oar_ceil_div(columns, 1 << p.group_bits), block_threads,
+    return launch_in_parts(call, {scan_columns<Bits, Width, false>, block_threads},
+                           {scan_columns<Bits, Width, true>, most_threads}, p,
+                           oar_ceil_div(columns, 1 << p.group_bits),
                            p.e.length * p.e.size * (Width << p.group_bits));
 }
 
@@ -299,7 +337,9 @@ oar_status oar_extreme_gpu(const oar_call *call, bool least) {
         constexpr int wide = sizeof(Bits) == 8 ? 2 : 4;
         // A row of a few loose elements is best taken as a column.
         if (e.stride == 1 && (e.length > 2 * unrolled || e.length * e.size % 16 == 0))
-            return launch_rows<Bits>(call, p, device_threads);
+            return launch_rows<Bits, true>(call, p, device_threads);
+        if (e.length > 2 * unrolled && (e.inner == 1 || llabs(e.stride) < llabs(e.inner_stride)))
+            return launch_rows<Bits, false>(call, p, device_threads);
         const bool packed = e.inner_stride == 1 && gpu::aligned(wide * sizeof(Bits), e.x) &&
                             (e.inner | e.stride | e.outer_stride) % wide == 0;
         return packed ? launch_columns<Bits, wide>(call, p, device_threads)

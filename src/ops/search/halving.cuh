@@ -4,6 +4,7 @@
 #include "queries.cuh"
 
 #include "ops/indexing/bounds.cuh"
+#include "ops/knob.h"
 
 namespace gpu::search {
 

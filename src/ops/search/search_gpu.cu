@@ -43,14 +43,15 @@ __global__ void __launch_bounds__(block_threads)
 // Keeps probes that are a power of two apart in different banks.
 __host__ __device__ uint32_t padded(uint32_t at) { return at + at / 32 + at / 1024; }
 
-// A block streams `rows` whole rows of a dense table into shared memory.
+// A block streams `rows` whole rows of a dense table into shared memory. Blocks that differ in
+// blockIdx.y take turns at the queries.
 template <typename Bits, int Count, bool Padded>
 __global__ void __launch_bounds__(most_threads)
     search_in_copies(oar_search s, divisor<uint32_t> per_row, uint32_t rows) {
     const int64_t first_row = int64_t(blockIdx.x) * rows, first = first_row * s.queries;
     rows = uint32_t(oar_min_i64(rows, s.rows - first_row));
     const int64_t end = first + rows * s.queries;
-    queries<Bits, Count> next(s, first + threadIdx.x, end);
+    queries<Bits, Count> next(s, first + blockIdx.y * Count * blockDim.x + threadIdx.x, end);
     const Bits *table = reinterpret_cast<const Bits *>(s.table) + first_row * s.length;
     Bits *copy = static_cast<Bits *>(port::dynamic_shared());
     const auto place = [](uint32_t at) { return Padded ? padded(at) : at; };
@@ -68,7 +69,7 @@ __global__ void __launch_bounds__(most_threads)
     __syncthreads();
     while (next.has(0)) {
         queries<Bits, Count> own = next;
-        next = {s, own.first + Count * blockDim.x, end};
+        next = {s, own.first + gridDim.y * Count * blockDim.x, end};
         uint32_t starts[Count];
 #pragma unroll
         for (int i = 0; i < Count; i++)
@@ -96,13 +97,17 @@ oar_status launch_in_copies(const oar_call *call, const oar_search &s) {
     const int64_t rows =
         oar_max_i64(oar_min_i64(wanted, s.rows / (4 * limits(call).processors)), 1);
     const int threads = row_bytes > 65536 ? most_threads : row_bytes > 16384 ? 512 : block_threads;
-    const bool ample = rows * s.queries > 2 * threads;
+    const int64_t blocks = oar_ceil_div(s.rows, rows),
+                  resident = int64_t(limits(call).processors) * most_threads / threads;
+    const int64_t shares =
+        oar_max_i64(oar_min_i64(resident / blocks, rows * s.queries / threads), 1);
+    const bool ample = rows * s.queries > 2 * threads * shares;
     const size_t bytes = padded(uint32_t(rows * s.length)) * sizeof(Bits);
     const auto kernel = !ample           ? search_in_copies<Bits, 1, false>
                         : s.length > 256 ? search_in_copies<Bits, batch, true>
                                          : search_in_copies<Bits, batch, false>;
-    return launch(call, kernel, {oar_ceil_div(s.rows, rows), threads, bytes}, s,
-                  divisor<uint32_t>(s.queries), uint32_t(rows));
+    return launch(call, kernel, {blocks, threads, bytes, shares}, s, divisor<uint32_t>(s.queries),
+                  uint32_t(rows));
 }
 
 // Many rows, whose queries touch most of each. A long one's tree would take a block too long to
@@ -121,9 +126,14 @@ oar_status run(const oar_call *call, const oar_search &s) {
     // Until every processor has a few warps, latency is all that counts.
     const bool busy = count >= int64_t(limits(call).processors) * 1024;
     const bool dense = oar_search_is_contiguous(&s) && (s.rows == 1 || s.row_stride == s.length);
-    if (busy && dense && repays_copies(s, limits(call)))
+    const int64_t route = knob("GM_ROUTE", 0);
+    if (route == 2 && dense && s.length * s.table_size <= limits(call).shared_bytes / 16 * 15)
         return launch_in_copies<Bits>(call, s);
-    if (busy && s.queries >= 256 && s.length < INT32_MAX - sector_bytes)
+    if (route == 3 && s.queries >= 256)
+        return search_by_tree(call, s);
+    if (route != 1 && busy && dense && repays_copies(s, limits(call)))
+        return launch_in_copies<Bits>(call, s);
+    if (route != 1 && busy && s.queries >= 256 && s.length < INT32_MAX - sector_bytes)
         return search_by_tree(call, s);
     if (!dense || count >= INT32_MAX || s.rows * s.length >= INT32_MAX)
         return launch_in_place<Bits, uint64_t>(call, s);

@@ -239,10 +239,11 @@ oar_status launch_tree(const oar_call *call, const oar_search &s) {
     };
     // A tree in workspace costs a launch, but spares each block the scattered reads of its top.
     const int64_t most = fitting(per_processor);
-    const bool stored =
-        s.rows <= max_rows && per_processor >= 2048 && s.length > oar_max_i64(8 * most, 65536);
-    const int64_t top =
-        stored || s.length <= most || s.rows == 1 ? most : fitting(per_processor / 3);
+    const bool stored = !knob("GM_UNSTORED", 0) && s.rows <= max_rows && per_processor >= 2048 &&
+                        s.length > oar_max_i64(8 * most, 65536);
+    const int64_t top = stored || s.length <= most || s.rows == 1
+                            ? most
+                            : fitting(per_processor / knob("GM_TOPDIV", 3));
     const tree_plan plan = plan_tree(s, sizeof(Key), top, stored);
 
     const size_t shared_bytes = sizeof(Key) << plan.depth;
@@ -252,7 +253,9 @@ oar_status launch_tree(const oar_call *call, const oar_search &s) {
     const int64_t resident = limits.processors * (most_threads / threads);
     // One row fills the device exactly once. Many rows do so several times, which evens out the
     // tail.
-    const int64_t wanted = s.rows == 1 ? resident : oar_ceil_div(4 * resident, s.rows);
+    const int64_t wanted = s.rows == 1          ? resident
+                           : knob("GM_WAVE", 0) ? oar_max_i64(resident / s.rows, 1)
+                                                : oar_ceil_div(4 * resident, s.rows);
     const int64_t shares = oar_min_i64(
         wanted,
         oar_ceil_div(s.queries, oar_max_i64(threads * batch, s.rows == 1 ? 0 : 1 << plan.depth)));

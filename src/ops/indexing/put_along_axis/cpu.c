@@ -39,7 +39,7 @@ static oar_status put_values(const oar_call *call, const oar_put *put) {
 }
 
 static oar_status run(const oar_call *call) {
-    return oar_put_run(call, oar_cpu_relayout, put_values);
+    return oar_put_run(call, oar_cpu_relayout, (oar_put_kernel){put_values, false});
 }
 
 const oar_kernel oar_put_along_axis_cpu_kernels[] = {

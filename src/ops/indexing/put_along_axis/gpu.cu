@@ -3,12 +3,8 @@
 #include "tile.cuh"
 
 #include "ops/indexing/stretch.cuh"
+#include "ops/knob.h"
 #include "ops/order/key.cuh"
-#include <cstdlib>
-static int64_t knob(const char *name, int64_t usual) {
-    const char *v = getenv(name);
-    return v ? atoll(v) : usual;
-}
 
 namespace put {
 namespace {
@@ -41,8 +37,9 @@ __device__ Slot *cleared_shared_slots(uint32_t count) {
 // How a tile's elements reach the output. For the last two the tile is one aligned stretch.
 enum class passage {
     by_element,
-    around_slots, // it is copied, and then only the touched elements use their slots
-    as_slots,     // it is copied to shared memory and back
+    none,         // they are there already, and only the touched ones use their slots
+    around_slots, // the same after a copy
+    as_slots,     // they are copied to shared memory and back
 };
 
 template <typename Rule>
@@ -66,10 +63,11 @@ __global__ void __launch_bounds__(most_threads)
         (last_outer * length + min(t.origin.along + extents.along, length)) * inner - start;
     const T *from = reinterpret_cast<const T *>(p.arr) + start;
     T *to = reinterpret_cast<T *>(p.out) + start;
-    const bool sparse = way == passage::around_slots;
+    const bool sparse = way == passage::none || way == passage::around_slots;
     const bool as_slots = sums_in_place<Rule> && way == passage::as_slots;
     if (sparse) {
-        gpu::copy_stretch(from, to, stretch);
+        if (way == passage::around_slots)
+            gpu::copy_stretch(from, to, stretch);
     } else if (as_slots) {
         t.slots += gpu::skew_of(from);
         gpu::copy_stretch(from, reinterpret_cast<T *>(t.slots), stretch);
@@ -94,9 +92,10 @@ __global__ void __launch_bounds__(most_threads)
     __syncthreads();
     if (as_slots)
         return gpu::copy_stretch(reinterpret_cast<const T *>(t.slots), to, stretch);
-    for (uint32_t i = threadIdx.x; i < (sparse ? t.updates.count : t.elements.count); i += round) {
-        t.choose(p, guard, sparse, i, step, own);
-        t.close(p, own);
+    const bool touched = sparse && (Rule::adds || 2 * t.updates.count < t.elements.count);
+    for (uint32_t i = threadIdx.x; i < (touched ? t.updates.count : t.elements.count); i += round) {
+        t.choose(p, guard, touched, i, step, own);
+        t.close(p, own, sparse);
     }
 }
 
@@ -114,7 +113,7 @@ __global__ void __launch_bounds__(block_threads)
     if (now == stage::open || now == stage::open_touched)
         t.open(p, own, now == stage::open || p.include_self);
     else
-        t.close(p, own);
+        t.close(p, own, p.arr == p.out);
 }
 
 template <typename Rule, typename Index>
@@ -146,14 +145,21 @@ __global__ void __launch_bounds__(most_threads)
             Rule::combine(common + i, t.slots[i]);
 }
 
+// No bad index stops this, so the output must be new.
+oar_status copy_elements(const oar_call *call, const oar_put &p) {
+    const int64_t elements = p.outer * p.length * p.inner;
+    oar_tensor from = oar_tensor_view(p.arr, p.dtype, 1, &elements), to = from;
+    to.data = p.out;
+    return p.arr == p.out ? OAR_OK : gpu::relayout(call, &from, &to);
+}
+
 // Makes each element `width` of them, if each index covers a row of such groups.
 bool widen(oar_put &p, int64_t width) {
     oar_put_strides &values = p.value_strides;
-    if (p.index_strides.inner != 0 || values.inner != 1 ||
-        (p.inner | values.along | values.outer) % width != 0 ||
+    if (values.inner != 1 || (p.index_run | p.inner | values.along | values.outer) % width != 0 ||
         !gpu::aligned(sizeof(piece), p.arr, p.out, p.values))
         return false;
-    p.inner /= width, values.along /= width, values.outer /= width;
+    p.index_run /= width, p.inner /= width, values.along /= width, values.outer /= width;
     return true;
 }
 
@@ -169,6 +175,7 @@ struct staged_put {
     whole_tile<Own, Index> tile_of(const oar_put &p, bool slot_per_row = false) const {
         return {{p.outer, p.length, p.inner},
                 {p.outer, p.count, p.inner},
+                gpu::divisor<Index>(p.index_run),
                 {},
                 reinterpret_cast<typename Own::slot *>(slots),
                 slot_per_row};
@@ -209,13 +216,6 @@ struct staged_put {
         return combine_by<Rule>(p);
     }
 
-    // No bad index stops this, so the output must be new.
-    oar_status copy(const oar_put &p, int64_t elements) const {
-        oar_tensor from = oar_tensor_view(p.arr, p.dtype, 1, &elements), to = from;
-        to.data = p.out;
-        return p.arr == p.out ? OAR_OK : gpu::relayout(call, &from, &to);
-    }
-
     oar_status run(const oar_put &p) {
         const int64_t elements = p.outer * p.length * p.inner,
                       updates = p.outer * p.count * p.inner;
@@ -226,7 +226,8 @@ struct staged_put {
             lines.inner = 1;
         constexpr bool in_output = sums_in_place<Rule>;
         const bool sparse = call->created && lines.inner == p.inner && !in_output &&
-                            elements > 8 * updates + (1 << 20);
+                            (knob("GM_ROUTE", 0) == 3 ||
+                             (knob("GM_ROUTE", 0) != 2 && elements > 8 * updates + (1 << 20)));
         const int64_t slot_count = p.outer * p.length * lines.inner;
         if (in_output)
             slots = reinterpret_cast<Slot *>(p.out);
@@ -234,7 +235,7 @@ struct staged_put {
             OAR_WORKSPACE(call, slots, slot_count);
 
         if (sparse || (in_output && call->created))
-            OAR_TRY(copy(p, elements));
+            OAR_TRY(copy_elements(call, p));
         else if (Rule::adds)
             OAR_TRY(launch(p, stage::open));
         else
@@ -248,15 +249,43 @@ struct staged_put {
     }
 };
 
-// The extents of tiles of at most `most` elements, of even sizes.
-position<uint32_t> fit_tile(const oar_put &p, int64_t most) {
-    const auto even = [](int64_t extent, int64_t limit) {
-        return uint32_t(oar_ceil_div(extent, oar_ceil_div(extent, oar_max_i64(limit, 1))));
-    };
-    const int64_t inner = oar_min_i64(p.inner, oar_max_i64(8, most / p.length / 8 * 8));
-    const uint32_t along = even(p.length, most / inner);
-    return {even(p.outer, along < p.length || inner < p.inner ? 1 : most / (along * inner)), along,
-            uint32_t(inner)};
+// Tiles of even sizes.
+struct tiling {
+    position<uint32_t> extents;
+    int64_t stacks, cuts, strips; // how many tiles there are along each axis
+
+    // Of at most `most` elements, and at least `least_width` across.
+    tiling(const oar_put &p, int64_t most, int64_t least_width) {
+        const int64_t width =
+            oar_min_i64(p.inner, oar_max_i64(least_width, most / p.length / 8 * 8));
+        strips = oar_ceil_div(p.inner, width);
+        const int64_t along =
+            oar_ceil_div(p.length, oar_ceil_div(p.length, oar_max_i64(most / width, 1)));
+        cuts = oar_ceil_div(p.length, along);
+        const int64_t most_outer = cuts * strips > 1 ? 1 : oar_max_i64(most / (along * width), 1);
+        const int64_t outer = oar_ceil_div(p.outer, oar_ceil_div(p.outer, most_outer));
+        stacks = oar_ceil_div(p.outer, outer);
+        extents = {uint32_t(outer), uint32_t(along), uint32_t(width)};
+    }
+
+    int64_t count() const { return stacks * cuts * strips; }
+};
+
+// A tile should have a few thousand elements and updates. It grows where a line has so many updates
+// that reading them once for each of its tiles would cost too much, unless processors would idle.
+tiling choose_tiles(const oar_put &p, int64_t slot_bytes, const gpu::device_limits &limits) {
+    const int64_t work = p.outer * p.inner * (p.length + p.count);
+    const int64_t usual = oar_min_i64(
+        knob("GM_USUAL", 8192), oar_max_i64(2048, work / (knob("GM_PER", 3) * limits.processors)));
+    const int64_t width = p.inner < 16 ? p.inner : knob("GM_WIDTH", 8),
+                  columns = p.outer * oar_ceil_div(p.inner, width);
+    const int64_t cuts =
+        oar_min_i64(oar_max_i64(limits.processors / columns, 1), knob("GM_CUTS", 1000));
+    const int64_t along =
+        oar_min_i64(oar_max_i64(oar_ceil_div(p.length, cuts), p.count / 16), 8 * p.count);
+    const int64_t most =
+        oar_max_i64(usual * p.length / (p.length + p.count), oar_min_i64(along, p.length) * width);
+    return {p, oar_min_i64(most, (limits.shared_bytes - 1024) / slot_bytes), width};
 }
 
 bool fits_32_bits(const oar_put &p) {
@@ -272,46 +301,47 @@ oar_status launch(const oar_call *call, const oar_put &p) {
         return staged_put<Rule, uint64_t>{call}.run(p);
     constexpr int64_t slot_bytes = sizeof(typename Rule::slot);
     const gpu::device_limits &limits = gpu::limits(call);
-    const int64_t lines = p.outer * p.inner, work = lines * (p.length + p.count);
-    // A tile should have a few thousand elements and updates. It grows where a line has so many
-    // updates that reading them once for each of its tiles would cost too much.
-    const int64_t usual =
-        oar_min_i64(knob("GM_USUAL", 8192), oar_max_i64(2048, work / limits.processors));
-    int64_t most = oar_max_i64(usual * p.length / (p.length + p.count), 1);
-    const int64_t filling = oar_ceil_div(p.length, oar_max_i64(limits.processors / lines, 1));
-    most = oar_max_i64(most,
-                       oar_min_i64(oar_max_i64(filling, oar_ceil_div(p.length, 4)), 8 * p.count) *
-                           oar_min_i64(p.inner, 8));
-    const position<uint32_t> extents =
-        fit_tile(p, oar_min_i64(most, (limits.shared_bytes - 1024) / slot_bytes));
-    const int64_t cuts = oar_ceil_div(p.length, extents.along),
-                  per_tile = p.count * extents.outer * extents.inner;
-    const box<uint32_t> tiles(oar_ceil_div(p.outer, extents.outer), cuts,
-                              oar_ceil_div(p.inner, extents.inner));
+    const int64_t work = p.outer * p.inner * (p.length + p.count);
+    const tiling tiles = choose_tiles(p, slot_bytes, limits);
+    const position<uint32_t> extents = tiles.extents;
+    const int64_t cuts = tiles.cuts, per_tile = p.count * extents.outer * extents.inner;
     // Long rows with one index each stream better than a tile's narrow strips.
-    const bool in_rows = p.index_strides.inner == 0 && p.inner > extents.inner && work > 1 << 21;
-    const bool rereads =
-        cuts > 4 && cuts * p.count > (work > 1 << 20 ? p.length / 6 : 4 * p.length);
-    if (in_rows || rereads || per_tile > oar_max_i64(16384, 8 * work / limits.processors))
+    const bool in_rows = p.index_strides.inner == 0 && tiles.strips > 1 && work > 1 << 21;
+    const bool rereads = cuts > 4 && per_tile > 32768;
+    const int64_t route = knob("GM_ROUTE", 0);
+    if (route == 2 || route == 3 ||
+        (route == 0 &&
+         (in_rows || rereads || per_tile > oar_max_i64(32768, 8 * work / limits.processors))) ||
+        per_tile > 1 << 20)
         return staged_put<Rule, uint32_t>{call}.run(p);
 
     const shared_tile<Rule> t = {{extents.outer, extents.along, extents.inner},
-                                 {extents.outer, p.count, extents.inner}};
-    const auto shared_bytes =
-        size_t(oar_round_up(t.elements.count * slot_bytes, 16)) + sizeof(piece);
-    const bool large =
-        shared_bytes > 49152 + sizeof(piece) ||
-        (int64_t(tiles.count) < 2 * limits.processors && per_tile + t.elements.count > 4096);
+                                 {extents.outer, p.count, extents.inner},
+                                 gpu::divisor<uint32_t>(p.index_run)};
+    const int64_t shared_bytes =
+        oar_round_up(t.elements.count * slot_bytes, 16) + int64_t(sizeof(piece));
+    // A processor runs about 1,024 of these threads, so the fewer blocks it has the larger they
+    // are.
+    const int64_t resident = oar_min_i64(
+        limits.shared_bytes / (shared_bytes + 1024),
+        per_tile + t.elements.count > 4096 ? oar_ceil_div(tiles.count(), limits.processors) : 4);
+    const int threads = resident <= 1   ? most_threads
+                        : resident == 2 ? most_threads / 2
+                                        : block_threads;
+    const bool sparse =
+        knob("GM_SPARSE", Rule::adds ? 16 : 4) * p.count * (Rule::adds ? cuts : 1) <= p.length;
+    const bool stretches = tiles.strips == 1 && gpu::aligned(sizeof(piece), p.arr, p.out);
     passage way = passage::by_element;
-    if (extents.inner == p.inner && gpu::aligned(sizeof(piece), p.arr, p.out))
-        way = knob("GM_SPARSE", 16) * per_tile <= t.elements.count ? passage::around_slots
-              : sums_in_place<Rule>                                ? passage::as_slots
-                                                                   : way;
+    if (sparse && (p.arr == p.out || (!stretches && call->created && knob("GM_COPY", 0)))) {
+        OAR_TRY(copy_elements(call, p));
+        way = passage::none;
+    } else if (stretches) {
+        way = sparse ? passage::around_slots : sums_in_place<Rule> ? passage::as_slots : way;
+    }
     gpu::index_guard guard;
-    OAR_TRY(gpu::guard_given_output(call, p.indices, tiles.count, &guard));
-    return gpu::launch(call, put_in_tiles<Rule>,
-                       {tiles.count, large ? most_threads : block_threads, shared_bytes}, p, t,
-                       tiles, extents, way, guard);
+    OAR_TRY(gpu::guard_given_output(call, p.indices, tiles.count(), &guard));
+    return gpu::launch(call, put_in_tiles<Rule>, {tiles.count(), threads, size_t(shared_bytes)}, p,
+                       t, box<uint32_t>(tiles.stacks, cuts, tiles.strips), extents, way, guard);
 }
 
 oar_status put_values(const oar_call *call, const oar_put *put) {
@@ -334,7 +364,9 @@ oar_status put_values(const oar_call *call, const oar_put *put) {
     });
 }
 
-oar_status run(const oar_call *call) { return oar_put_run(call, gpu::relayout, put_values); }
+oar_status run(const oar_call *call) {
+    return oar_put_run(call, gpu::relayout, {put_values, true});
+}
 
 // A slot holds a position along the axis.
 bool accepts(int32_t index, const oar_arg *list) {

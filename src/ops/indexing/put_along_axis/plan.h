@@ -18,12 +18,16 @@ typedef struct oar_put {
     oar_index_list indices;
     oar_put_strides index_strides, value_strides;
     int64_t outer, length, inner, count;
+    int64_t index_run; // the inner positions that one step of index_strides.inner covers
     oar_dtype dtype;
     int size; // of an element, in bytes
     bool add, include_self;
 } oar_put;
 
-typedef oar_status (*oar_put_fn)(const oar_call *call, const oar_put *put);
+typedef struct oar_put_kernel {
+    oar_status (*run)(const oar_call *call, const oar_put *put);
+    bool takes_runs; // otherwise `index_run` is 1
+} oar_put_kernel;
 
 // One stride for axes [first, last) of `tensor` broadcast to `shape`, if there is one.
 static inline bool oar_put_merge(const oar_tensor *tensor, int rank, const int64_t *shape,
@@ -61,8 +65,8 @@ static inline oar_status oar_put_flatten(const oar_call *call, oar_relayout_fn r
 
 // Fills in `put` and runs it, for an `arr` that is dense and matches `shape` on the other axes.
 static inline oar_status oar_put_dense(const oar_call *call, oar_relayout_fn relayout,
-                                       oar_put_fn run, const int64_t *shape, const oar_tensor *arr,
-                                       const oar_tensor *out, oar_put *put) {
+                                       oar_put_kernel kernel, const int64_t *shape,
+                                       const oar_tensor *arr, const oar_tensor *out, oar_put *put) {
     const oar_put_along_axis_args *args = (const oar_put_along_axis_args *)call->args;
     const int rank = arr->rank, axis = oar_wrap_axis(args->axis.integer, rank);
     memset(put, 0, sizeof *put);
@@ -76,7 +80,12 @@ static inline oar_status oar_put_dense(const oar_call *call, oar_relayout_fn rel
     oar_tensor index_room, value_room;
     const oar_tensor *indices = args->indices.tensor, *values = args->values.tensor;
     OAR_TRY(oar_compact_indices(call, relayout, &indices, &index_room));
-    OAR_TRY(oar_put_flatten(call, relayout, rank, shape, axis, &indices, &index_room,
+    int64_t index_shape[OAR_MAX_RANK];
+    memcpy(index_shape, shape, sizeof index_shape);
+    put->index_run = 1;
+    for (int i = rank - 1; kernel.takes_runs && i > axis && indices->shape[i] == 1; i--)
+        put->index_run *= shape[i], index_shape[i] = 1;
+    OAR_TRY(oar_put_flatten(call, relayout, rank, index_shape, axis, &indices, &index_room,
                             &put->index_strides));
     put->indices = oar_list_of(indices, put->length, OAR_BAD_INDEX_MESSAGE("indices"));
     if (args->values.kind == OAR_ARG_TENSOR) {
@@ -86,12 +95,12 @@ static inline oar_status oar_put_dense(const oar_call *call, oar_relayout_fn rel
     } else {
         put->constant = oar_element_of(&args->values, arr->dtype);
     }
-    return run(call, put);
+    return kernel.run(call, put);
 }
 
 // The indices cover only a corner of arr, which is cut out, changed and put back.
 static inline oar_status oar_put_in_corner(const oar_call *call, oar_relayout_fn relayout,
-                                           oar_put_fn run, const int64_t *shape) {
+                                           oar_put_kernel kernel, const int64_t *shape) {
     const oar_put_along_axis_args *args = (const oar_put_along_axis_args *)call->args;
     const oar_tensor *arr = args->arr.tensor, *out = args->out.output;
     oar_tensor whole = *out, part;
@@ -102,7 +111,7 @@ static inline oar_status oar_put_in_corner(const oar_call *call, oar_relayout_fn
             i == oar_wrap_axis(args->axis.integer, arr->rank) ? arr->shape[i] : shape[i];
     oar_put put;
     OAR_TRY(oar_make_dense(call, relayout, &corner, &part));
-    OAR_TRY(oar_put_dense(call, relayout, run, shape, &part, &part, &put));
+    OAR_TRY(oar_put_dense(call, relayout, kernel, shape, &part, &part, &put));
     OAR_TRY(relayout(call, &part, &corner));
     if (call->created)
         return OAR_OK;
@@ -112,11 +121,11 @@ static inline oar_status oar_put_in_corner(const oar_call *call, oar_relayout_fn
     put.outer = oar_tensor_extent(arr, 0, axis) * oar_tensor_extent(arr, axis + 1, arr->rank);
     put.inner = 1;
     put.count = 0, put.add = false;
-    return run(call, &put);
+    return kernel.run(call, &put);
 }
 
 static inline oar_status oar_put_run(const oar_call *call, oar_relayout_fn relayout,
-                                     oar_put_fn run) {
+                                     oar_put_kernel kernel) {
     const oar_put_along_axis_args *args = (const oar_put_along_axis_args *)call->args;
     const oar_tensor *arr = args->arr.tensor, *out = args->out.output;
     if (oar_tensor_count(args->indices.tensor) == 0)
@@ -125,7 +134,7 @@ static inline oar_status oar_put_run(const oar_call *call, oar_relayout_fn relay
     oar_put_shape(args, shape);
     for (int i = 0; i < arr->rank; i++)
         if (shape[i] != arr->shape[i] && i != oar_wrap_axis(args->axis.integer, arr->rank))
-            return oar_put_in_corner(call, relayout, run, shape);
+            return oar_put_in_corner(call, relayout, kernel, shape);
     oar_tensor dense;
     if (!oar_tensor_is_dense(arr)) {
         OAR_TRY(call->created ? relayout(call, arr, out)
@@ -133,5 +142,5 @@ static inline oar_status oar_put_run(const oar_call *call, oar_relayout_fn relay
         arr = call->created ? out : &dense;
     }
     oar_put put;
-    return oar_put_dense(call, relayout, run, shape, arr, out, &put);
+    return oar_put_dense(call, relayout, kernel, shape, arr, out, &put);
 }

@@ -46,6 +46,7 @@ struct tile {
     static constexpr int batch = Batch;
 
     box<Index> elements, updates;
+    gpu::divisor<Index> index_run;
     position<Index> origin;
     Slot *slots;
     bool slot_per_row; // all of a row is assigned together
@@ -82,7 +83,11 @@ struct tile {
                                             origin.inner + in.inner};
                 own[i] = exists ? in.outer * elements.along.value * elements.inner.value + in.inner
                                 : elements.count;
-                index_at[i] = exists ? at.offset(p.index_strides) : 0;
+                index_at[i] =
+                    exists
+                        ? position<Index>{at.outer, at.along, index_run.quotient(at.inner)}.offset(
+                              p.index_strides)
+                        : 0;
                 terms[i] = Rule::term(
                     Rule::adds ? value_at(p, exists ? at.offset(p.value_strides) : 0) : T{},
                     int(at.along));
@@ -144,7 +149,8 @@ struct tile {
         }
     }
 
-    __device__ void close(const oar_put &p, const Index (&own)[batch]) const {
+    // Where the output is `copied` already, elements that nothing was assigned to are left alone.
+    __device__ void close(const oar_put &p, const Index (&own)[batch], bool copied) const {
         Slot closed[batch] = {};
 #pragma unroll
         for (int i = 0; i < batch; i++)
@@ -155,7 +161,7 @@ struct tile {
 #pragma unroll
         for (int i = 0; i < batch; i++) {
             position<Index> at;
-            if (!locate(p, own[i], at, places[i]))
+            if (!locate(p, own[i], at, places[i]) || (!Rule::adds && copied && closed[i] == 0))
                 places[i] = ~Index(0);
             else if constexpr (Rule::adds)
                 results[i] = Rule::result(closed[i]);

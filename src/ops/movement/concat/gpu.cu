@@ -1,7 +1,10 @@
 #include "ops/movement/join_gpu.cuh"
 
+#include <algorithm>
+
 #include "args.h"
 #include "bytes_gpu.cuh"
+#include "elements_gpu.cuh"
 #include "ops/movement/batch_gpu.cuh"
 
 namespace {
@@ -9,7 +12,7 @@ namespace {
 using movement::cursor;
 
 // A launch copies all its parameters, so short lists have a table of their own.
-constexpr int few_pieces = 8, most_pieces = 160;
+constexpr int few_pieces = 8, most_pieces = 160, most_picked = 120;
 
 template <typename Index, int Capacity>
 struct pieces {
@@ -102,17 +105,26 @@ oar_status copy_inputs(const oar_call *call, const oar_concat_args &args, oar_co
 
 oar_status run(const oar_call *call) {
     const auto &args = gpu::args<oar_concat_args>(call);
+    const oar_tensor *out = args.out.output, *x = args.x.tensor;
+    const int axis = oar_wrap_axis(args.axis.integer, out->rank);
+    const auto is_piece = [axis](const oar_tensor &input) {
+        oar_piece piece;
+        return oar_concat_piece(&input, axis, &piece);
+    };
+    movement::picked_layout layout;
+    if (!std::all_of(x, x + args.x.count, is_piece) && movement::plan_picking(args, axis, layout))
+        return args.x.count <= few_pieces
+                   ? movement::launch_picking<few_pieces>(call, args, layout)
+                   : movement::launch_picking<most_picked>(call, args, layout);
     oar_concat_route route;
     OAR_TRY(oar_concat_route_make(&route, call));
-    const int axis = route.axis;
     char *const spare = route.spare;
     if (route.copies)
         OAR_TRY(copy_inputs(call, args, route));
     if (!route.joins)
         return OAR_OK;
-    if (!movement::fits_narrow_index(oar_tensor_bytes(args.out.output)))
+    if (!movement::fits_narrow_index(oar_tensor_bytes(out)))
         return launch<uint64_t, most_pieces>(call, args, axis, spare);
-    const oar_tensor *out = args.out.output, *x = args.x.tensor;
     const int64_t rows = oar_tensor_extent(out, 0, axis);
     bool done = false;
     OAR_TRY(movement::join_bytes(
