@@ -74,6 +74,24 @@ __global__ void __launch_bounds__(block_threads)
             job.emit<Bits>(row, job.first + item_position(i), found[i], indices[i]);
 }
 
+// Bare keys to their elements, in place or not. Those of shared keys are restored afterwards.
+template <typename Bits>
+__global__ void __launch_bounds__(block_threads)
+    decode_keys(key_codec codec, const Bits *keys, Bits *values, int64_t count) {
+    constexpr int each = 16 / sizeof(Bits);
+    const auto decode = [&](Bits key) { return codec.element<Bits>(key_of<Bits>(key)); };
+    const int64_t i = grid_thread(), packs = count / each;
+    if (i < packs) {
+        pack<Bits, each> own = reinterpret_cast<const pack<Bits, each> *>(keys)[i];
+#pragma unroll
+        for (Bits &item : own.items)
+            item = decode(item);
+        reinterpret_cast<pack<Bits, each> *>(values)[i] = own;
+    }
+    if (i < count % each)
+        values[packs * each + i] = decode(keys[packs * each + i]);
+}
+
 // An output that can stand in for one of the sort's buffers, whose items have `bytes`, or NULL.
 void *lent_output(const row_job &job, int bytes) {
     if (job.out.step != 1 || job.last - job.first != job.length)
@@ -137,6 +155,23 @@ struct sort_memory {
 };
 
 template <typename Bits, typename Word>
+oar_status write_batch(const oar_call *call, const row_job &job, int64_t first_row, int64_t rows,
+                       word_format format, const Word *words, const Bits *keys) {
+    if (!job.indices && !format.row_bits && lent_output(job, sizeof(Bits))) {
+        const Bits *bare = format.key_bits ? reinterpret_cast<const Bits *>(words) : keys;
+        Bits *values = static_cast<Bits *>(job.values) + first_row * job.length;
+        if (aligned(16, bare, values))
+            return launch(call, decode_keys<Bits>,
+                          {oar_ceil_div(job.length * int64_t(sizeof(Bits)), 16 * block_threads),
+                           block_threads},
+                          job.codec, bare, values, job.length);
+    }
+    const int64_t blocks = oar_ceil_div(job.last - job.first, block_threads * thread_items);
+    return launch(call, write_ranks<Bits, Word>, {blocks, block_threads, 0, rows}, job, first_row,
+                  format, words, format.row_bits ? nullptr : keys);
+}
+
+template <typename Bits, typename Word>
 oar_status sort_batches(const oar_call *call, const row_job &job, int64_t batch,
                         word_format format) {
     constexpr int key_width = 8 * sizeof(Bits);
@@ -164,9 +199,7 @@ oar_status sort_batches(const oar_call *call, const row_job &job, int64_t batch,
                                       : sorter.sort(keys, count, 0, key_width));
         if (format.bits() > format.index_bits)
             OAR_TRY(sorter.sort(words, count, format.index_bits, format.bits()));
-        const int64_t blocks = oar_ceil_div(job.last - job.first, block_threads * thread_items);
-        OAR_TRY(launch(call, write_ranks<Bits, Word>, {blocks, block_threads, 0, rows}, job,
-                       first_row, format, words.current, format.row_bits ? nullptr : keys.current));
+        OAR_TRY(write_batch(call, job, first_row, rows, format, words.current, keys.current));
         if (parts.tallies)
             OAR_TRY(shared_keys::restore(call, job, parts));
     }
