@@ -68,6 +68,31 @@ static int64_t end_of_run(const oar_row *row, int64_t at) {
     return at + 1;
 }
 
+// Where runs are short, a pass without branches is quicker than a call for each. It takes those
+// that end within the `count` steps from `begin`, and returns their elements: 0 if it would not
+// pay.
+static int64_t mend_short_runs(const job *j, int64_t begin, int64_t count,
+                               const uint64_t *repeats) {
+    int64_t ends = 0;
+    for (int64_t word = 0; word * 64 < count; word++)
+        ends += __builtin_popcountll(~repeats[word] & repeats[word] << 1);
+    if (ends < 2 + count / 12)
+        return 0;
+    while (repeats[(count - 1) / 64] >> (count - 1) % 64 & 1)
+        count--;
+    int64_t *reversed = (int64_t *)j->out + j->row->length - 1 - begin;
+    uint16_t earlier[RUN_STEPS]; // in the same run
+    for (uint64_t i = 0, run = 0; i < (uint64_t)count; i++) {
+        earlier[i] = (uint16_t)run;
+        run = (run + 1) & -(repeats[i / 64] >> i % 64 & 1);
+    }
+    for (int64_t i = count - 1, later = 0; i >= 0; i--) {
+        reversed[-i] = begin + i + later - earlier[i];
+        later = (later + 1) & -(int64_t)(earlier[i] > 0);
+    }
+    return count;
+}
+
 // Reversal has put equal keys out of their order. Mends the runs that start in [begin, end).
 static void mend_runs(void *opaque, int64_t begin, int64_t end, int32_t worker) {
     const job *j = opaque;
@@ -78,7 +103,7 @@ static void mend_runs(void *opaque, int64_t begin, int64_t end, int32_t worker) 
         const int64_t count = oar_min_i64(RUN_STEPS, end - begin);
         uint64_t repeats[OAR_RUN / 64];
         steps_at(j, begin, count, repeats);
-        int64_t i = 0;
+        int64_t i = mend_short_runs(j, begin, count, repeats);
         while (i < count) {
             const uint64_t later = repeats[i / 64] >> i % 64;
             if (!later) {
