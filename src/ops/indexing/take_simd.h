@@ -4,12 +4,15 @@
 
 #include "simd/dispatch.h"
 #include "take.h"
+#include "walk.h"
 
 enum { OAR_TAKE_WIDEST_ITEM = 128 }; // bytes
 
-// `take` has at least two axes.
+// The walk has the first axes of `take`. Runs are its first axis, and are copied whole.
 typedef struct oar_take_job {
     const oar_take *take;
+    oar_walk walk;
+    bool in_runs, fetches_runs;
     atomic_bool failed;
 } oar_take_job;
 

@@ -1,230 +1,235 @@
 #include "simd.h"
 
-#include "simd/vec.h"
+#include "ops/indexing/walk_loops.h"
 
-enum { ROWS_AHEAD = 8, LINE = 64, PREFETCHED_BYTES = 256 };
-enum { GROUP = 8, VALUES_AHEAD = 32, CACHED_LINE = 32768 };
+enum { ROWS_AHEAD = 8, PREFETCHED_BYTES = 256, CHOSEN_ROWS = 512 };
 
-// `slabs` outer positions, of `width` columns each. Steps of the target and the values are in
-// bytes.
 typedef struct tile {
-    char *target;
-    const char *values;
-    int64_t index, slabs, width, slab_step, row_step;
-    oar_put_strides value_steps;
-    oar_dtype dtype; // of the values: OAR_DTYPE_NONE to assign
-    int size;        // of an element of the target
+    oar_walk_part part;
+    int64_t start;           // in bytes of `arr` and `out`, for row 0
+    int64_t first_row, rows; // its band
 } tile;
 
-// Halves are added to f32.
-VEC_INLINE void combine(char *restrict to, const char *restrict from, oar_dtype dtype, int size) {
-    switch (dtype) {
-    case OAR_U8: *(uint8_t *)to += *(const uint8_t *)from; break;
-    case OAR_U16: *(uint16_t *)to += *(const uint16_t *)from; break;
-    case OAR_U32: *(uint32_t *)to += *(const uint32_t *)from; break;
-    case OAR_U64: *(uint64_t *)to += *(const uint64_t *)from; break;
-    case OAR_F16: *(float *)to += oar_f16_to_f32(*(const uint16_t *)from); break;
-    case OAR_BF16: *(float *)to += oar_bf16_to_f32(*(const uint16_t *)from); break;
-    case OAR_F32: *(float *)to += *(const float *)from; break;
-    case OAR_F64: *(double *)to += *(const double *)from; break;
-    default: memcpy(to, from, (size_t)size); break;
-    }
-}
-
-VEC_INLINE void combine_row(char *restrict to, const char *restrict from, oar_dtype dtype, int size,
+VEC_INLINE void combine_row(char *restrict to, const char *restrict from, walk_action action,
                             int64_t width) {
     int64_t c = 0;
-    for (; dtype == OAR_F16 && c + LANES32 <= width; c += LANES32)
+    for (; action.adds == OAR_F16 && c + LANES32 <= width; c += LANES32)
         v_store(to + c * 4,
-                (vu8)((vf32)v_load(to + c * 4) + v_load_as_f32(from + c * 2, dtype, LANES32)));
+                (vu8)((vf32)v_load(to + c * 4) + v_load_as_f32(from + c * 2, OAR_F16, LANES32)));
     for (; c < width; c++)
-        combine(to + c * size, from + c * (dtype == OAR_DTYPE_NONE ? size : oar_dtype_size(dtype)),
-                dtype, size);
+        walk_combine(to + c * action.piece, from + c * walk_ordered_bytes(action), action,
+                     action.piece);
 }
 
-// One index moves a whole row of values. This and the next return false at an index out of range.
-VEC_INLINE bool put_rows(const oar_put *put, tile t, oar_dtype dtype, int size) {
-    const oar_index_list list = put->indices;
-    const int64_t count = put->count, step = put->index_strides.along;
-    for (int64_t slab = 0; slab < t.slabs; slab++) {
-        char *target = t.target + slab * t.slab_step;
-        const char *values = t.values + slab * t.value_steps.outer;
-        const int64_t first = t.index + slab * put->index_strides.outer;
-        for (int64_t j = 0; j < count; j++) {
-            const int64_t later = oar_min_i64(j + ROWS_AHEAD, count - 1);
-            const uint64_t row = oar_wrap_index(
-                oar_load_index(list.data, list.dtype, first + j * step), list.extent);
-            const uint64_t next = oar_wrap_index(
-                oar_load_index(list.data, list.dtype, first + later * step), list.extent);
-            if (row >= (uint64_t)list.extent || next >= (uint64_t)list.extent)
+// A row of values, and the row that it goes to.
+typedef struct row_pair {
+    int64_t picked, ordered;
+} row_pair;
+
+// Of up to CHOSEN_ROWS indices from `first` on, lists those in the band. Returns how many, or -1 at
+// one that is out of range.
+static int choose_rows(const oar_walk *walk, const tile *t, int64_t slab, int64_t first,
+                       row_pair *restrict chosen) {
+    const oar_index_list list = *walk->indices;
+    const oar_walk_axis along = walk->axes[1], outer = walk->axes[2];
+    const char *indices = t->part.indices + slab * outer.index;
+    const int64_t end = oar_min_i64(first + CHOSEN_ROWS, t->part.extents[1]);
+    int count = 0;
+    for (int64_t j = first; j < end; j++) {
+        const uint64_t row =
+            oar_wrap_index(oar_load_index(indices + j * along.index, list.dtype, 0), list.extent);
+        if (row >= (uint64_t)list.extent)
+            return -1;
+        chosen[count] = (row_pair){slab * outer.picked + (int64_t)row * walk->step,
+                                   slab * outer.ordered + j * along.ordered};
+        count += row - (uint64_t)t->first_row < (uint64_t)t->rows;
+    }
+    return count;
+}
+
+VEC_INLINE bool put_rows(const oar_walk *walk, const tile *t, walk_action action) {
+    const oar_walk_part part = t->part;
+    const int64_t fetched = oar_min_i64(part.extents[0] * action.piece, PREFETCHED_BYTES);
+    row_pair chosen[CHOSEN_ROWS];
+    for (int64_t slab = 0; slab < part.extents[2]; slab++) {
+        for (int64_t first = 0; first < part.extents[1]; first += CHOSEN_ROWS) {
+            const int count = choose_rows(walk, t, slab, first, chosen);
+            if (count < 0)
                 return false;
-            for (int64_t at = 0; at < oar_min_i64(t.width * size, PREFETCHED_BYTES); at += LINE)
-                __builtin_prefetch(target + (int64_t)next * t.row_step + at, 1);
-            combine_row(target + (int64_t)row * t.row_step, values + j * t.value_steps.along, dtype,
-                        size, t.width);
+            for (int i = 0; i < count; i++) {
+                for (int64_t at = 0; i + ROWS_AHEAD < count && at < fetched;
+                     at += OAR_WALK_LINE_BYTES) {
+                    walk_fetch(part.picked, (uint64_t)(chosen[i + ROWS_AHEAD].picked + at));
+                    walk_fetch(part.ordered, (uint64_t)(chosen[i + ROWS_AHEAD].ordered + at));
+                }
+                combine_row(part.picked + chosen[i].picked, part.ordered + chosen[i].ordered,
+                            action, part.extents[0]);
+            }
         }
     }
     return true;
 }
 
-// `count` values; the target moves on by `column_step` with each.
-VEC_INLINE bool put_run(const oar_index_list *list, oar_dtype index_dtype, int64_t at,
-                        int64_t index_step, const char *values, int64_t value_step, char *target,
-                        int64_t row_step, int64_t column_step, int64_t count, oar_dtype dtype,
-                        int size) {
-    const void *indices = list->data;
-    const uint64_t extent = (uint64_t)list->extent;
-    for (int64_t i = 0; i < count; i++, at += index_step) {
-        uint64_t row = (uint64_t)oar_load_index(indices, index_dtype, at);
-        if (__builtin_expect(row >= extent, 0)) {
-            row += extent;
-            if (row >= extent)
-                return false;
-        }
-        combine(target + (int64_t)row * row_step + i * column_step, values + i * value_step, dtype,
-                size);
-    }
-    return true;
+VEC_INLINE bool put_as(const oar_put_job *job, const tile *t, oar_dtype adds, int size) {
+    const walk_action action = {true, adds, size, false};
+    return job->in_rows ? put_rows(&job->walk, t, action) : walk_part(&job->walk, &t->part, action);
 }
 
-// The usual case: dense indices and values, for a dense line. Stores wait for their misses in turn,
-// so those to a line that outgrows the first-level cache are announced.
-VEC_INLINE bool put_line(const oar_index_list *list, oar_dtype index_dtype, int64_t at,
-                         const char *values, char *target, int64_t count, oar_dtype dtype,
-                         int size) {
-    const int value_size = dtype == OAR_DTYPE_NONE ? size : oar_dtype_size(dtype);
-    const bool announces = list->extent * size > CACHED_LINE;
-    int64_t i = 0;
-    for (; i + GROUP + VALUES_AHEAD <= count; i += GROUP) {
-        for (int j = 0; announces && j < GROUP; j++) {
-            const int64_t later =
-                oar_load_index(list->data, index_dtype, at + i + j + VALUES_AHEAD);
-            __builtin_prefetch((const void *)((uintptr_t)target + (uintptr_t)later * size), 1);
-        }
-        if (!put_run(list, index_dtype, at + i, 1, values + i * value_size, value_size, target,
-                     size, 0, GROUP, dtype, size))
-            return false;
-    }
-    return put_run(list, index_dtype, at + i, 1, values + i * value_size, value_size, target, size,
-                   0, count - i, dtype, size);
-}
-
-VEC_INLINE bool put_elements(const oar_put *put, tile t, oar_dtype index_dtype, oar_dtype dtype,
-                             int size) {
-    const oar_index_list list = put->indices;
-    const oar_put_strides steps = put->index_strides;
-    const int64_t count = put->count;
-    bool good = true;
-    for (int64_t slab = 0; good && slab < t.slabs; slab++) {
-        char *target = t.target + slab * t.slab_step;
-        const char *values = t.values + slab * t.value_steps.outer;
-        const int64_t first = t.index + slab * steps.outer;
-        if (t.row_step == size && steps.along == 1 && t.value_steps.along == put->size)
-            good = put_line(&list, index_dtype, first, values, target, count, dtype, size);
-        else if (t.row_step == size)
-            good = put_run(&list, index_dtype, first, steps.along, values, t.value_steps.along,
-                           target, size, 0, count, dtype, size);
-        for (int64_t j = 0; t.row_step != size && good && j < count; j++)
-            good = put_run(&list, index_dtype, first + j * steps.along, steps.inner,
-                           values + j * t.value_steps.along, t.value_steps.inner, target,
-                           t.row_step, size, t.width, dtype, size);
-    }
-    return good;
-}
-
-VEC_INLINE bool put_tile_as(const oar_put *put, tile t, oar_dtype dtype, int size) {
-    if (t.width >= 4 && put->index_strides.inner == 0 && t.value_steps.inner == put->size)
-        return put_rows(put, t, dtype, size);
-    return put->indices.dtype == OAR_I32 ? put_elements(put, t, OAR_I32, dtype, size)
-                                         : put_elements(put, t, OAR_I64, dtype, size);
-}
-
-static bool put_tile(const oar_put *put, const tile *t) {
-    switch (t->dtype) {
+// This and the functions above return false at an index that is out of range.
+static __attribute__((noinline)) bool put_tile(const oar_put_job *restrict job,
+                                               const tile *restrict t) {
+    switch (job->put.add ? job->put.dtype : OAR_DTYPE_NONE) {
     case OAR_I8:
-    case OAR_U8: return put_tile_as(put, *t, OAR_U8, 1);
+    case OAR_U8: return put_as(job, t, OAR_U8, 1);
     case OAR_I16:
-    case OAR_U16: return put_tile_as(put, *t, OAR_U16, 2);
+    case OAR_U16: return put_as(job, t, OAR_U16, 2);
     case OAR_I32:
-    case OAR_U32: return put_tile_as(put, *t, OAR_U32, 4);
+    case OAR_U32: return put_as(job, t, OAR_U32, 4);
     case OAR_I64:
-    case OAR_U64: return put_tile_as(put, *t, OAR_U64, 8);
-    case OAR_F16: return put_tile_as(put, *t, OAR_F16, 4);
-    case OAR_BF16: return put_tile_as(put, *t, OAR_BF16, 4);
-    case OAR_F32: return put_tile_as(put, *t, OAR_F32, 4);
-    case OAR_F64: return put_tile_as(put, *t, OAR_F64, 8);
+    case OAR_U64: return put_as(job, t, OAR_U64, 8);
+    case OAR_F16: return put_as(job, t, OAR_F16, 4);
+    case OAR_BF16: return put_as(job, t, OAR_BF16, 4);
+    case OAR_F32: return put_as(job, t, OAR_F32, 4);
+    case OAR_F64: return put_as(job, t, OAR_F64, 8);
     default: break;
     }
-    switch (t->size) {
-    case 1: return put_tile_as(put, *t, OAR_DTYPE_NONE, 1);
-    case 2: return put_tile_as(put, *t, OAR_DTYPE_NONE, 2);
-    case 4: return put_tile_as(put, *t, OAR_DTYPE_NONE, 4);
-    case 8: return put_tile_as(put, *t, OAR_DTYPE_NONE, 8);
-    default: return put_tile_as(put, *t, OAR_DTYPE_NONE, 16);
+    switch (job->walk.size) {
+    case 1: return put_as(job, t, OAR_DTYPE_NONE, 1);
+    case 2: return put_as(job, t, OAR_DTYPE_NONE, 2);
+    case 4: return put_as(job, t, OAR_DTYPE_NONE, 4);
+    case 8: return put_as(job, t, OAR_DTYPE_NONE, 8);
+    default: return put_as(job, t, OAR_DTYPE_NONE, 16);
     }
 }
 
-static bool fill_tile(const oar_put *put, const tile *t) {
-    static const oar_element zero = {{0}};
-    if (!put->add || put->include_self)
-        return put_tile(put, t);
-    tile clearing = *t;
-    clearing.values = (const char *)&zero;
-    clearing.value_steps = (oar_put_strides){0};
-    clearing.dtype = OAR_DTYPE_NONE;
-    return put_tile(put, &clearing) && put_tile(put, t);
+// Assigns zero to what the indices name. It passes over the rows of other bands.
+static bool clear_tile(const oar_put_job *job, const tile *t) {
+    static const char zeros[PREFETCHED_BYTES] = {0};
+    oar_put_job clearing = *job;
+    clearing.put.add = false;
+    for (int a = 0; a < OAR_WALK_AXES; a++)
+        clearing.walk.axes[a].ordered = 0;
+    const int64_t width = t->part.extents[0];
+    const int64_t step = job->in_rows ? (int64_t)sizeof zeros / job->walk.size : width;
+    tile columns = *t;
+    columns.part.ordered = (char *)zeros;
+    for (int64_t c = 0; c < width; c += step) {
+        columns.part.picked = t->part.picked + c * job->walk.size;
+        columns.part.extents[0] = oar_min_i64(step, width - c);
+        if (!put_tile(&clearing, &columns))
+            return false;
+    }
+    return true;
 }
 
-// Widens the tile at byte `start` from `arr` into `sums`, or else narrows it into `out`.
-static void convert_tile(const oar_put *put, bool widens, int64_t start, int64_t width,
-                         float *sums) {
-    const int64_t rows = width == put->inner ? 1 : put->length, count = put->length * width / rows;
-    for (int64_t row = 0; row < rows; row++, sums += count) {
-        for (int64_t c = 0; c < count; c += LANES32) {
-            const int lanes = (int)oar_min_i64(count - c, LANES32);
-            const int64_t at = start + (row * put->inner + c) * 2;
-            if (widens)
-                v_store_from_f32(sums + c, OAR_F32, lanes,
-                                 v_load_as_f32(put->arr + at, put->dtype, lanes));
-            else
-                v_store_from_f32(put->out + at, put->dtype, lanes,
-                                 v_load_as_f32(sums + c, OAR_F32, lanes));
+static bool fill_tile(const oar_put_job *job, const tile *t) {
+    return (!job->put.add || job->put.include_self || clear_tile(job, t)) && put_tile(job, t);
+}
+
+VEC_INLINE void convert_lanes(const oar_put *put, oar_dtype dtype, bool widens, int64_t at,
+                              float *sums, int lanes) {
+    if (widens)
+        v_store_from_f32(sums, OAR_F32, lanes, v_load_as_f32(put->arr + at, dtype, lanes));
+    else
+        v_store_from_f32(put->out + at, dtype, lanes, v_load_as_f32(sums, OAR_F32, lanes));
+}
+
+VEC_INLINE void convert_run_as(const oar_put *put, oar_dtype dtype, bool widens, int64_t at,
+                               float *sums, int64_t count) {
+    int64_t c = 0;
+    for (; c + LANES32 <= count; c += LANES32)
+        convert_lanes(put, dtype, widens, at + 2 * c, sums + c, LANES32);
+    if (c + 1 == count)
+        convert_lanes(put, dtype, widens, at + 2 * c, sums + c, 1);
+    else if (c < count)
+        convert_lanes(put, dtype, widens, at + 2 * c, sums + c, (int)(count - c));
+}
+
+// Widens the halves at byte `at` from `arr` into `sums`, or else narrows them into `out`.
+static void convert_run(const oar_put *restrict put, bool widens, int64_t at, float *sums,
+                        int64_t count) {
+    put->dtype == OAR_F16 ? convert_run_as(put, OAR_F16, widens, at, sums, count)
+                          : convert_run_as(put, OAR_BF16, widens, at, sums, count);
+}
+
+// Converts what the indices name.
+static void convert_named(const oar_put_job *job, const tile *t, bool widens) {
+    const oar_put *put = &job->put;
+    const oar_walk_axis *axes = job->walk.axes;
+    const int64_t run = axes[0].index == 0 ? t->part.extents[0] : 1;
+    for (int64_t slab = 0; slab < t->part.extents[2]; slab++) {
+        for (int64_t j = 0; j < put->count; j++) {
+            const char *indices = t->part.indices + slab * axes[2].index + j * axes[1].index;
+            for (int64_t c = 0; c < t->part.extents[0]; c += run) {
+                const uint64_t index = oar_wrap_index(
+                    oar_load_index(indices + c * axes[0].index, put->indices.dtype, 0),
+                    put->indices.extent);
+                if (index >= (uint64_t)put->length)
+                    return;
+                const int64_t row = slab * put->length + (int64_t)index;
+                convert_run(put, widens, t->start + (row * put->inner + c) * 2,
+                            (float *)t->part.picked + row * job->tile_width + c, run);
+            }
         }
     }
+}
+
+static void convert_tile(const oar_put_job *job, const tile *t, bool widens) {
+    const oar_put *put = &job->put;
+    const int64_t rows = t->part.extents[2] * put->length;
+    float *sums = (float *)t->part.picked;
+    if (job->sparse_sums)
+        convert_named(job, t, widens);
+    else if (job->tiles == 1)
+        convert_run(put, widens, t->start, sums, rows * put->inner);
+    else
+        for (int64_t row = 0; row < rows; row++)
+            convert_run(put, widens, t->start + row * put->inner * 2, sums + row * job->tile_width,
+                        t->part.extents[0]);
+}
+
+// The tile of an item, with the next ones up to `end` where those are whole outer positions.
+static tile tile_at(const oar_put_job *job, int64_t item, int64_t end) {
+    const oar_put *put = &job->put;
+    const oar_walk_axis *axes = job->walk.axes;
+    const int64_t outer = job->tiles > 1 ? item / job->tiles : item,
+                  place = item - outer * job->tiles;
+    const bool bands = job->band_rows < put->length;
+    const int64_t column = bands ? 0 : place * job->tile_width;
+    tile t = {.start = (outer * put->length * put->inner + column) * put->size,
+              .first_row = bands ? place * job->band_rows : 0};
+    t.rows = oar_min_i64(job->band_rows, put->length - t.first_row);
+    const char *values = put->values ? put->values : (const char *)&put->constant;
+    t.part = (oar_walk_part){put->out + t.start,
+                             (char *)values + (outer * axes[2].ordered + column * axes[0].ordered),
+                             (const char *)put->indices.data +
+                                 (outer * axes[2].index + column * axes[0].index),
+                             {oar_min_i64(job->tile_width, put->inner - column), put->count,
+                              oar_min_i64(end - item, job->batch)},
+                             oar_walk_sweep(&job->walk, put->out + t.start, 0),
+                             (intptr_t)put->arr - (intptr_t)put->out};
+    return t;
 }
 
 void OAR_SIMD_NAME(oar_put_tiles)(void *opaque, int64_t begin, int64_t end, int32_t worker) {
     oar_put_job *job = opaque;
     const oar_put *put = &job->put;
-    const oar_put_strides values = put->value_strides;
-    const int64_t size = put->size, slab_bytes = put->length * put->inner * size;
-    const int64_t most_slabs = job->tiles == 1 && !job->sums ? oar_ceil_div(8192, slab_bytes) : 1;
-    tile t = {.slab_step = slab_bytes,
-              .value_steps = {values.outer * size, values.along * size, values.inner * size},
-              .dtype = put->add ? put->dtype : OAR_DTYPE_NONE,
-              .size = job->sums ? 4 : put->size};
+    const int64_t row_bytes = put->inner * put->size;
     bool good = true;
-    for (int64_t item = begin; good && item < end; item += t.slabs) {
-        const int64_t outer = item / job->tiles, column = item % job->tiles * job->tile_width;
-        const int64_t start = outer * slab_bytes + column * size;
-        t.slabs = oar_min_i64(end - item, most_slabs);
-        t.width = oar_min_i64(job->tile_width, put->inner - column);
-        t.index = outer * put->index_strides.outer + column * put->index_strides.inner;
-        t.values = put->values ? put->values + (outer * values.outer + column * values.inner) * size
-                               : (const char *)&put->constant;
-        if (job->sums) {
-            float *sums =
-                job->sums + (job->sums_by_item ? item : worker) * put->length * job->tile_width;
-            t.target = (char *)sums, t.row_step = t.width * 4;
-            convert_tile(put, true, start, t.width, sums);
-            good = fill_tile(put, &t);
-            convert_tile(put, false, start, t.width, sums);
-        } else {
-            t.target = put->out + start, t.row_step = put->inner * size;
-            if (put->arr != put->out)
-                memcpy(t.target, put->arr + start, (size_t)(t.slabs * slab_bytes));
-            good = fill_tile(put, &t);
+    for (int64_t item = begin; good && item < end; item += job->batch) {
+        tile t = tile_at(job, item, end);
+        if (put->arr != put->out && (!job->sums || job->sparse_sums)) {
+            const int64_t at = t.start + t.first_row * row_bytes;
+            memcpy(put->out + at, put->arr + at, (size_t)(t.part.extents[2] * t.rows * row_bytes));
         }
+        if (job->sums) {
+            const int64_t room = job->batch * put->length * job->tile_width;
+            t.part.picked = (char *)(job->sums + (job->sums_by_item ? item : worker) * room);
+            convert_tile(job, &t, true);
+        }
+        good = put->count == 0 || fill_tile(job, &t);
+        if (job->sums)
+            convert_tile(job, &t, false);
     }
     if (!good)
         atomic_store_explicit(&job->failed, true, memory_order_relaxed);
