@@ -2,13 +2,41 @@
 #include "ops/movement/copy_simd.h"
 #include "simd.h"
 
-enum { SLAB_BYTES = 131072 };
+enum { SLAB_BYTES = 32768, LONG_RUN = 512 }; // the latter in elements
 
-static void cast_dense(const oar_call *call, const oar_tensor *x, const oar_tensor *out) {
-    oar_cast_plan plan = oar_cast_plan_of(x, out);
-    const int64_t widest = oar_max_i64(oar_element_bytes(plan.from), oar_element_bytes(plan.to));
-    oar_copy_parallel_for(call, plan.count, OAR_COPY_GRAIN_BYTES / widest, OAR_LINE_BYTES,
-                          OAR_SIMD_SELECT(call, oar_cast_elements), &plan);
+// x is runs of dense elements, which `runs` finds.
+typedef struct run_job {
+    oar_cast_plan plan;
+    oar_cast_fn *convert;
+    const oar_copy_plan *runs;
+} run_job;
+
+static void cast_elements(void *opaque, int64_t begin, int64_t end, int32_t worker) {
+    const run_job *job = opaque;
+    const oar_cast_plan *plan = &job->plan;
+    const int64_t size = oar_element_bytes(plan->from);
+    const int64_t run = job->runs ? job->runs->item / size : plan->count;
+    while (begin < end) {
+        const int64_t within = job->runs ? begin % run : begin,
+                      count = oar_min_i64(run - within, end - begin);
+        int64_t from = within * size;
+        for (int64_t a = 0, rest = begin < run ? 0 : begin / run; job->runs && rest > 0;
+             rest /= job->runs->axes[a++].extent)
+            from += rest % job->runs->axes[a].extent * job->runs->axes[a].from;
+        job->convert(plan, plan->source + from, plan->target + begin * oar_element_bytes(plan->to),
+                     count);
+        begin += count;
+    }
+}
+
+// `runs` is NULL for a dense x.
+static void cast_runs(const oar_call *call, const oar_tensor *x, const oar_copy_plan *runs,
+                      const oar_tensor *out) {
+    run_job job = {oar_cast_plan_of(x, out), OAR_SIMD_SELECT(call, oar_cast_elements), runs};
+    const int64_t widest =
+        oar_max_i64(oar_element_bytes(job.plan.from), oar_element_bytes(job.plan.to));
+    oar_copy_parallel_for(call, job.plan.count, OAR_COPY_GRAIN_BYTES / widest, OAR_LINE_BYTES,
+                          cast_elements, &job);
 }
 
 // A strided x is made dense a slab at a time, which stays in the cache until it is converted. A
@@ -40,16 +68,23 @@ static void cast_slabs(void *opaque, int64_t begin, int64_t end, int32_t worker)
         const oar_tensor x = slab_of(job, job->x, i), out = slab_of(job, job->out, i);
         const oar_tensor dense = oar_dense_like(&x, job->buffers + worker * job->slab_bytes);
         oar_cpu_relayout(&job->call, &x, &dense);
-        cast_dense(&job->call, &dense, &out);
+        cast_runs(&job->call, &dense, NULL, &out);
     }
 }
 
 static oar_status cast_strided(const oar_call *call, const oar_tensor *x, const oar_tensor *out) {
+    const oar_tensor in_order = oar_dense_like(x, oar_tensor_data(out));
+    oar_copy_plan runs;
+    if (oar_copy_plan_make(&runs, x, &in_order) &&
+        runs.item >= LONG_RUN * oar_element_bytes(x->dtype)) {
+        cast_runs(call, x, &runs, out);
+        return OAR_OK;
+    }
     // Slabs of a transposed view would each read a little of every line.
     if (oar_tensor_bytes(x) <= SLAB_BYTES || oar_cast_transposes(x)) {
         oar_tensor dense;
         OAR_TRY(oar_make_dense(call, oar_cpu_relayout, x, &dense));
-        cast_dense(call, &dense, out);
+        cast_runs(call, &dense, NULL, out);
         return OAR_OK;
     }
     slab_job job = {*call, x, out, x->rank - 1};
@@ -62,7 +97,7 @@ static oar_status cast_strided(const oar_call *call, const oar_tensor *x, const 
     job.slab_bytes = oar_round_up(job.step * inner, OAR_LINE_BYTES);
     const int64_t slabs = oar_tensor_extent(x, 0, job.axis) * job.slabs_along;
     OAR_WORKSPACE(call, job.buffers, oar_min_i64(slabs, call->threads) * job.slab_bytes);
-    oar_parallel_for(call, slabs, 1, cast_slabs, &job);
+    oar_parallel_for(call, slabs, OAR_COPY_GRAIN_BYTES / SLAB_BYTES, cast_slabs, &job);
     return OAR_OK;
 }
 
@@ -73,7 +108,7 @@ static oar_status run(const oar_call *call) {
         return oar_cpu_relayout(call, x, out);
     if (!oar_tensor_is_dense(x))
         return cast_strided(call, x, out);
-    cast_dense(call, x, out);
+    cast_runs(call, x, NULL, out);
     return OAR_OK;
 }
 

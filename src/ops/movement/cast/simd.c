@@ -3,9 +3,10 @@
 #include "simd.h"
 
 #include "convert.h"
+#include "ops/movement/copy_simd.h"
 #include "simd/vec.h"
 
-enum { BATCH = 512 };
+enum { BATCH = 512, UNUSUAL_RUN = 4 * BATCH, ALIGNED_FROM = 4 * BATCH };
 
 VEC_INLINE void load_each(const void *restrict source, oar_dtype from, void *restrict carried,
                           oar_dtype carrier, int64_t count, bool for_bool) {
@@ -90,7 +91,16 @@ static __attribute__((noinline)) void load(const oar_cast_plan *plan, const void
 
 VEC_INLINE void store_each(const void *restrict carried, oar_dtype carrier, void *restrict target,
                            oar_dtype to, oar_cast_range range, int64_t count) {
+    // Only AVX-512 converts vectors to int64. One by one, a test is cheaper than the formula.
+    const bool tests = VEC_BYTES < 64 && to == OAR_I64 && carrier >= OAR_F32;
     for (int64_t i = 0; i < count; i++) {
+        const double x = !tests               ? 0
+                         : carrier == OAR_F32 ? ((const float *)carried)[i]
+                                              : ((const double *)carried)[i];
+        if (tests && __builtin_expect(fabs(x) < 0x1p63, 1)) {
+            ((int64_t *)target)[i] = (int64_t)x;
+            continue;
+        }
         switch (carrier) {
         case OAR_F32: oar_cast_store_f32(target, to, range, i, ((const float *)carried)[i]); break;
         case OAR_F64: oar_cast_store_f64(target, to, range, i, ((const double *)carried)[i]); break;
@@ -203,20 +213,39 @@ static bool convert_directly(const oar_cast_plan *plan, const void *source, void
     return true;
 }
 
-void OAR_SIMD_NAME(oar_cast_elements)(void *job, int64_t begin, int64_t end, int32_t worker) {
-    const oar_cast_plan *plan = job;
-    const int64_t from_size = oar_dtype_size(plan->from), to_size = oar_dtype_size(plan->to);
-    const char *source = plan->source + begin * from_size;
-    char *target = plan->target + begin * to_size;
-    if (convert_directly(plan, source, target, end - begin))
+static void convert(const oar_cast_plan *plan, const char *source, char *target, int64_t count) {
+    if (convert_directly(plan, source, target, count))
         return;
     _Alignas(64) char carried[BATCH * sizeof(double)];
-    for (; begin < end; begin += BATCH) {
-        const int64_t count = oar_min_i64(BATCH, end - begin);
+    for (int64_t at = 0; at < count; at += BATCH) {
+        const int64_t batch = oar_min_i64(BATCH, count - at);
+        const char *from = source + at * oar_element_bytes(plan->from);
         if (plan->from != plan->carrier)
-            load(plan, source, carried, count);
-        store(plan, plan->from != plan->carrier ? carried : source, target, count);
-        source += count * from_size;
-        target += count * to_size;
+            load(plan, from, carried, batch);
+        store(plan, plan->from != plan->carrier ? carried : from,
+              target + at * oar_element_bytes(plan->to), batch);
+    }
+}
+
+void OAR_SIMD_NAME(oar_cast_elements)(const oar_cast_plan *plan, const char *source, char *target,
+                                      int64_t count) {
+    const int64_t from_size = oar_element_bytes(plan->from), to_size = oar_element_bytes(plan->to);
+    const bool truncates =
+        (OAR_DTYPE(plan->from) & OAR_DTYPES_FLOAT) && (OAR_DTYPE(plan->to) & OAR_DTYPES_INTEGER);
+    int64_t at = 0;
+    if (count >= ALIGNED_FROM) { // the wider side's vectors then cross no lines
+        at = from_size > to_size ? oar_items_to_line(source, 0, from_size)
+                                 : oar_items_to_line(target, 0, to_size);
+        if (at > 0)
+            convert(plan, source, target, oar_round_up(at, LANES32));
+    }
+    while (at < count) {
+        if (truncates)
+            at += OAR_SIMD_NAME(oar_cast_truncate)(plan, source + at * from_size,
+                                                   target + at * to_size, count - at);
+        const int64_t run = truncates ? oar_min_i64(UNUSUAL_RUN, count - at) : count - at;
+        if (run > 0)
+            convert(plan, source + at * from_size, target + at * to_size, run);
+        at += run;
     }
 }
