@@ -18,6 +18,26 @@ VEC_INLINE void v_store_blocks(char *base, const int64_t *offsets, int step, vu8
     _mm_storeu_si128((void *)(base + offsets[3 * step]), _mm512_extracti32x4_epi32((__m512i)v, 3));
 }
 
+// Transposes the blocks of a square of vectors as it loads them from base + offsets[i * step]. Half
+// vectors cross fewer lines, and joining them takes the place of a round of shuffles.
+VEC_INLINE void v_load_transposed_blocks(const char *base, const int64_t *offsets, int step,
+                                         vu8 *v) {
+#pragma GCC unroll 2
+    for (int half = 0; half < 2; half++) {
+        __m512i pairs[2];
+#pragma GCC unroll 2
+        for (int i = 0; i < 2; i++) {
+            const char *from = base + 32 * half;
+            pairs[i] = _mm512_inserti64x4(
+                _mm512_castsi256_si512(
+                    _mm256_loadu_si256((const void *)(from + offsets[2 * i * step]))),
+                _mm256_loadu_si256((const void *)(from + offsets[(2 * i + 1) * step])), 1);
+        }
+        v[2 * half] = (vu8)_mm512_shuffle_i64x2(pairs[0], pairs[1], 0x88);
+        v[2 * half + 1] = (vu8)_mm512_shuffle_i64x2(pairs[0], pairs[1], 0xDD);
+    }
+}
+
 #elif VEC_BYTES == 32
 
 VEC_INLINE vu8 v_load_blocks(const char *base, const int64_t *offsets, int step) {
@@ -27,6 +47,11 @@ VEC_INLINE vu8 v_load_blocks(const char *base, const int64_t *offsets, int step)
 VEC_INLINE void v_store_blocks(char *base, const int64_t *offsets, int step, vu8 v) {
     _mm256_storeu2_m128i((void *)(base + offsets[step]), (void *)(base + offsets[0]), (__m256i)v);
 }
+VEC_INLINE void v_load_transposed_blocks(const char *base, const int64_t *offsets, int step,
+                                         vu8 *v) {
+    v[0] = v_load_blocks(base, offsets, step);
+    v[1] = v_load_blocks(base + 16, offsets, step);
+}
 
 #else
 
@@ -35,6 +60,10 @@ VEC_INLINE vu8 v_load_blocks(const char *base, const int64_t *offsets, int step)
 }
 VEC_INLINE void v_store_blocks(char *base, const int64_t *offsets, int step, vu8 v) {
     v_store(base + offsets[0], v);
+}
+VEC_INLINE void v_load_transposed_blocks(const char *base, const int64_t *offsets, int step,
+                                         vu8 *v) {
+    v[0] = v_load_blocks(base, offsets, step);
 }
 
 #endif

@@ -3,18 +3,22 @@
 
 #include "simd/vec.h"
 
-typedef enum v_picking { PICK_BYTES, PICK_PAIRS, PICK_VBMI } v_picking;
+typedef enum v_picking { PICK_BYTES, PICK_PAIRS, PICK_QUADS, PICK_VBMI } v_picking;
 
-// The fastest on this processor. `pairs` is as for v_pick_bytes.
-VEC_INLINE v_picking v_best_picking(bool pairs) {
+// The fastest on this processor, for picks that keep aligned runs of `unit` bytes together.
+VEC_INLINE v_picking v_best_picking(int unit) {
 #if VEC_BYTES == 64
-    return pairs ? PICK_PAIRS : __builtin_cpu_supports("avx512vbmi") ? PICK_VBMI : PICK_BYTES;
+    return unit >= 2 ? PICK_PAIRS : __builtin_cpu_supports("avx512vbmi") ? PICK_VBMI : PICK_BYTES;
 #else
-    return PICK_BYTES;
+    return VEC_BYTES > WINDOW_BYTES && unit >= 4 ? PICK_QUADS : PICK_BYTES;
 #endif
 }
 
-VEC_INLINE vu8 v_pick(vu8 window, vu8 picks, v_picking picking) {
+// Of the window at `from`, which for quads is a whole vector.
+VEC_INLINE vu8 v_pick(const void *from, vu8 picks, v_picking picking) {
+    if (picking == PICK_QUADS)
+        return (vu8)(v_permute_i32((vi32)v_load(from), (vi32)picks >> 2) & ~((vi32)picks >> 31));
+    const vu8 window = v_load_window(from);
 #if VEC_BYTES == 64
     // Written out, because the first processors with AVX-512 lack it and share this build.
     if (picking == PICK_VBMI) {

@@ -4,16 +4,18 @@
 #include "ops/movement/weave.h"
 
 enum {
-    FEW_ITEMS = 512,   // no method repays choosing it
+    FEW_ITEMS = 1024,  // no method repays choosing it
     FEW_BYTES = 16384, // source and target fit the first cache
     // A transpose that is larger writes past the caches, as it would wait for each line it writes.
     // It does so sooner where its rows would share cache sets.
     STREAMED_BYTES = 12 << 20,
     STREAMED_ALIASED_BYTES = 2 << 20,
     ALIASED_PITCH = 512,
-    WOVEN_PLANES = 4,       // so few are split or merged faster by weaving than in narrow tiles
-    TILED_PLANES = 6,       // fewer do not repay a tile that they leave partly empty
-    CACHED_ROW_BYTES = 1024 // of the target, in a block that is not streamed
+    FETCHED_BYTES = 6 << 20, // in a smaller copy the hardware alone fetches tiles and rows best
+    WOVEN_PLANES = 3,        // so few are split or merged faster by weaving than in narrow tiles
+    TILED_PLANES = 6,        // fewer do not repay a tile that they leave partly empty
+    CACHED_ROW_BYTES = 256,
+    FETCHED_ROW_BYTES = 1024 // of the target, in a block that is not streamed
 };
 
 typedef enum method { MOVE, MOVE_BYTES, TRANSPOSE, TRANSPOSE_MANY, WEAVE } method;
@@ -32,7 +34,9 @@ typedef struct copy_job {
     oar_copy_plan plan;
     method method;
     int64_t steps[2], blocks[2];
-    int64_t leads[2]; // the first block is longer by this, which aligns the others
+    int64_t leads[2];  // the first block is longer by this, which aligns the others
+    bool fetches;      // each block prefetches the next
+    bool third_inside; // the third axis advances before the second's blocks
     const oar_copy_loops *loops;
     const oar_weave *weave;
     const transposition *transposition;
@@ -54,8 +58,13 @@ static void move_cursor(const copy_job *job, block_cursor *cursor, int axis, int
     cursor->to += axis < 2 ? 0 : blocks * job->plan.axes[axis].to;
 }
 
+static int axis_in_turn(const copy_job *job, int turn) {
+    return job->third_inside && (turn == 1 || turn == 2) ? 3 - turn : turn;
+}
+
 static void advance(const copy_job *job, block_cursor *cursor) {
-    for (int a = 0; a < job->plan.rank; a++) {
+    for (int turn = 0; turn < job->plan.rank; turn++) {
+        const int a = axis_in_turn(job, turn);
         const bool carries = cursor->index[a] + 1 == blocks_along(job, a);
         move_cursor(job, cursor, a, carries ? -cursor->index[a] : 1);
         if (!carries)
@@ -101,8 +110,14 @@ static void copy_block(const copy_job *job, block_cursor *cursor) {
     advance(job, cursor);
     const int64_t next_cells = block_start(job, 0, cursor->index[0]) - column,
                   next_row = block_start(job, 1, cursor->index[1]);
+    const int64_t next_shift = cursor->from + next_row * outer.from - from,
+                  next_to = cursor->to + next_row * outer.to - to + next_cells * inner.to;
     switch (job->method) {
-    case MOVE: job->loops->move(&block, plan->item); break;
+    case MOVE:
+        block.next_from = next_shift + next_cells * inner.from;
+        block.next_to = job->fetches ? next_to : 0;
+        job->loops->move(&block, plan->item);
+        break;
     case MOVE_BYTES:
         block.inner.extent = 1;
         job->loops->move(&block, inner.extent);
@@ -110,19 +125,19 @@ static void copy_block(const copy_job *job, block_cursor *cursor) {
     case TRANSPOSE:
     case TRANSPOSE_MANY: transpose_block(job, &block, row); break;
     case WEAVE:
-        oar_weave_run(
-            job->weave,
-            (oar_weave_block){from, block.target, column, inner.extent, outer,
-                              cursor->from + next_row * outer.from - from, next_cells,
-                              cursor->to + next_row * outer.to - to + next_cells * inner.to});
+        oar_weave_run(job->weave, &(oar_weave_block){from, block.target, column, inner.extent,
+                                                     outer, next_shift, next_cells, next_to});
     }
 }
 
 static void copy_blocks(void *opaque, int64_t begin, int64_t end, int32_t worker) {
     const copy_job *job = opaque;
     block_cursor cursor = {0};
-    for (int64_t a = 0, rest = begin; rest > 0; rest /= blocks_along(job, (int)a++))
-        move_cursor(job, &cursor, (int)a, rest % blocks_along(job, (int)a));
+    for (int64_t turn = 0, rest = begin; rest > 0; turn++) {
+        const int a = axis_in_turn(job, (int)turn);
+        move_cursor(job, &cursor, a, rest % blocks_along(job, a));
+        rest /= blocks_along(job, a);
+    }
     for (int64_t block = begin; block < end; block++)
         copy_block(job, &cursor);
 }
@@ -174,8 +189,11 @@ static void cut_matrix(copy_job *job, transposition *t, bool may_stream) {
     t->block.streams =
         may_stream && across->items * item >= 2 * OAR_STREAMED_ROW_BYTES &&
         bytes >= (down->pitch_bits % ALIASED_PITCH ? STREAMED_BYTES : STREAMED_ALIASED_BYTES);
-    t->block.fetches = bytes > STREAMED_ALIASED_BYTES;
-    const int64_t row_bytes = t->block.streams ? OAR_STREAMED_ROW_BYTES : CACHED_ROW_BYTES;
+    t->block.fetches = bytes > FETCHED_BYTES;
+    const int64_t row_bytes =
+        t->block.streams   ? OAR_STREAMED_ROW_BYTES
+        : t->block.fetches ? FETCHED_ROW_BYTES
+                           : oar_max_i64(CACHED_ROW_BYTES, 2 * OAR_COPY_BLOCK_BYTES / down->items);
     const int64_t columns = oar_min_i64(oar_round_up(row_bytes / item, 16), OAR_TRANSPOSE_STEP);
     const int64_t rows = oar_round_up(
         oar_ceil_div(OAR_COPY_GRAIN_BYTES / 2, oar_min_i64(columns, across->items) * item), 64);
@@ -194,20 +212,25 @@ static void plan_transpose(copy_job *job, transposition *t, bool may_stream) {
     t->block.rows = down->items;
     t->block.source_pitch_bits = across->pitch_bits;
     t->block.target_pitch_bits = down->pitch_bits;
-    for (int side = 0; side < 2; side++)
-        oar_group_offsets(t->groups, side, oar_min_i64(t->groups[side].items, OAR_TRANSPOSE_TABLE),
-                          t->offsets[side]);
     const int64_t matrix = down->items * across->items * t->item;
     if (matrix > OAR_COPY_BLOCK_BYTES / 2 ||
         oar_max_i64(down->items, across->items) > OAR_TRANSPOSE_TABLE) {
         cut_matrix(job, t, may_stream);
-        return;
+    } else {
+        job->method = TRANSPOSE_MANY;
+        job->plan.item = matrix;
+        t->block.fetches = oar_copy_items(&job->plan) * matrix > FETCHED_BYTES;
+        pad_to_two_axes(&job->plan);
+        set_steps(job, OAR_COPY_BLOCK_BYTES / matrix, 1);
     }
-    job->method = TRANSPOSE_MANY;
-    job->plan.item = matrix;
-    t->block.fetches = oar_copy_items(&job->plan) * matrix > STREAMED_ALIASED_BYTES;
-    pad_to_two_axes(&job->plan);
-    set_steps(job, OAR_COPY_BLOCK_BYTES / matrix, 1);
+    for (int side = 0; side < 2; side++) {
+        const oar_axis_group *group = &t->groups[side];
+        const int64_t reach =
+            job->method == TRANSPOSE
+                ? (2 * job->steps[side] + job->leads[side]) * group->inner + OAR_LINE_BYTES
+                : group->items;
+        oar_group_offsets(t->groups, side, oar_min_i64(group->items, reach), t->offsets[side]);
+    }
 }
 
 // The cell is the innermost axes that together fall short of a vector, and the next is the row.
@@ -233,7 +256,8 @@ static bool plan_weave(copy_job *job, oar_weave *weave) {
             weave->strands[s].first += plan->axes[a].from;
         }
     }
-    if (!oar_weave_compile(weave, job->loops, plan->axes[row].extent))
+    if (!oar_weave_compile(weave, job->loops, plan->axes[row].extent,
+                           oar_copy_items(plan) / weave->strand_count))
         return false;
     plan->rank -= row;
     memmove(plan->axes, plan->axes + row, (size_t)plan->rank * sizeof *plan->axes);
@@ -250,13 +274,16 @@ static bool plan_weave(copy_job *job, oar_weave *weave) {
     return true;
 }
 
-static void plan_moves(copy_job *job) {
+static void plan_moves(copy_job *job, bool regular) {
     oar_copy_plan *plan = &job->plan;
     job->method = plan->item > OAR_COPY_BLOCK_BYTES ? MOVE_BYTES : MOVE;
     if (job->method == MOVE_BYTES)
         oar_copy_split_item(plan, 1);
+    job->fetches = oar_copy_items(plan) * plan->item > FETCHED_BYTES;
     const int64_t items =
-        (job->method == MOVE ? OAR_COPY_BLOCK_BYTES : OAR_COPY_GRAIN_BYTES / 4) / plan->item;
+        (job->method == MOVE && (job->fetches || !regular) ? OAR_COPY_BLOCK_BYTES
+                                                           : OAR_COPY_GRAIN_BYTES / 4) /
+        plan->item;
     const bool crosses =
         job->method == MOVE && plan->item < 4 * OAR_LINE_BYTES && pair_with_nearest(plan);
     pad_to_two_axes(plan);
@@ -266,18 +293,33 @@ static void plan_moves(copy_job *job) {
         set_steps(job, 32, 8);
         return;
     }
-    if (plan->axes[0].extent < 8 && plan->axes[1].extent > plan->axes[0].extent &&
+    if (!regular && plan->axes[0].extent < 8 && plan->axes[1].extent > plan->axes[0].extent &&
         plan->item < OAR_LINE_BYTES) {
         move_axis(plan, 1, 0); // the longer loop goes inside
         set_steps(job, items / plan->axes[1].extent, plan->axes[1].extent);
         return;
     }
-    const int64_t inner = crosses ? oar_max_i64(32, items / plan->axes[1].extent) : items;
+    const int64_t inner =
+        crosses ? oar_max_i64(regular ? 1024 : 32, items / plan->axes[1].extent) : items;
     set_steps(job, inner,
               oar_max_i64(crosses ? 8 : 1, items / oar_min_i64(inner, plan->axes[0].extent)));
 }
 
+// Where the first two axes make too small a block, a longer third takes the second's place.
+static void lengthen_blocks(copy_job *job) {
+    oar_copy_plan *plan = &job->plan;
+    const int64_t bytes = plan->axes[0].extent * plan->axes[1].extent * plan->item;
+    if (plan->rank < 3 || bytes > OAR_COPY_BLOCK_BYTES / 4 ||
+        plan->axes[2].extent <= plan->axes[1].extent)
+        return;
+    move_axis(plan, 2, 1);
+    job->third_inside = true;
+    set_steps(job, plan->axes[0].extent, OAR_COPY_BLOCK_BYTES / bytes);
+}
+
 static void run_job(const oar_call *call, copy_job *job) {
+    if (job->method == MOVE || job->method == WEAVE)
+        lengthen_blocks(job);
     int64_t blocks = job->blocks[0] * job->blocks[1];
     for (int a = 2; a < job->plan.rank; a++)
         blocks *= job->plan.axes[a].extent;
@@ -288,9 +330,7 @@ static void run_job(const oar_call *call, copy_job *job) {
 
 // This and try_transpose are apart, as their tables take much stack.
 static __attribute__((noinline)) bool try_weave(const oar_call *call, const copy_job *whole) {
-    // A reversed row has one window, and so is quick to compile.
-    const bool reverses = whole->plan.rank > 0 && whole->plan.axes[0].from == -whole->plan.item;
-    if (oar_copy_items(&whole->plan) < OAR_WEAVE_LEAST / (reverses ? 4 : 1))
+    if (oar_copy_items(&whole->plan) < OAR_WEAVE_LEAST)
         return false;
     copy_job job = *whole;
     oar_weave weave;
@@ -311,7 +351,9 @@ static __attribute__((noinline)) bool try_transpose(const oar_call *call, const 
     const int64_t shorter = oar_min_i64(t.groups[0].items, t.groups[1].items);
     const bool wide = shorter * item * (padded ? 2 : 1) >= vector;
     const bool partial = shorter * item < OAR_TILE_ROW_BYTES;
-    if (!wide && (shorter <= WOVEN_PLANES || partial) && try_weave(call, whole))
+    const bool long_planes =
+        t.groups[0].items * t.groups[1].items * item > OAR_COPY_BLOCK_BYTES / 4;
+    if (!wide && ((shorter <= WOVEN_PLANES && long_planes) || partial) && try_weave(call, whole))
         return true;
     if (!wide && (padded || item == OAR_TRANSPOSE_ITEM || (partial && shorter < TILED_PLANES)))
         return false;
@@ -319,6 +361,7 @@ static __attribute__((noinline)) bool try_transpose(const oar_call *call, const 
     t.tiles = OAR_SIMD_SELECT(call, oar_transpose_tiles);
     t.block = (oar_transpose_block){.repeats = {1},
                                     .source_end = oar_copy_source_bounds(&whole->plan).end};
+    t.block.fetches_source = oar_copy_items(&whole->plan) * item > FETCHED_BYTES;
     plan_transpose(&job, &t, wide && !padded);
     run_job(call, &job);
     return true;
@@ -336,31 +379,46 @@ static void move_from_axis(const oar_copy_loops *loops, const oar_copy_plan *pla
 }
 
 // In the first cache any order will do, so the longest loops go inside.
-static void move_few(const oar_copy_loops *loops, oar_copy_plan *plan) {
-    for (int a = 1; a < plan->rank; a++)
-        if (plan->axes[a].extent > plan->axes[1].extent ||
-            plan->axes[a].extent > plan->axes[0].extent)
-            move_axis(plan, a, plan->axes[a].extent > plan->axes[0].extent ? 0 : 1);
+static void move_few(const oar_copy_loops *loops, oar_copy_plan *plan, bool regular) {
+    for (int a = 1; a < plan->rank; a++) {
+        if (!regular && plan->axes[a].extent > plan->axes[0].extent)
+            move_axis(plan, a, 0);
+        else if (plan->axes[a].extent > plan->axes[1].extent)
+            move_axis(plan, a, 1);
+    }
     pad_to_two_axes(plan);
     move_from_axis(loops, plan, plan->rank - 1, plan->source, plan->target);
 }
 
-oar_status oar_cpu_relayout(const oar_call *call, const oar_tensor *source,
-                            const oar_tensor *target) {
-    copy_job job;
-    oar_copy_plan *plan = &job.plan;
-    if (!oar_copy_plan_make(plan, source, target))
-        return OAR_OK;
-    job.loops = OAR_SIMD_SELECT(call, oar_copy_loops);
-    job.leads[0] = job.leads[1] = 0;
-    const int64_t items = oar_copy_items(plan);
-    if (items > FEW_ITEMS && (try_transpose(call, &job) || try_weave(call, &job)))
-        return OAR_OK;
-    if (items * plan->item <= FEW_BYTES) {
-        move_few(job.loops, plan);
+static void copy_by_job(const oar_call *call, const oar_copy_loops *loops,
+                        const oar_copy_plan *plan, bool regular) {
+    copy_job job = {*plan, .loops = loops};
+    if (!regular && (try_transpose(call, &job) || try_weave(call, &job)))
+        return;
+    if (oar_copy_items(plan) * plan->item <= FEW_BYTES) {
+        move_few(loops, &job.plan, regular);
     } else {
-        plan_moves(&job);
+        plan_moves(&job, regular);
         run_job(call, &job);
     }
+}
+
+void oar_cpu_copy(const oar_call *call, oar_copy_plan *plan) {
+    const oar_copy_loops *loops = OAR_SIMD_SELECT(call, oar_copy_loops);
+    const int64_t items = oar_copy_items(plan);
+    const bool regular =
+        plan->rank > 0 && oar_copy_is_regular(plan->axes[0], plan->item, loops->vector_bytes);
+    if (items <= FEW_ITEMS ? items * plan->item <= OAR_COPY_GRAIN_BYTES
+                           : regular && items * plan->item <= FEW_BYTES)
+        move_few(loops, plan, regular);
+    else if (regular || !oar_cpu_copy_staged(call, plan))
+        copy_by_job(call, loops, plan, regular);
+}
+
+oar_status oar_cpu_relayout(const oar_call *call, const oar_tensor *source,
+                            const oar_tensor *target) {
+    oar_copy_plan plan;
+    if (oar_copy_plan_make(&plan, source, target))
+        oar_cpu_copy(call, &plan);
     return OAR_OK;
 }

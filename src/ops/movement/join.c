@@ -12,7 +12,7 @@ static bool compile_weave(oar_join *join, int64_t rows) {
             join->shared_source ? join->shared_source + rows * join->width : piece.source + reach;
         weave->strands[i] = (oar_strand){piece.source, piece.pitch, end, piece.width};
     }
-    return oar_weave_compile(weave, join->loops, rows);
+    return oar_weave_compile(weave, join->loops, rows, rows);
 }
 
 void oar_join_prepare(oar_join *join, const oar_call *call, const oar_piece *pieces, int32_t count,
@@ -24,6 +24,7 @@ void oar_join_prepare(oar_join *join, const oar_call *call, const oar_piece *pie
     join->width = pieces[0].width;
     for (int32_t i = 1; i < count; i++)
         join->width += pieces[i].width;
+    join->fetches = rows * join->width > OAR_CACHED_BYTES;
     const bool narrow = join->width < (int64_t)NARROW_BYTES * count;
     // Where there are many pieces, a slab grows until each has a stretch that is worth a call.
     const int64_t stretch =
@@ -65,23 +66,23 @@ static void join_rows(const oar_join *join, int64_t shift, char *target, int64_t
         if (join->woven) {
             oar_weave_run(
                 &join->weave,
-                (oar_weave_block){shift, to, row, slab, {1, 0, 0}, 0, slab, slab * join->width});
+                &(oar_weave_block){shift, to, row, slab, {1, 0, 0}, 0, slab, slab * join->width});
             continue;
         }
         // The hardware cannot foresee this order, so each piece fetches its share of the next slab.
         uintptr_t next_slab = (uintptr_t)(to + slab * join->width);
         for (int32_t i = 0; i < join->count; to += join->pieces[i++].width) {
             const oar_piece piece = join->pieces[i];
-            if (slab > 1) {
+            if (join->fetches && slab > 1) {
                 const int64_t bytes = slab * piece.width;
                 prefetch(next_slab, bytes);
                 if (join->shared_source)
                     prefetch(next_slab + ((uintptr_t)join->shared_source + (uintptr_t)shift -
                                           (uintptr_t)target),
                              bytes);
-                else if (piece.pitch == piece.width)
+                else if (piece.pitch > 0 && piece.pitch < piece.width + OAR_LINE_BYTES)
                     prefetch((uintptr_t)piece.source + (uintptr_t)((row + slab) * piece.pitch),
-                             bytes);
+                             slab * piece.pitch);
                 next_slab += (uintptr_t)bytes;
             }
             const oar_copy_axis rows = {slab, piece.pitch, join->width};

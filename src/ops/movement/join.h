@@ -10,7 +10,7 @@ typedef struct oar_join {
     const char *shared_source;
     int64_t width, slab_rows;
     const oar_copy_loops *loops;
-    bool woven;
+    bool woven, fetches;
     oar_weave weave;
 } oar_join;
 

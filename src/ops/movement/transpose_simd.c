@@ -25,13 +25,9 @@ typedef struct partial_tile {
 
 VEC_INLINE vu8 load_row(const char *source, const int64_t *offsets, int row,
                         const partial_tile *part) {
-    if (part && row >= part->source_rows)
+    if (row >= part->source_rows)
         return (vu8){0};
     const char *from = source + offsets[row];
-    if (VEC_BYTES > BLOCK_BYTES)
-        __builtin_prefetch((const void *)((uintptr_t)from + FETCH_AHEAD), 0, 2);
-    if (!part)
-        return v_load(from);
     const vu8 v = (uintptr_t)from + VEC_BYTES <= (uintptr_t)part->source_end
                       ? v_load(from)
                       : v_load_part(from, part->target_rows * part->item);
@@ -70,10 +66,14 @@ VEC_INLINE void transpose_tile(const char *source, const int64_t *from, char *ta
 #pragma GCC unroll 4
     for (int i = 0; i < side; i++) {
         vu8 rows[BLOCKS];
+        if (part) {
 #pragma GCC unroll 4
-        for (int b = 0; b < BLOCKS; b++)
-            rows[b] = load_row(source, from, b * side + i, part);
-        v_transpose_pieces((vf64 *)rows, 1);
+            for (int b = 0; b < BLOCKS; b++)
+                rows[b] = load_row(source, from, b * side + i, part);
+            v_transpose_pieces((vf64 *)rows, 1);
+        } else {
+            v_load_transposed_blocks(source, from + i, side, rows);
+        }
 #pragma GCC unroll 4
         for (int b = 0; b < BLOCKS; b++)
             squares[b][i] = rows[b];
@@ -96,8 +96,8 @@ VEC_INLINE void transpose_oblong(const char *source, const int64_t *from, char *
     vu8 rows[BLOCK_BYTES];
 #pragma GCC unroll 16
     for (int i = 0; i < side; i++)
-        rows[i] = form == SHORT_SOURCE ? v_load_blocks(source, from + i, side)
-                                       : load_row(source, from, i, NULL);
+        rows[i] =
+            form == SHORT_SOURCE ? v_load_blocks(source, from + i, side) : v_load(source + from[i]);
     transpose_squares(rows, slot);
 #pragma GCC unroll 16
     for (int i = 0; i < side; i++)
@@ -150,13 +150,19 @@ VEC_INLINE void transpose_tiles(const oar_transpose_block *block, int slot, tile
         for (int64_t row = 0; row < b.rows; row = next_tile(row, row_lead, down, b.rows)) {
             if (b.fetches)
                 fetch_next(block, source, row, down, item);
+            const bool fetches_source = b.fetches_source && form != SHORT_SOURCE;
             for (int64_t c = 0; c < b.columns; c = next_tile(c, lead, across, b.columns)) {
+                const char *corner = source + row * item;
+                const int64_t *from = b.source_rows + c, *to = b.target_rows + row;
+                // Or gcc works out the address of every offset beforehand, and spills them.
+                __asm__ volatile("" : "+r"(from), "+r"(to));
                 if (form == SQUARE)
-                    transpose_tile(source + row * item, b.source_rows + c, target + c * item,
-                                   b.target_rows + row, slot, part);
+                    transpose_tile(corner, from, target + c * item, to, slot, part);
                 else
-                    transpose_oblong(source + row * item, b.source_rows + c, target + c * item,
-                                     b.target_rows + row, slot, form);
+                    transpose_oblong(corner, from, target + c * item, to, slot, form);
+                for (int k = 0; fetches_source && k < across; k++)
+                    __builtin_prefetch((const void *)((uintptr_t)(corner + from[k]) + FETCH_AHEAD),
+                                       0, 2);
             }
         }
     }
@@ -225,7 +231,8 @@ static void stream_columns(const oar_transpose_block *block, int64_t first, int6
                                  .target_rows = gathered_rows,
                                  .columns = end - first + (aligned ? 0 : more),
                                  .rows = VEC_BYTES / item,
-                                 .repeats = {1}};
+                                 .repeats = {1},
+                                 .fetches_source = true};
     const int64_t lead =
         tile_lead(block->source, block->source_pitch_bits, block->rows, item, (int)strip.rows);
     for (int64_t row = 0; row < block->rows; row = next_tile(row, lead, strip.rows, block->rows)) {
@@ -246,13 +253,18 @@ static void transpose_streamed(const oar_transpose_block *block, int item) {
     v_stream_fence();
 }
 
+// Whether square tiles would do a quarter more work than narrow ones on rows of so many bytes.
+static bool overlaps_much(int64_t bytes) {
+    return 4 * oar_round_up(bytes, VEC_BYTES) > 5 * oar_round_up(bytes, BLOCK_BYTES);
+}
+
 void OAR_SIMD_NAME(oar_transpose_tiles)(const oar_transpose_block *block, int item) {
     const int slot = 1 << (31 - __builtin_clz(2U * (unsigned)item - 1));
     const int64_t shorter = oar_min_i64(block->columns, block->rows) * item,
                   longer = oar_max_i64(block->columns, block->rows) * item;
     if (block->streams)
         transpose_streamed(block, item);
-    else if (item == slot && shorter >= VEC_BYTES)
+    else if (item == slot && shorter >= VEC_BYTES && !overlaps_much(shorter))
         transpose_whole(block, slot);
     else if (item != slot || VEC_BYTES == BLOCK_BYTES)
         transpose_partial(block, item, slot);

@@ -27,6 +27,7 @@ typedef struct oar_transpose_block {
     const char *source_end; // short rows may be read up to here
     int64_t before, after;  // columns in the blocks on either side
     bool streams, fetches;  // the target is written past the caches, or else prefetched
+    bool fetches_source;
 } oar_transpose_block;
 
 // `item` is a power of two, unless a window is a whole vector. To stream it must be one, and rows

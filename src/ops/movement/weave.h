@@ -8,10 +8,11 @@
 #include "ops/movement/copy_simd.h"
 
 enum {
-    OAR_WEAVE_LEAST = 3072, // strands in the whole copy, to repay compiling
+    OAR_WEAVE_LEAST = 1024, // strands in the whole copy, to repay trying
     OAR_WEAVE_CELL = 256,   // the most bytes, and so the most strands
     OAR_WEAVE_VECTORS = 8,
     OAR_WEAVE_WINDOWS = 8, // for each vector
+    OAR_NO_PICK = 128,
     OAR_WEAVE_PICKS = OAR_WEAVE_VECTORS * OAR_WEAVE_WINDOWS
 };
 
@@ -38,7 +39,8 @@ typedef struct oar_weave {
     const oar_copy_loops *loops;
     int64_t cell_bytes, period; // in cells
     int vectors, windows_each;  // the latter is not 5 or 7
-    bool pairs, one_step;
+    int unit, window_bytes;     // the former divides all sizes and addresses, and is at most 4
+    bool one_step, fetches;
     uint32_t lead_factor, lead_mask, lead_shift;
     oar_window windows[OAR_WEAVE_PICKS];
     // For each step, `first` is the furthest that its windows may be moved.
@@ -46,8 +48,9 @@ typedef struct oar_weave {
     oar_window limits[OAR_WEAVE_PICKS];
 } oar_weave;
 
-// Compiles the strands for rows of `cells`. False where moving them one by one is as fast.
-bool oar_weave_compile(oar_weave *weave, const oar_copy_loops *loops, int64_t cells);
+// Compiles the strands for rows of `cells`, of which there are `total` in all. False where moving
+// them one by one is as fast.
+bool oar_weave_compile(oar_weave *weave, const oar_copy_loops *loops, int64_t cells, int64_t total);
 
 // The cells, fewer than a period, after which a row's target is best aligned; 0 if that is no gain.
 static inline int64_t oar_weave_lead(const oar_weave *weave, const char *target) {
@@ -66,4 +69,5 @@ typedef struct oar_weave_block {
     int64_t next_shift, next_cells, next_target;
 } oar_weave_block;
 
-void oar_weave_run(const oar_weave *weave, oar_weave_block block);
+// Spoils the block.
+void oar_weave_run(const oar_weave *weave, oar_weave_block *block);

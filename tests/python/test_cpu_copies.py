@@ -1,0 +1,129 @@
+"""Shapes and data that send the CPU's copies, casts and indexing down each of their routes."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import oarlock
+from backends import FLOATS, INTEGERS
+from views import assert_same_bits, laid_out, random_bits
+
+WIDTHS = ["uint8", "float16", "float32", "int64", "complex128"]
+
+
+@pytest.fixture(params=[1, 3], autouse=True)
+def threads(request):
+    before = oarlock.num_threads()
+    oarlock.set_num_threads(request.param)
+    yield
+    oarlock.set_num_threads(before)
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
+@pytest.mark.parametrize("step", [-1, 2])
+def test_rows_that_are_reversed_or_have_gaps(rng, dtype, step):
+    x = random_bits(rng, (3, 300), dtype)
+    for length in [*range(1, 140), 299]:
+        view = x[:, -length:][:, ::step]
+        assert_same_bits(oarlock.flip(view, 0), view[::-1])
+    large = random_bits(rng, (1301, 10_007 // x.itemsize), dtype)[:, ::step]
+    assert_same_bits(oarlock.flip(large, 0), large[::-1])
+
+
+@pytest.mark.parametrize("dtype", WIDTHS[:4])
+@pytest.mark.parametrize("step", [2, 3, -2])
+@pytest.mark.parametrize(
+    ("shape", "perm"),
+    [((401, 1203), (1, 0)), ((3001, 8), (1, 0)), ((5, 37, 9, 130), (3, 1, 0, 2))],
+    ids=str,
+)
+def test_transposes_of_a_view_with_gaps(rng, dtype, step, shape, perm):
+    x = random_bits(rng, shape, dtype)[..., ::step]
+    assert_same_bits(oarlock.transpose(x, perm), x.transpose(perm))
+
+
+@pytest.mark.parametrize("dtype", WIDTHS[:4])
+@pytest.mark.parametrize("shape", [(2999, 70, 3), (2999, 3, 70), (2999, 18, 4)], ids=str)
+def test_many_small_matrices(rng, dtype, shape):
+    x = random_bits(rng, shape, dtype)
+    assert_same_bits(oarlock.transpose(x, (0, 2, 1)), x.transpose(0, 2, 1))
+
+
+def saturated(x, dtype):
+    limits = np.iinfo(dtype)
+    values = np.nan_to_num(x.astype(float)).tolist()
+    return np.array([min(max(int(value), limits.min), limits.max) for value in values], dtype)
+
+
+@pytest.mark.parametrize("source", FLOATS, ids=str)
+@pytest.mark.parametrize("target", INTEGERS, ids=str)
+def test_usual_floats_with_a_few_others_to_integers(rng, source, target):
+    x = rng.standard_normal(9001) * 2.0 ** rng.integers(0, 13 if source == "float16" else 28, 9001)
+    x[[70, 3000, 3001, 6000, 6001, 9000]] = np.nan, 2**31, -(2**31), -np.inf, 2.0**63, 2**40
+    with np.errstate(over="ignore"):
+        x = x.astype(source)
+    expected = saturated(x, target)
+    for part in (slice(None), slice(1, -1), slice(100, 301)):
+        assert_array_equal(oarlock.cast(x[part], target), expected[part], strict=True)
+
+
+@pytest.mark.parametrize("layout", ["cropped", "stepped", "broadcast"])
+@pytest.mark.parametrize("shape", [(3, 41, 1001), (9, 401, 61)], ids=str)
+@pytest.mark.parametrize("dtypes", [("int16", "float64"), ("complex64", "complex128")], ids=str)
+def test_casts_of_long_and_short_runs(rng, layout, shape, dtypes):
+    x = laid_out(rng.integers(-999, 999, shape).astype(dtypes[0]), layout)
+    assert_array_equal(oarlock.cast(x, dtypes[1]), x.astype(dtypes[1]), strict=True)
+
+
+@pytest.mark.parametrize("index_dtype", ["int32", "int64"])
+@pytest.mark.parametrize(
+    ("shape", "index_shape"),
+    [
+        ((1, 2_200_000, 1), (1, 5003, 1)),
+        ((1100, 2000, 1), (1100, 11, 1)),
+        ((1100, 2000, 1), (1100, 3, 1)),
+        ((1, 2000, 1100), (1, 30, 1100)),
+        ((3000, 64, 1), (3000, 9, 1)),
+        ((3000, 5, 3), (3000, 2, 3)),
+    ],
+    ids=str,
+)
+def test_distant_sparse_and_short_lines(rng, index_dtype, shape, index_shape):
+    arr = rng.integers(0, 99, shape, np.int32).astype(np.float32)
+    indices = rng.integers(-shape[1], shape[1], index_shape).astype(index_dtype)
+    values = np.take_along_axis(arr, indices, 1)
+    assert_array_equal(oarlock.take_along_axis(arr, indices, 1), values)
+    outer, _, inner = np.indices(index_shape)
+    ours = oarlock.put_along_axis(arr, indices, values, 1, "add")
+    np.add.at(arr, (outer, indices, inner), values)
+    assert_array_equal(ours, arr)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int64", "float16", "bfloat16", "float32"])
+@pytest.mark.parametrize("include_self", [True, False])
+@pytest.mark.parametrize(
+    ("shape", "index_shape"),
+    [
+        ((1, 400, 1), (1, 70_001, 1)),
+        ((1, 90, 3), (1, 20_000, 3)),
+        ((2, 701, 80), (2, 1500, 1)),
+        ((1, 40, 4000), (1, 7, 1)),
+        ((900, 300, 1), (900, 2, 1)),
+        ((1, 900, 130), (1, 5, 130)),
+    ],
+    ids=["tallies", "wide tallies", "bands", "few rows", "few of each line", "few of each column"],
+)
+def test_adding_on_several_threads(rng, dtype, include_self, shape, index_shape):
+    arr = rng.integers(0, 9, shape)
+    indices = rng.integers(-shape[1], shape[1], index_shape)
+    values = rng.integers(0, 3, (*index_shape[:2], shape[2]))
+    arguments = arr.astype(dtype), indices, values.astype(dtype), 1, "add", include_self
+    outer, _, inner = np.indices(values.shape)
+    if not include_self:
+        arr[outer, indices, inner] = 0
+    np.add.at(arr, (outer, indices, inner), values)
+    assert_array_equal(oarlock.put_along_axis(*arguments), arr.astype(dtype), strict=True)
+
+    indices[-1, -1, -1] = shape[1]
+    with pytest.raises(IndexError, match=f"holds {shape[1]},"):
+        oarlock.put_along_axis(*arguments)
