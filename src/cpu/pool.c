@@ -52,6 +52,7 @@ enum { GATE_OPEN = 1 << 30 };
 static struct {
     _Alignas(64) _Atomic uint32_t generation; // the futex that sleepers wait on
     _Atomic int32_t wanted;                   // workers of the latest loop, the caller included
+    _Atomic int32_t callers_core;
     _Alignas(64) _Atomic int32_t gate;
     loop *current;
     _Alignas(64) _Atomic bool taken;
@@ -76,7 +77,9 @@ static int64_t now_ns(void) {
 static uint32_t wake_bit(int32_t worker) { return 1U << (worker < 31 ? worker : 31); }
 
 static uint32_t await_loop(uint32_t seen, int32_t worker) {
-    const int64_t sleep_at = worker < pool.wanted ? now_ns() + SPIN_NS : 0;
+    // When every core is busy a worker may wake on the caller's, where spinning would stall it.
+    const bool spins = worker < pool.wanted && sched_getcpu() != pool.callers_core;
+    const int64_t sleep_at = spins ? now_ns() + SPIN_NS : 0;
     while (pool.generation == seen) {
         if (now_ns() < sleep_at) {
             relax();
@@ -126,6 +129,7 @@ static void start_threads(int32_t wanted) {
 static void run_on_pool(loop *l) {
     pool.current = l;
     pool.wanted = l->workers;
+    atomic_store_explicit(&pool.callers_core, sched_getcpu(), memory_order_relaxed);
     pool.gate = GATE_OPEN;
     pool.generation++;
     if (pool.started < l->workers - 1)
