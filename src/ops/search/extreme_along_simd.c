@@ -8,7 +8,7 @@ enum {
     ALIGNED_FROM = 8 * GROUP,                 // bytes of a span that repay one more group
     MOST_VECTORS = VEC_BYTES == 64 ? 16 : 12, // of a row whose every element has a mark
     BATCH = 16,                               // rows whose lanes are compared together
-    AHEAD = 2048
+    AHEAD = 8192
 };
 
 // Marks of 16 bits, or of 8 for bytes, can tell the groups of a span and a half apart.
@@ -90,30 +90,33 @@ VEC_INLINE int64_t skew_of(const char *from, int64_t bytes) {
     return bytes >= ALIGNED_FROM ? (int64_t)((uintptr_t)from % VEC_BYTES) : 0;
 }
 
-VEC_INLINE void prefetch(const char *from, int bytes) {
+VEC_INLINE void prefetch(const char *from, int bytes, bool wanted) {
+    if (!wanted)
+        return;
 #pragma GCC unroll 4
     for (int line = 0; line < bytes; line += 64)
         __builtin_prefetch((const void *)((uintptr_t)from + AHEAD + line));
 }
 
 // Marks fall from INT8_MAX, so that the greatest is the first. Here each group has one.
-VEC_INLINE leaders scan_groups(const char *from, int64_t bytes, grading g, vu8 *nans) {
+VEC_INLINE leaders scan_groups(const char *from, int64_t bytes, bool ahead, grading g, vu8 *nans) {
     vu8 mark = top_marks(g.size);
-    prefetch(from, GROUP);
+    prefetch(from, GROUP, ahead);
     leaders l = {best_of_group(from, g, nans), mark};
     const char *last = from + bytes - GROUP;
     for (from += GROUP - skew_of(from, bytes); from < last; from += GROUP) {
-        prefetch(from, GROUP);
+        prefetch(from, GROUP, ahead);
         mark = lower_marks(mark, 1, g.size);
         challenge(&l, best_of_group(from, g, nans), mark, g);
     }
-    prefetch(last, GROUP);
+    prefetch(last, GROUP, ahead);
     challenge(&l, best_of_group(last, g, nans), lower_marks(mark, 1, g.size), g);
     return l;
 }
 
 // Here each element has one.
-VEC_INLINE leaders scan_elements(const char *from, int64_t bytes, grading g, vu8 *nans) {
+VEC_INLINE leaders scan_elements(const char *from, int64_t bytes, bool ahead, grading g,
+                                 vu8 *nans) {
     const uint8_t lanes = VEC_BYTES / g.size;
     const vu8 byte_numbers = (vu8)((vu32)v_iota_i32() * 0x04040404 + 0x03020100);
     const vu8 first_marks = g.size == 1
@@ -121,11 +124,11 @@ VEC_INLINE leaders scan_elements(const char *from, int64_t bytes, grading g, vu8
                                 : (vu8)(INT8_MAX - ((vu16)byte_numbers & 0xFF) / (uint16_t)g.size);
     const char *last = from + bytes - VEC_BYTES;
     vu8 ends[2], pair[2], marks = first_marks;
-    prefetch(from, 2 * VEC_BYTES);
+    prefetch(from, 2 * VEC_BYTES, ahead);
     load_pair(from, last, g, ends, nans);
     leaders l = {ends[0], marks};
     for (from += VEC_BYTES; from + VEC_BYTES <= last; from += 2 * VEC_BYTES) {
-        prefetch(from + VEC_BYTES, 2 * VEC_BYTES);
+        prefetch(from + VEC_BYTES, 2 * VEC_BYTES, ahead);
         load_pair(from, from + VEC_BYTES, g, pair, nans);
         challenge(&l, pair[0], marks = lower_marks(marks, lanes, g.size), g);
         challenge(&l, pair[1], marks = lower_marks(marks, lanes, g.size), g);
@@ -143,6 +146,7 @@ VEC_INLINE leaders scan_elements(const char *from, int64_t bytes, grading g, vu8
 typedef struct spans {
     const char *first;
     int64_t pitch, bytes;
+    bool prefetch;
     int rows;
 } spans;
 
@@ -154,8 +158,8 @@ VEC_INLINE bool scan_spans(spans s, grading g, vu8 tops[BATCH + 1], int32_t posi
 #pragma GCC unroll 1
     for (int i = 0; i < s.rows; i++) {
         const char *from = s.first + i * s.pitch;
-        const leaders l =
-            grouped ? scan_groups(from, s.bytes, g, &nans) : scan_elements(from, s.bytes, g, &nans);
+        const leaders l = grouped ? scan_groups(from, s.bytes, s.prefetch, g, &nans)
+                                  : scan_elements(from, s.bytes, s.prefetch, g, &nans);
         tops[i] = best[i] = l.best, marks[i] = l.marks;
     }
     if (v_is_float(g.type) && v_bits_m32(v_lt_i32((vi32)nans, v_splat_i32(0))))
@@ -211,7 +215,7 @@ VEC_INLINE void scan_batch(const oar_extreme_job *job, int64_t part, int64_t out
 
 VEC_INLINE void scan_rows_as(oar_extreme_job job, int64_t begin, int64_t end, grading g) {
     const oar_extreme *e = &job.problem;
-    spans batch = {NULL, e->inner_stride * g.size, job.part_length * g.size};
+    spans batch = {NULL, e->inner_stride * g.size, job.part_length * g.size, job.prefetch};
     const int most = batch.bytes <= span_bytes(g.size) && !job.candidates ? BATCH : 1;
     while (begin < end) {
         const int64_t part = begin / (e->outer * e->inner);

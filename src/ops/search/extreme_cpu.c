@@ -3,7 +3,8 @@
 // Work is counted as the bytes of a long row that take as long.
 enum {
     GRAIN_BYTES = 1 << 18,
-    ITEM_BYTES = 512, // for starting and ending a long row or a tile
+    ITEM_BYTES = 512,       // for starting and ending a long row or a tile
+    CACHED_BYTES = 1 << 20, // up to which prefetching only takes the place of loads
     LEAST_STEPPED = 512,
     LONGEST_PART = 1 << 30 // positions within a part are held in 32-bit lanes
 };
@@ -45,6 +46,7 @@ oar_status oar_extreme_cpu(const oar_call *call, bool least) {
     if (!rows && e->inner_stride != 1)
         as_columns(&job.problem);
     int64_t bytes = e->length * e->size;
+    job.prefetch = bytes * e->outer * e->inner > CACHED_BYTES;
     const int vector = call->isa == OAR_ISA_AVX512 ? 64 : 32; // or fewer bytes
     if (rows && (bytes < vector || (bytes <= 2 * vector && e->inner * e->size >= vector / 2))) {
         oar_parallel_for(call, e->outer * e->inner,

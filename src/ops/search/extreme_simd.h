@@ -17,6 +17,7 @@ typedef struct oar_extreme_job {
     int64_t parts, part_length;
     int64_t tiles, tile_width; // of `inner`
     oar_candidate *candidates; // [part][output], or NULL with one part
+    bool prefetch;
 } oar_extreme_job;
 
 // The last part is moved back to have the length of the others.
