@@ -40,7 +40,7 @@ size_t make_room_for_taps(job &work, int64_t most_taps, int tap_bytes, int unit)
 void share_out(const oar_call *call, job &work, int rows, int64_t channels, int64_t least_channels,
                int step) {
     const oar_roi_pooling &pooling = work.pooling;
-    const int64_t wanted = oar_ceil_div(knob("FINE", 4) * limits(call).processors, pooling.counts.rows);
+    const int64_t wanted = oar_ceil_div(4 * limits(call).processors, pooling.counts.rows);
     work.patches = patching(pooling.pooled, rows);
     while (work.patches.count * oar_ceil_div(pooling.channels, channels) < wanted && rows > 1) {
         if (channels > least_channels)
@@ -96,7 +96,13 @@ oar_status launch_planes(const oar_call *call, job &work) {
     using T = typename Sum::input;
     constexpr int group = Quads * quad, tap_bytes = sizeof(tap<typename Sum::weight>);
     constexpr int slot_bytes = group * sizeof(typename Sum::partial);
-    share_out(call, work, max_patch_side, knob("MAXC", 64), group, group);
+    // Where bins read every pixel, boxes differ widely in work, and small blocks even that out.
+    int channels = 64;
+    while (work.pooling.rule.sampling_ratio <= 0 && channels > 16 &&
+           work.pooling.counts.rows * oar_ceil_div(work.pooling.channels, channels) <
+               knob("FINE", 12) * limits(call).processors)
+        channels /= 2;
+    share_out(call, work, max_patch_side, channels, group, group);
     work.packed_out =
         packs_channels<typename Sum::output>(work.pooling, work.pooling.pooled, group);
     for (int c = 0; c < group; c++)
@@ -141,8 +147,6 @@ bool repays_channels_last(const oar_tensor *x, const oar_roi_pooling &pooling, i
     const int64_t area = int64_t(pooling.pooled.height) * pooling.pooled.width;
     const double planes = double(pooling.counts.rows) * double(pooling.channels);
     const double pixels_repaid = area > 100 ? 8 : double(oar_min_i64(2 * area, 56));
-    if (knob("COPY", 0))
-        return knob("COPY", 0) == 1 && pooling.features.channel_stride != 1 && pooling.channels % width == 0;
     return pooling.features.channel_stride != 1 && pooling.channels % width == 0 &&
            pooling.channels >= 8 * width && oar_tensor_count(x) > 0 && planes >= 65536 &&
            planes * pixels_repaid >= double(oar_tensor_count(x));

@@ -15,6 +15,7 @@ namespace {
 
 constexpr int most_threads = 1024;
 constexpr int boxes_per_thread = 2; // that a block lists at once
+constexpr int at_once = 4;          // boxes that a thread loads from
 constexpr int alignment = 16;       // elements; totals lie as the output does, up to this
 
 struct job {
@@ -22,11 +23,17 @@ struct job {
     count_vector counts;
     const uint32_t *winners; // laid out as out_grad
     int plane, chunk_channels, capacity;
-    int64_t block_channels;
+    int64_t block_channels, box_bins; // the latter in one chunk
     divisor<uint32_t> strips, strip_size, channel_groups, width;
     divisor<uint32_t> team, area; // the threads that take one box, and its bins up to their number
     bool dense;                   // x_grad, within an image
     void *shares;                 // [share][block][element], or NULL if a chunk has one block
+};
+
+template <typename T>
+struct terms {
+    uint32_t positions[at_once];
+    T values[at_once];
 };
 
 template <typename T>
@@ -35,29 +42,29 @@ struct chunk {
     const job &work;
     int image, begin, pixels; // of the strip
     int64_t channel, end_channel;
+    T *first_plane;
+    int lead; // where the first element lies among the totals
 
     __device__ explicit chunk(const job &work) : work(work) {
         const uint32_t group = work.strips.quotient(blockIdx.x);
         image = int(work.channel_groups.quotient(group));
-        channel = work.channel_groups.remainder(group) * work.block_channels;
-        end_channel = min(channel + work.block_channels, work.pooling.channels);
+        const int64_t first = work.channel_groups.remainder(group) * work.block_channels;
+        end_channel = min(first + work.block_channels, work.pooling.channels);
         begin = int(work.strips.remainder(blockIdx.x) * work.strip_size.value);
         pixels = min(int(work.strip_size.value), work.plane - begin);
+        move_to(first);
     }
 
     __device__ int channels() const {
         return int(min(int64_t(work.chunk_channels), end_channel - channel));
     }
 
-    __device__ T *first_plane() const {
+    __device__ void move_to(int64_t first_channel) {
         const oar_roi_maps &maps = work.pooling.features;
-        return static_cast<T *>(maps.data) + image * maps.item_stride +
-               channel * maps.channel_stride;
-    }
-
-    // Where the chunk's first element lies among the totals.
-    __device__ int lead() const {
-        return int((reinterpret_cast<uintptr_t>(first_plane()) / sizeof(T) + begin) % alignment);
+        channel = first_channel;
+        first_plane =
+            static_cast<T *>(maps.data) + image * maps.item_stride + channel * maps.channel_stride;
+        lead = int((reinterpret_cast<uintptr_t>(first_plane) / sizeof(T) + begin) % alignment);
     }
 
     __device__ bool is_reached(uint32_t box) const {
@@ -86,40 +93,51 @@ struct chunk {
         return count;
     }
 
-    // Calls visit(total, gradient) for each bin of the boxes whose winner lies in the strip. A
-    // thread keeps to one bin of one channel, if its team has enough threads.
-    template <typename Visit>
-    __device__ void for_bins(const int64_t *boxes, int count, Visit visit) const {
-        constexpr int at_once = 4;
+    // A team of threads takes a box in all the chunk's channels, each thread the same bin of every
+    // box, and several bins only if the team is too small.
+    __device__ int teams() const { return int(work.team.quotient(blockDim.x)); }
+    __device__ uint32_t member() const { return work.team.remainder(threadIdx.x); }
+
+    // From the chunk that begins at channel `from`. `skipped` counts bins, and `first` boxes.
+    __device__ terms<T> load(const int64_t *boxes, int count, int64_t from, int64_t skipped,
+                             int first) const {
         const oar_roi_maps &pooled = work.pooling.pooled;
-        const int teams = int(work.team.quotient(blockDim.x));
+        const int64_t bin = from * pooled.channel_stride + skipped + member();
         const int team = int(work.team.quotient(threadIdx.x));
-        const uint32_t member = work.team.remainder(threadIdx.x);
-        const int first_total = lead() + int(work.area.quotient(member)) * pixels;
-        const int64_t end = team < teams ? (channel + channels()) * pooled.channel_stride : 0;
-        for (int64_t bin = channel * pooled.channel_stride + member; bin < end;
-             bin += work.team.value) {
-            const T *grad = static_cast<const T *>(pooled.data) + bin;
-            const uint32_t *winners = work.winners + bin;
-#pragma unroll 1
-            for (int next = team; next < count; next += at_once * teams) {
-                uint32_t positions[at_once];
-                T values[at_once];
+        const bool exists = team < teams() && bin < end_channel * pooled.channel_stride &&
+                            skipped + member() < work.box_bins;
+        const T *grad = static_cast<const T *>(pooled.data) + bin;
+        const uint32_t *winners = work.winners + bin;
+        terms<T> found;
 #pragma unroll
-                for (int i = 0; i < at_once; i++) {
-                    positions[i] = UINT32_MAX;
-                    if (next + i * teams < count) {
-                        const int64_t box = boxes[next + i * teams];
-                        positions[i] = winners[box];
-                        values[i] = grad[box];
-                    }
-                }
-#pragma unroll
-                for (int i = 0; i < at_once; i++)
-                    if (positions[i] - begin < uint32_t(pixels))
-                        visit(first_total + int(positions[i] - begin), widen(values[i]));
-            }
+        for (int i = 0; i < at_once; i++) {
+            const int nth = first + team + i * teams();
+            const bool wanted = exists && nth < count;
+            const int64_t box = wanted ? boxes[nth] : 0;
+            found.positions[i] = wanted ? winners[box] : UINT32_MAX;
+            found.values[i] = wanted ? grad[box] : T{};
         }
+        return found;
+    }
+
+    // Calls visit(total, gradient) for each bin of the boxes whose winner lies in the strip. `held`
+    // is the first load's result.
+    template <typename Visit>
+    __device__ void for_bins(const int64_t *boxes, int count, const terms<T> &held,
+                             Visit visit) const {
+        const int first_total = lead + int(work.area.quotient(member())) * pixels;
+        const auto visit_all = [&](const terms<T> &some) {
+#pragma unroll
+            for (int i = 0; i < at_once; i++)
+                if (some.positions[i] - begin < uint32_t(pixels))
+                    visit(first_total + int(some.positions[i] - begin), widen(some.values[i]));
+        };
+        visit_all(held);
+        const int step = at_once * teams();
+        for (int64_t skipped = 0; skipped < work.box_bins; skipped += work.team.value)
+#pragma unroll 1
+            for (int first = skipped ? 0 : step; first < count; first += step)
+                visit_all(load(boxes, count, channel, skipped, first));
     }
 
     __device__ real *share(int64_t nth) const {
@@ -129,35 +147,41 @@ struct chunk {
     __device__ void store(int element, real sum) const {
         const oar_roi_maps &maps = work.pooling.features;
         const uint32_t pixel = begin + work.strip_size.remainder(element);
-        first_plane()[work.strip_size.quotient(element) * maps.channel_stride +
-                      work.width.quotient(pixel) * maps.row_stride +
-                      work.width.remainder(pixel) * maps.column_stride] = narrow<T>(sum);
+        first_plane[work.strip_size.quotient(element) * maps.channel_stride +
+                    work.width.quotient(pixel) * maps.row_stride +
+                    work.width.remainder(pixel) * maps.column_stride] = narrow<T>(sum);
     }
 
     // Writes all elements to the result or to the block's share. four(n) gives the nth four totals.
     template <typename Four>
     __device__ void store_all(Four four) const {
-        const int size = channels() * pixels, before = lead();
-        for (int nth = int(threadIdx.x); 4 * nth < before + size; nth += int(blockDim.x)) {
+        const int size = channels() * pixels, threads = int(blockDim.x);
+        // Those from `inner` to `outer` are one store each.
+        const bool packed = work.dense && !work.shares && size >= 8;
+        const int inner = packed ? (lead + 3) / 4 : 0, outer = packed ? (lead + size) / 4 : 0;
+        auto *packs = reinterpret_cast<pack<T, 4> *>(first_plane + begin - lead);
+#pragma unroll 2
+        for (int nth = int(threadIdx.x); nth < outer; nth += threads) {
+            if (nth < inner)
+                continue;
             const pack<real, 4> sums = four(nth);
-            const int first = 4 * nth - before;
-            const bool whole = work.dense && !work.shares && first >= 0 && first + 4 <= size;
             pack<T, 4> results;
 #pragma unroll
             for (int i = 0; i < 4; i++)
                 results.items[i] = narrow<T>(sums.items[i]);
-            if (whole) {
-                *reinterpret_cast<pack<T, 4> *>(first_plane() + begin + first) = results;
-                continue;
-            }
+            packs[nth] = results;
+        }
+        for (int rest = int(threadIdx.x); rest < inner + (lead + size + 3) / 4 - outer;
+             rest += threads) {
+            const int nth = rest < inner ? rest : rest - inner + outer;
+            const pack<real, 4> sums = four(nth);
 #pragma unroll
             for (int i = 0; i < 4; i++) {
-                if (first + i < 0 || first + i >= size)
-                    continue;
-                if (work.shares)
-                    share(blockIdx.y)[first + i] = sums.items[i];
-                else
-                    store(first + i, sums.items[i]);
+                const int element = 4 * nth + i - lead;
+                if (element >= 0 && element < size && work.shares)
+                    share(blockIdx.y)[element] = sums.items[i];
+                else if (element >= 0 && element < size)
+                    store(element, sums.items[i]);
             }
         }
     }
@@ -178,24 +202,30 @@ __global__ void __launch_bounds__(Resident == 3 ? 512 : most_threads, Resident)
     const bool one_batch = end - begin <= batch;
     const int listed = one_batch ? own.list(begin, end, boxes) : -1;
     if (listed == 0) {
-        for (; own.channel < own.end_channel; own.channel += work.chunk_channels)
+        for (; own.channel < own.end_channel; own.move_to(own.channel + work.chunk_channels))
             own.store_all([](int) { return pack<real, 4>{}; });
         return;
     }
+    // Loads that are slow while the result is being written begin early.
+    terms<T> held = own.load(boxes, listed, own.channel, 0, 0);
     const auto for_all_bins = [&](auto visit) {
         __syncthreads();
-        for (uint32_t first = begin; first < end; first += batch)
-            own.for_bins(
-                boxes, one_batch ? listed : own.list(first, min(first + batch, end), boxes), visit);
+        for (uint32_t first = begin; first < end; first += batch) {
+            const int count = one_batch ? listed : own.list(first, min(first + batch, end), boxes);
+            if (!one_batch)
+                held = own.load(boxes, count, own.channel, 0, 0);
+            own.for_bins(boxes, count, held, visit);
+        }
     };
 
     auto *memory = reinterpret_cast<pack<int, 4> *>(boxes + batch);
     const totals<real> sums(memory, work.capacity);
     for (int i = int(threadIdx.x); i < work.capacity * sums.bytes_each / 16; i += int(blockDim.x))
         memory[i] = {};
-    for (; own.channel < own.end_channel; own.channel += work.chunk_channels) {
+    for (; own.channel < own.end_channel; own.move_to(own.channel + work.chunk_channels)) {
         for_all_bins([&](int total, real gradient) { sums.announce(total, gradient); });
         for_all_bins([&](int total, real gradient) { sums.add(total, gradient); });
+        held = own.load(boxes, listed, own.channel + work.chunk_channels, 0, 0);
         __syncthreads();
         own.store_all([&](int nth) { return sums.take_four(nth); });
     }
@@ -226,7 +256,7 @@ int64_t cut_into_chunks(job &work, int64_t room, int64_t threads, int64_t proces
     work.strips = divisor<uint32_t>(oar_ceil_div(work.plane, work.strip_size.value));
     // Planes go together while chunks stay plentiful, or until a box's bins fill a cache line.
     const int64_t wanted =
-        std::max(images * channels / (knob("PLENTY", 6) * processors), 16 / area);
+        std::max(images * channels / (knob("PLENTY", 4) * processors), 16 / area);
     work.chunk_channels =
         int(std::max<int64_t>(std::min({wanted, channels, room / work.plane, threads / area}), 1));
     work.capacity =
@@ -241,10 +271,10 @@ oar_status scatter(const oar_call *call, job &work) {
     const int64_t processors = limits(call).processors,
                   area = int64_t(pooling.pooled.height) * pooling.pooled.width;
     const int64_t most = knob("THREADS", 512);
-    const int64_t room = oar_min_i64(limits(call).shared_bytes - 18 * 1024, knob("ROOM", 64) << 10);
+    const int64_t room = oar_min_i64(limits(call).shared_bytes - 18 * 1024, knob("ROOM", 56) << 10);
     const int64_t chunks = cut_into_chunks(work, room / sums::bytes_each, most, processors);
 
-    const int64_t box_bins = work.chunk_channels * area;
+    const int64_t box_bins = work.box_bins = work.chunk_channels * area;
     const int64_t boxes = oar_ceil_div(pooling.counts.rows, pooling.counts.images);
     const int64_t bins = boxes * box_bins / work.strips.value; // of a chunk, if boxes lie evenly
     const int64_t shares =
@@ -274,8 +304,8 @@ oar_status scatter(const oar_call *call, job &work) {
     const size_t bytes =
         sizeof(int64_t) * boxes_per_thread * threads + size_t(work.capacity) * sums::bytes_each;
     OAR_TRY(launch(call,
-                   most > 512       ? scatter_gradient<T, 2>
-                   : knob("FAT", 0) ? scatter_gradient<T, 1>
+                   most > 512       ? scatter_gradient<T, 1>
+                   : knob("FAT", 1) ? scatter_gradient<T, 1>
                                     : scatter_gradient<T, 3>,
                    {blocks, threads, bytes, shares}, work));
     return launch(call, add_shares<T>, {shares > 1 ? blocks : 0, threads}, work, int(shares));
