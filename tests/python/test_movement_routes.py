@@ -5,6 +5,7 @@ import pytest
 
 import oarlock
 from backends import Own, available
+from graphs import assert_replays
 
 
 @pytest.fixture(params=[each for each in available() if each.values[0][0] is Own])
@@ -118,3 +119,46 @@ def test_argmax_in_parts(device, rng, shape, dtype, step):
     there = device.put(x)
     results = device.get([oarlock.argmax(there, 1), oarlock.argmin(there, 1)])
     np.testing.assert_array_equal(results, [x.argmax(1), x.argmin(1)])
+
+
+@pytest.mark.gpu
+def test_argmax_in_parts_on_many_streams(rng):
+    """More streams than have counters of their own."""
+    torch = pytest.importorskip("torch")
+    x = torch.from_numpy(rng.standard_normal((96, 1_000_000), np.float32)).cuda()
+    torch.cuda.synchronize()
+    results = []
+    for i, row in enumerate(x):
+        with torch.cuda.stream(torch.cuda.Stream(priority=-(i % 3))):
+            results.append(oarlock.argmax(row))
+    torch.cuda.synchronize()
+    assert torch.equal(torch.stack(results), x.argmax(1))
+
+
+@pytest.mark.gpu
+def test_argmax_in_parts_replays(rng):
+    assert_replays(
+        lambda x: [oarlock.argmax(x, 1)],
+        lambda x: [x.argmax(1)],
+        lambda: [rng.standard_normal((2, 500_000), np.float32)],
+    )
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32", "float64"])
+@pytest.mark.parametrize(
+    ("rows", "length", "queries"),
+    [
+        (2, 5000, 3001),
+        (2, 7000, 70_001),
+        (600, 3, 300),
+        (1, 3000, 700_001),
+        (1, 300_001, 700_001),
+        (3, 90_001, 230_001),
+        (140, 700, 5001),
+    ],
+)
+def test_many_searches(device, rng, dtype, rows, length, queries):
+    table = np.sort(rng.integers(-30_000, 30_000, (rows, length)).astype(dtype))
+    values = rng.integers(-31_000, 31_000, (rows, queries)).astype(dtype)
+    places = oarlock.searchsorted(device.put(table), device.put(values))
+    np.testing.assert_array_equal(device.get(places), oarlock.searchsorted(table, values))

@@ -7,8 +7,6 @@
 #include "stretch.cuh"
 #include "take.h"
 
-#include "ops/knob.h"
-
 namespace taking {
 
 // In items or indices.
@@ -110,7 +108,7 @@ inline gpu::grid plan_tiles(const oar_take &take, const gpu::device_limits &limi
     const int64_t room = limits.shared_bytes - 1024;
 
     // Strips have two sectors across if they can, or else one.
-    const int64_t wide = knob("GM_WIDE", 2) * sector;
+    const int64_t wide = 2 * sector;
     const int64_t width = oar_min_i64(inner.extent, (length * wide <= room ? wide : sector) / size);
     const int64_t held = oar_min_i64(length, room / (width * size)), bytes = held * width * size;
     const int threads = 2 * bytes > room ? most_tile_threads : 4 * bytes > room ? 512 : 256;
@@ -122,8 +120,8 @@ inline gpu::grid plan_tiles(const oar_take &take, const gpu::device_limits &limi
     const int64_t holding = held * width * oar_min_i64(gap, sector);
     const int64_t picking =
         share_rows * (inner.index_stride != 0 ? width * sector : oar_max_i64(width * size, sector));
-    if (length * inner.extent * size < knob("GM_CACHED", cached_bytes) || 2 * held < length ||
-        share_rows * width < least_picks || picking < knob("GM_GAIN", 3) * holding ||
+    if (length * inner.extent * size < cached_bytes || 2 * held < length ||
+        share_rows * width < least_picks || picking < 2 * holding ||
         (inner.index_stride == 0 && width * size >= sector))
         return {};
 

@@ -12,7 +12,9 @@ namespace {
 
 using entry = copy_batch::entry;
 
-constexpr int direct_units = 4; // for each thread
+// For each thread.
+constexpr __host__ __device__ int direct_units(int64_t unit) { return unit < 4 ? 8 : 4; }
+
 constexpr int tile_bits = 11, tile_units = 1 << tile_bits;
 
 // Keeps units that are a power of two apart in different banks.
@@ -72,7 +74,8 @@ __device__ void move_block(const entry &copy, uint32_t block) {
         if (copy.row_bits > 0)
             return move_tile<Unit>(copy, block);
     }
-    move_units<Unit, direct_units>(copy, block * (direct_units * block_threads) + threadIdx.x, 0);
+    constexpr int batch = direct_units(sizeof(Unit));
+    move_units<Unit, batch>(copy, block * (batch * block_threads) + threadIdx.x, 0);
 }
 
 __global__ void __launch_bounds__(block_threads)
@@ -132,7 +135,7 @@ oar_status copy_batch::add(const oar_tensor *source, const oar_tensor *target) {
     entry &copy = table_.copies[table_.count];
     copy = {plan.source,        plan.target,        uint32_t(units),   0,
             uint8_t(plan.item), uint8_t(plan.rank), uint8_t(row_bits), {}};
-    int64_t blocks = oar_ceil_div(units, direct_units * block_threads);
+    int64_t blocks = oar_ceil_div(units, direct_units(plan.item) * block_threads);
     if (row_bits > 0) {
         std::swap(plan.axes[1], plan.axes[nearest]);
         copy.count = uint32_t(plan.axes[0].extent);

@@ -82,16 +82,30 @@ bool widen_reversed_rows(oar_copy_plan &plan) {
     return true;
 }
 
+// Whether wide units use all of each sector that a block reads.
+bool suits_direct(const oar_copy_plan &plan, int unit) {
+    constexpr int64_t sector_bytes = 32, block_bytes = 4096;
+    if (unit < 8 || plan.rank == 0 || plan.item >= 2 * sector_bytes)
+        return unit >= 8;
+    const int64_t row_bytes = plan.axes[0].extent * plan.item;
+    if (knob("GM_OLD", 0))
+        return oar_abs_i64(plan.axes[0].from) <= plan.item;
+    switch (oar_copy_nearest_axis(&plan, 0)) {
+    case 0: return row_bytes >= sector_bytes || oar_abs_i64(plan.axes[0].from) <= plan.item;
+    case 1:
+        return plan.axes[1].to == row_bytes && plan.axes[1].extent * plan.item >= sector_bytes &&
+               row_bytes * plan.axes[1].extent <= block_bytes;
+    default: return false;
+    }
+}
+
 oar_status copy(const oar_call *call, oar_copy_plan &plan) {
     const int64_t item = plan.item;
     if (widen_reversed_rows(plan))
         return copy_direct(call, plan, int(item));
     const int unit = unit_dividing(placement_bits(plan) | uint64_t(item));
-    // Whole sectors on both sides, or neighbours in the target that are so in the source too.
-    const bool coalesced =
-        unit >= 8 && (item >= 64 || plan.rank == 0 || oar_abs_i64(plan.axes[0].from) <= item);
     bool done = false;
-    if (!coalesced && !knob("GM_DIRECT", 0) && oar_copy_items(&plan) * item > few_units * unit) {
+    if (!suits_direct(plan, unit) && oar_copy_items(&plan) * item > few_units * unit) {
         OAR_TRY(copy_transposed(call, plan, rival::staged, &done));
         if (!done)
             OAR_TRY(copy_staged(call, plan, &done));

@@ -3,7 +3,6 @@
 #include "keys.cuh"
 
 #include "gpu/arrival.cuh"
-#include "ops/knob.h"
 
 #include "extreme.h"
 
@@ -13,7 +12,7 @@ using gpu::search::key_of;
 
 constexpr int block_threads = 256, most_threads = 1024, unrolled = 4;
 constexpr int64_t longest_part = 1 << 30; // positions within a part have 32 bits
-constexpr int64_t launch_bytes = 384;     // a thread scans these in about the time of a merge
+constexpr int64_t merge_bytes = 128;      // a thread scans these in about the time of a merge
 
 // The greatest key wins; for argmin the keys are inverted.
 template <typename Key, typename Position>
@@ -276,8 +275,8 @@ oar_status launch_in_parts(const oar_call *call, form whole, form cut, plan p, i
                            int64_t block_bytes) {
     const int64_t thread_bytes = 64, device_threads = int64_t(gpu::limits(call).processors) * 1024;
     p.part_length = longest_part;
-    if (p.e.length <= longest_part && (block_bytes <= knob("GM_LB", launch_bytes) * whole.threads ||
-                                       2 * blocks * whole.threads > device_threads))
+    if (p.e.length <= longest_part &&
+        (block_bytes <= merge_bytes * whole.threads || 2 * blocks * whole.threads > device_threads))
         return gpu::launch(call, whole.kernel, {blocks, whole.threads}, p);
     const int64_t filling = device_threads / (blocks * cut.threads);
     const int64_t wanted = oar_min_i64(filling, block_bytes / (thread_bytes * cut.threads));
@@ -301,10 +300,10 @@ oar_status launch_rows(const oar_call *call, plan p, int64_t device_threads) {
     const int usual =
         log2_up(oar_max_i64(oar_min_i64(packs / unrolled, 8), packs / (4 * unrolled)));
     const int filling = log2_up(oar_min_i64(packs, device_threads / p.outputs));
-    const int64_t most = bytes <= knob("GM_LB", launch_bytes) * most_threads ||
-                                 p.outputs * most_threads * 2 > device_threads
-                             ? oar_min_i64(device_threads / p.outputs, most_threads)
-                             : 0;
+    const int64_t most =
+        bytes <= merge_bytes * most_threads || p.outputs * most_threads * 2 > device_threads
+            ? oar_min_i64(device_threads / p.outputs, most_threads)
+            : 0;
     p.group_bits = int(oar_min_i64(oar_max_i64(usual, filling),
                                    gpu::order::bit_width(oar_max_i64(most, block_threads)) - 1));
     const int threads = int(oar_max_i64(block_threads, 1 << p.group_bits));

@@ -226,6 +226,21 @@ tree_plan plan_tree(const oar_search &s, int key_size, int64_t top, bool stored)
     return plan;
 }
 
+// The blocks for each row, of which `resident` run at once. More of them even out the last wave,
+// but each has to fill a top of `top` keys, and takes `tile` queries at a time.
+int64_t choose_shares(const oar_search &s, int64_t resident, int64_t tile, int64_t top) {
+    const int64_t tiles = oar_ceil_div(s.queries, tile);
+    int64_t best = 1, least_cost = INT64_MAX;
+    for (int64_t waves = 1; waves <= 4; waves++) {
+        const int64_t shares = oar_min_i64(oar_max_i64(waves * resident / s.rows, 1), tiles);
+        const int64_t cost = oar_ceil_div(s.rows * shares, resident) *
+                             ((oar_ceil_div(tiles, shares) + 1) * tile + top / 2);
+        if (cost < least_cost)
+            best = shares, least_cost = cost;
+    }
+    return best;
+}
+
 template <typename Bits>
 oar_status launch_tree(const oar_call *call, const oar_search &s) {
     using Key = key_of<Bits>;
@@ -239,11 +254,11 @@ oar_status launch_tree(const oar_call *call, const oar_search &s) {
     };
     // A tree in workspace costs a launch, but spares each block the scattered reads of its top.
     const int64_t most = fitting(per_processor);
-    const bool stored = !knob("GM_UNSTORED", 0) && s.rows <= max_rows && per_processor >= 2048 &&
-                        s.length > oar_max_i64(8 * most, 65536);
-    const int64_t top = stored || s.length <= most || s.rows == 1
+    const bool stored =
+        s.rows <= max_rows && per_processor >= 2048 && s.length > oar_max_i64(8 * most, 65536);
+    const int64_t top = stored || s.length <= most || s.rows < limits.processors
                             ? most
-                            : fitting(per_processor / knob("GM_TOPDIV", 3));
+                            : fitting(per_processor / 3);
     const tree_plan plan = plan_tree(s, sizeof(Key), top, stored);
 
     const size_t shared_bytes = sizeof(Key) << plan.depth;
@@ -251,14 +266,7 @@ oar_status launch_tree(const oar_call *call, const oar_search &s) {
                         : s.queries >= block_threads * batch ? block_threads
                                                              : 64;
     const int64_t resident = limits.processors * (most_threads / threads);
-    // One row fills the device exactly once. Many rows do so several times, which evens out the
-    // tail.
-    const int64_t wanted = s.rows == 1          ? resident
-                           : knob("GM_WAVE", 0) ? oar_max_i64(resident / s.rows, 1)
-                                                : oar_ceil_div(4 * resident, s.rows);
-    const int64_t shares = oar_min_i64(
-        wanted,
-        oar_ceil_div(s.queries, oar_max_i64(threads * batch, s.rows == 1 ? 0 : 1 << plan.depth)));
+    const int64_t shares = choose_shares(s, resident, threads * batch, int64_t(1) << plan.depth);
     index_guard guard;
     OAR_TRY(guard_sorter(call, s, s.rows * shares, &guard));
     Key *trees = nullptr;

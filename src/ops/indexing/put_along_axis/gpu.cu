@@ -227,7 +227,7 @@ struct staged_put {
         constexpr bool in_output = sums_in_place<Rule>;
         const bool sparse = call->created && lines.inner == p.inner && !in_output &&
                             (knob("GM_ROUTE", 0) == 3 ||
-                             (knob("GM_ROUTE", 0) != 2 && elements > 8 * updates + (1 << 20)));
+                             (knob("GM_ROUTE", 0) != 2 && elements > 40 * updates + (1 << 20)));
         const int64_t slot_count = p.outer * p.length * lines.inner;
         if (in_output)
             slots = reinterpret_cast<Slot *>(p.out);
@@ -275,12 +275,11 @@ struct tiling {
 // that reading them once for each of its tiles would cost too much, unless processors would idle.
 tiling choose_tiles(const oar_put &p, int64_t slot_bytes, const gpu::device_limits &limits) {
     const int64_t work = p.outer * p.inner * (p.length + p.count);
-    const int64_t usual = oar_min_i64(
-        knob("GM_USUAL", 8192), oar_max_i64(2048, work / (knob("GM_PER", 3) * limits.processors)));
-    const int64_t width = p.inner < 16 ? p.inner : knob("GM_WIDTH", 8),
+    const int64_t usual =
+        oar_min_i64(8192, oar_max_i64(2048, work / (knob("GM_PER", 3) * limits.processors)));
+    const int64_t width = p.inner < 16 ? p.inner : 8,
                   columns = p.outer * oar_ceil_div(p.inner, width);
-    const int64_t cuts =
-        oar_min_i64(oar_max_i64(limits.processors / columns, 1), knob("GM_CUTS", 1000));
+    const int64_t cuts = oar_max_i64(limits.processors / columns, 1);
     const int64_t along =
         oar_min_i64(oar_max_i64(oar_ceil_div(p.length, cuts), p.count / 16), 8 * p.count);
     const int64_t most =
@@ -295,24 +294,40 @@ bool fits_32_bits(const oar_put &p) {
     return oar_max_i64(reach, p.outer * p.inner * oar_max_i64(p.length, p.count)) < 1 << 30;
 }
 
+// Whether launches over the whole output beat one over these tiles.
+template <typename Rule>
+bool prefers_stages(const oar_call *call, const oar_put &p, const tiling &tiles) {
+    const int64_t processors = gpu::limits(call).processors;
+    const int64_t work = p.outer * p.inner * (p.length + p.count);
+    // A block gets through this many updates in the time that the host needs for the stages.
+    const int64_t few = Rule::adds || p.inner > 1 ? 32768 : 65536;
+    const int64_t per_tile = p.count * tiles.extents.outer * tiles.extents.inner;
+    if (per_tile > oar_max_i64(few, 8 * work / processors) ||
+        (tiles.cuts > 4 && per_tile * oar_ceil_div(tiles.count(), processors) > few))
+        return true;
+    if (work <= 1 << 21)
+        return false;
+    // Long rows with one index each stream better than a tile's narrow strips.
+    if (tiles.strips > 1 &&
+        (p.index_strides.inner == 0 || (sums_in_place<Rule> && p.index_run >= 32)))
+        return true;
+    // Sums in place take just a copy and one atomic for each update. Those are cheap where they are
+    // few, or where the lines are so short that a warp's fall in a few rows.
+    return sums_in_place<Rule> && call->created && (tiles.strips > 1 || p.arr == p.out) &&
+           (4 * p.count <= p.length || (p.length <= 4 && p.inner >= 32));
+}
+
 template <typename Rule>
 oar_status launch(const oar_call *call, const oar_put &p) {
     if (!fits_32_bits(p))
         return staged_put<Rule, uint64_t>{call}.run(p);
     constexpr int64_t slot_bytes = sizeof(typename Rule::slot);
     const gpu::device_limits &limits = gpu::limits(call);
-    const int64_t work = p.outer * p.inner * (p.length + p.count);
     const tiling tiles = choose_tiles(p, slot_bytes, limits);
     const position<uint32_t> extents = tiles.extents;
     const int64_t cuts = tiles.cuts, per_tile = p.count * extents.outer * extents.inner;
-    // Long rows with one index each stream better than a tile's narrow strips.
-    const bool in_rows = p.index_strides.inner == 0 && tiles.strips > 1 && work > 1 << 21;
-    const bool rereads = cuts > 4 && per_tile > 32768;
     const int64_t route = knob("GM_ROUTE", 0);
-    if (route == 2 || route == 3 ||
-        (route == 0 &&
-         (in_rows || rereads || per_tile > oar_max_i64(32768, 8 * work / limits.processors))) ||
-        per_tile > 1 << 20)
+    if (route >= 2 || (route == 0 && prefers_stages<Rule>(call, p, tiles)) || per_tile > 1 << 18)
         return staged_put<Rule, uint32_t>{call}.run(p);
 
     const shared_tile<Rule> t = {{extents.outer, extents.along, extents.inner},
@@ -328,12 +343,15 @@ oar_status launch(const oar_call *call, const oar_put &p) {
     const int threads = resident <= 1   ? most_threads
                         : resident == 2 ? most_threads / 2
                                         : block_threads;
-    const bool sparse =
-        knob("GM_SPARSE", Rule::adds ? 16 : 4) * p.count * (Rule::adds ? cuts : 1) <= p.length;
+    // The share of elements below which it pays to visit only the touched ones. Sums read all of a
+    // line's updates twice more for that.
+    const int64_t rarity = Rule::adds                        ? (sums_in_place<Rule> ? 16 : 3) * cuts
+                           : sizeof(typename Rule::type) < 4 ? knob("GM_RARE", 4)
+                                                             : 8;
+    const bool sparse = rarity * p.count <= p.length;
     const bool stretches = tiles.strips == 1 && gpu::aligned(sizeof(piece), p.arr, p.out);
     passage way = passage::by_element;
-    if (sparse && (p.arr == p.out || (!stretches && call->created && knob("GM_COPY", 0)))) {
-        OAR_TRY(copy_elements(call, p));
+    if (sparse && p.arr == p.out) {
         way = passage::none;
     } else if (stretches) {
         way = sparse ? passage::around_slots : sums_in_place<Rule> ? passage::as_slots : way;

@@ -103,14 +103,17 @@ inline bool plan_picking(const oar_concat_args &args, int axis, picked_layout &l
     for (int32_t i = 0; i < args.x.count; i++) {
         const oar_tensor &x = args.x.tensor[i];
         for (int a = 0; a < x.rank; a++)
-            if (x.shape[a] > 1 && oar_abs_i64(x.strides[a]) > most_stride / x.shape[a])
+            if (oar_min_i64(oar_abs_i64(x.strides[a]), INT32_MAX) * (x.shape[a] - 1) > most_stride)
                 return false;
-        scattered |= oar_abs_i64(x.strides[layout.axes[0]]) * size >= sector_bytes;
+        scattered |= x.shape[layout.axes[0]] > 1 &&
+                     oar_abs_i64(x.strides[layout.axes[0]]) * size >= sector_bytes;
     }
+    // Other methods would write narrow inputs' sectors in parts.
+    const int64_t row_bytes = oar_tensor_extent(out, axis, out->rank) * size;
+    if (!scattered && size > 1 && row_bytes < knob("GM_NARROW", 4) * sector_bytes * args.x.count)
+        return true;
     // As many as the device moves while the host would prepare the other methods.
-    const int64_t few =
-        ((int64_t(1) << 20) + (int64_t(args.x.count) << 15)) * knob("GM_PICK", 2) / 2;
-    return elements <= (scattered ? few : 2 * few);
+    return elements <= (1 << 21) + (int64_t(args.x.count) << (scattered ? 15 : 16));
 }
 
 template <int Capacity>
