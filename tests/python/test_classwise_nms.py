@@ -58,6 +58,14 @@ def candidates(scores, top_k):
     return first(order[computed(scores)[order] > 0.25], top_k)
 
 
+def test_the_threshold_is_rounded_before_it_adapts(backend):
+    """In float32 it is not above 0.5, so it stays above the two boxes' IoU of 0.4."""
+    boxes, scores = one_class([SQUARE, [0, 0, 10, 4]], [0.9, 0.8])
+    options = {"nms_threshold": 0.5 + 2**-30, "nms_eta": 0.5}
+    counts = multiclass(*backend.put([boxes, scores]), **options)[2]
+    assert_array_equal(backend.get(counts), [2])
+
+
 @given(
     shape=SHAPES,
     dtype=st.sampled_from(FLOATS),

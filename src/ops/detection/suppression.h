@@ -8,8 +8,10 @@
 #define OAR_NMS_MOST (1 << 30)
 
 // `value` rounded to the type in which `dtype` is computed.
-OAR_SHARED double oar_as_computed(oar_dtype dtype, double value) {
-    return dtype == OAR_F64 ? value : (double)(float)value;
+static inline double oar_as_computed(oar_dtype dtype, double value) {
+    // gcc 12 drops two neighbouring round trips through float when it makes a vector of them.
+    const volatile float narrow = (float)value;
+    return dtype == OAR_F64 ? value : narrow;
 }
 
 // Greedy NMS takes boxes best first, and keeps each that clashes (see iou_tmpl.h) with no kept one
@@ -35,7 +37,8 @@ OAR_SHARED bool oar_nms_is_adapting(const oar_nms_rule *rule) {
 // After each kept box.
 OAR_SHARED void oar_nms_adapt(oar_nms_rule *rule) {
     if (oar_nms_is_adapting(rule))
-        rule->threshold = oar_as_computed(rule->dtype, rule->threshold * rule->eta);
+        rule->threshold = rule->dtype == OAR_F64 ? rule->threshold * rule->eta
+                                                 : (float)rule->threshold * (float)rule->eta;
 }
 
 // `count`, or `limit` if that is less and not negative.
