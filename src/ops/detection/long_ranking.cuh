@@ -118,8 +118,11 @@ __global__ void __launch_bounds__(run_threads)
             __syncthreads();
             atomicAdd(&ranks[lane()], lessers);
             __syncthreads();
-            if (warp() == 0 && base + lane() < length && ranks[lane()] < to.most)
+            const bool is_wanted = warp() == 0 && base + lane() < length && ranks[lane()] < to.most;
+            if (is_wanted)
                 out.put(ranks[lane()], own);
+            if (__syncthreads_count(is_wanted) < warp_width)
+                break;
         }
         if (task == first) {
             int total = 0;

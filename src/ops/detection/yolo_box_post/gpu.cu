@@ -76,33 +76,33 @@ class cell {
 
 // Each image's cells that pass, as rows to rank. An entry is the label plus one, above the score's
 // key, above the cell's number.
-template <typename Real>
+template <typename Real, typename Entry>
 struct candidates {
-    static constexpr int label_shift = 32 + 8 * sizeof(Real);
+    static constexpr int key_bits = 8 * sizeof(Real);
 
     maps<Real> all;
-    uint128_t *entries; // [images, cells]
+    entry_format<Entry> format;
+    Entry *entries; // [images, cells]
     int32_t *counts;
     ranked_boxes<Real> ranked;
     Real *objectness; // beside `ranked`
 
     __device__ int length(int64_t image) const { return counts[image]; }
-    __device__ uint128_t entry(int64_t image, int i) const {
-        return entries[image * all.cells + i];
-    }
-    __device__ void place(int64_t image, int rank, uint128_t own) const {
-        const cell<Real> at(all, image, int(uint32_t(own)));
+    __device__ Entry entry(int64_t image, int i) const { return entries[image * all.cells + i]; }
+    __device__ void place(int64_t image, int rank, Entry own) const {
+        const int number = int(format.index(own));
+        const cell<Real> at(all, image, number);
         const Real confidence = at[4];
-        ranked.set(image, rank, int(uint32_t(own)), at.decode(), int64_t(own >> label_shift) - 1);
+        ranked.set(image, rank, number, at.decode(), int64_t(format.key(own) >> key_bits) - 1);
         objectness[image * all.cells + rank] = confidence;
     }
     __device__ void finish(int64_t, int) const {}
 };
 
 // A lane has a cell, and the block's warps share its classes.
-template <typename Real>
+template <typename Real, typename Entry>
 __global__ void __launch_bounds__(find_threads)
-    find_candidates(const __grid_constant__ candidates<Real> found, segment_grid blocks) {
+    find_candidates(const __grid_constant__ candidates<Real, Entry> found, segment_grid blocks) {
     __shared__ Real bests[find_threads];
     __shared__ int labels[find_threads];
     const maps<Real> &all = found.all;
@@ -133,9 +133,9 @@ __global__ void __launch_bounds__(find_threads)
                 consider(bests[other], labels[other]);
             const int slot = warp_append(&found.counts[image], passes);
             if (passes)
-                found.entries[image * all.cells + slot] =
-                    uint128_t(label + 1) << candidates<Real>::label_shift |
-                    uint128_t(score_key(label < 0 ? objectness : best)) << 32 | uint32_t(number);
+                found.entries[image * all.cells + slot] = found.format.make(
+                    Entry(label + 1) << found.key_bits | score_key(label < 0 ? objectness : best),
+                    number);
         }
         __syncthreads();
     }
@@ -185,12 +185,13 @@ maps<Real> maps_of(const oar_yolo_box_post_args &args) {
     return all;
 }
 
-template <typename Real>
+template <typename Real, typename Entry>
 oar_status detect(const oar_call *call, const oar_nms_rule &rule) {
     const auto &args = gpu::args<oar_yolo_box_post_args>(call);
     const packing pack(args.out.output, args.nms_rois_num.output);
-    candidates<Real> found = {maps_of<Real>(args), nullptr, nullptr, {}, nullptr};
-    const int cells = found.all.cells;
+    const int cells = int(oar_yolo_post_cells(&args));
+    candidates<Real, Entry> found = {
+        maps_of<Real>(args), entry_format<Entry>(cells), nullptr, nullptr, {}, nullptr};
     grid_suppressor<Real> nms(call, pack.images, cells, rule, true);
     if (cells < tree_cells)
         nms.do_without_tree();
@@ -204,10 +205,10 @@ oar_status detect(const oar_call *call, const oar_nms_rule &rule) {
     found.ranked = nms.input;
     OAR_TRY(gpu::fill_bytes(call, found.counts, 0, pack.images * sizeof *found.counts));
     const segment_grid blocks(call, pack.images, oar_ceil_div(cells, warp_width), 32);
-    OAR_TRY(gpu::launch(call, find_candidates<Real>, blocks.of(find_threads), found, blocks));
-    OAR_TRY(cells > (getenv("GD_LONG") ? 0 : long_row)
-                ? rank_long_rows(call, found, pack.images, cells, cells)
-                : rank_by_counting(call, found, pack.images, cells));
+    OAR_TRY(
+        gpu::launch(call, find_candidates<Real, Entry>, blocks.of(find_threads), found, blocks));
+    OAR_TRY(cells > long_row ? rank_long_rows(call, found, pack.images, cells, cells)
+                             : rank_by_counting(call, found, pack.images, cells));
     OAR_TRY(nms.run(call));
     return gpu::launch(call, write_rows<Real>, pack.blocks(call, 1024), nms.input, found.objectness,
                        nms.output, pack,
@@ -219,7 +220,12 @@ oar_status run(const oar_call *call) {
     const oar_nms_rule rule = oar_yolo_post_rule(&args);
     if (rule.limit == 0)
         return clear_counts(call, args.nms_rois_num.output);
-    return for_real(rule.dtype, [&](auto real) { return detect<decltype(real)>(call, rule); });
+    if (rule.dtype == OAR_F64)
+        return detect<double, uint128_t>(call, rule);
+    using gpu::order::bit_width;
+    return bit_width(args.class_num.integer) + bit_width(rule.limit) < 32
+               ? detect<float, uint64_t>(call, rule)
+               : detect<float, uint128_t>(call, rule);
 }
 
 } // namespace
