@@ -10,7 +10,7 @@ typedef struct job {
     const oar_roi_pooling *pooling;
     const oar_roi_plan *plans;
     const uint64_t *order; // boxes, in the low halves; NULL for their own order
-    int64_t group_boxes, blocks, bands;
+    int64_t group_boxes, blocks, bands, stagger;
     int32_t lanes;
     oar_roi_source source;              // at the first image and channel
     int64_t image_stride, block_stride; // bytes
@@ -79,9 +79,12 @@ static void pool_items(void *opaque, int64_t begin, int64_t end, int32_t worker)
     int64_t block = within / boxes, nth = within % boxes, band = begin % j->bands;
     for (int64_t item = begin; item < end; band = 0) {
         const int64_t count = oar_min_i64(j->bands - band, end - item);
-        if (nth + 1 < boxes)
-            prefetch_plan(&j->plans[box_at(j, first + nth + 1)]);
-        pool_box(j, box_at(j, first + nth), block, band, band + count, scratch);
+        // Each block begins at another box, so that threads do not write side by side.
+        const int64_t turned = nth + block * j->stagger,
+                      own = turned - (turned < boxes ? 0 : boxes);
+        if (own + 1 < boxes)
+            prefetch_plan(&j->plans[box_at(j, first + own + 1)]);
+        pool_box(j, box_at(j, first + own), block, band, band + count, scratch);
         item += count;
         if (++nth < boxes)
             continue;
@@ -205,6 +208,7 @@ oar_status oar_roi_pool_on_cpu(const oar_call *call, const oar_roi_pooling *pool
         OAR_TRY(pack_features(call, &j));
     const int64_t slots = oar_roi_plans_fill(call, pooling, j.source.by_rows ? j.lanes : 1, &plans);
     j.group_boxes = j.source.by_rows || packing_repays ? rows : 1;
+    j.stagger = getenv("PLAIN") ? 0 : j.group_boxes / j.blocks;
     if (j.blocks > 1 && !packing_repays)
         OAR_TRY(order_boxes(call, &j));
 
