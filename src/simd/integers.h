@@ -1,4 +1,4 @@
-// From floats to 32-bit integers, and from those to other widths.
+// Conversions to and from 32-bit integers.
 #pragma once
 
 #include "simd/items.h"
@@ -8,7 +8,9 @@
 //
 // v_saturate_to_16 and v_saturate_to_8 clamp the lanes of 2 or 4 vectors into one.
 //
-// v_widen_i32 extends the signs of the low or the high half of the lanes.
+// v_widen_i32 and v_widen_to_f64 convert the low or the high half of the lanes.
+//
+// v_load_signed loads LANES32 integers of 1 or 2 bytes.
 #if VEC_BYTES == 64
 
 VEC_INLINE vi32 v_truncate_f32(vf32 x) { return (vi32)_mm512_cvttps_epi32(x); }
@@ -31,6 +33,14 @@ VEC_INLINE vi64 v_widen_i32(vi32 v, bool high) {
     return (vi64)_mm512_cvtepi32_epi64(high ? _mm512_extracti64x4_epi64((__m512i)v, 1)
                                             : _mm512_castsi512_si256((__m512i)v));
 }
+VEC_INLINE vf64 v_widen_to_f64(vi32 v, bool high) {
+    return _mm512_cvtepi32_pd(high ? _mm512_extracti64x4_epi64((__m512i)v, 1)
+                                   : _mm512_castsi512_si256((__m512i)v));
+}
+VEC_INLINE vi32 v_load_signed(const void *from, int size) {
+    return (vi32)(size == 1 ? _mm512_cvtepi8_epi32(_mm_loadu_si128(from))
+                            : _mm512_cvtepi16_epi32(_mm256_loadu_si256(from)));
+}
 
 #elif VEC_BYTES == 32
 
@@ -52,6 +62,14 @@ VEC_INLINE vu8 v_saturate_to_8(const vi32 v[4], bool is_signed) {
 VEC_INLINE vi64 v_widen_i32(vi32 v, bool high) {
     return (vi64)_mm256_cvtepi32_epi64(high ? _mm256_extracti128_si256((__m256i)v, 1)
                                             : _mm256_castsi256_si128((__m256i)v));
+}
+VEC_INLINE vf64 v_widen_to_f64(vi32 v, bool high) {
+    return _mm256_cvtepi32_pd(high ? _mm256_extracti128_si256((__m256i)v, 1)
+                                   : _mm256_castsi256_si128((__m256i)v));
+}
+VEC_INLINE vi32 v_load_signed(const void *from, int size) {
+    return (vi32)(size == 1 ? _mm256_cvtepi8_epi32(_mm_loadl_epi64(from))
+                            : _mm256_cvtepi16_epi32(_mm_loadu_si128(from)));
 }
 
 #else
@@ -80,5 +98,12 @@ VEC_INLINE vu8 v_saturate_to_8(const vi32 v[4], bool is_signed) {
     return v_even_items(v_clamp_pair(v, 8, is_signed), v_clamp_pair(v + 2, 8, is_signed), 1);
 }
 VEC_INLINE vi64 v_widen_i32(vi32 v, bool high) { return (vi64){v[2 * high], v[2 * high + 1]}; }
+VEC_INLINE vf64 v_widen_to_f64(vi32 v, bool high) { return (vf64){v[2 * high], v[2 * high + 1]}; }
+VEC_INLINE vi32 v_load_signed(const void *from, int size) {
+    const int8_t *bytes = from;
+    const int16_t *halves = from;
+    return size == 1 ? (vi32){bytes[0], bytes[1], bytes[2], bytes[3]}
+                     : (vi32){halves[0], halves[1], halves[2], halves[3]};
+}
 
 #endif

@@ -22,26 +22,29 @@ OAR_CAST_INLINE double oar_one_nan_f64(double x) {
     return x == x ? x : oar_f64_from_bits(INT64_MAX);
 }
 
-// Rounds to odd at bit 11, after which a double holds any 64-bit integer.
-OAR_CAST_INLINE uint64_t oar_odd_at_bit_11(uint64_t bits) {
-    return (bits | ((bits & 0x7FF) + 0x7FF)) & ~UINT64_C(0x7FF);
+OAR_CAST_INLINE uint64_t oar_odd_at_bit(uint64_t bits, int bit) {
+    const uint64_t below = (UINT64_C(1) << bit) - 1;
+    return (bits | ((bits & below) + below)) & ~below;
 }
 
 // A float that narrows to f16 or bf16 as `x` itself would.
 OAR_CAST_INLINE float oar_cast_for_half_f32(float x) { return oar_one_nan_f32(x); }
 OAR_CAST_INLINE float oar_cast_for_half_f64(double x) {
-    return oar_one_nan_f32(oar_f64_to_odd_f32(x));
+    // 14 significant bits are enough for either, and so few that a float holds them down to far
+    // below the least bf16.
+    return oar_one_nan_f32((float)oar_f64_from_bits(oar_odd_at_bit(oar_f64_bits(x), 39)));
 }
 OAR_CAST_INLINE float oar_cast_for_half_i32(int32_t x) {
     const bool exact = ((uint32_t)x + (1U << 24)) >> 25 == 0;
     return (float)(exact ? x : (x | ((x & 0xFF) + 0xFF)) & ~0xFF); // rounded to odd at bit 8
 }
+// Rounded to odd at bit 11, any 64-bit integer fits a double.
 OAR_CAST_INLINE float oar_cast_for_half_i64(int64_t x) {
     const bool exact = ((uint64_t)x + (UINT64_C(1) << 53)) >> 54 == 0;
-    return oar_f64_to_odd_f32((double)(exact ? x : (int64_t)oar_odd_at_bit_11((uint64_t)x)));
+    return oar_f64_to_odd_f32((double)(exact ? x : (int64_t)oar_odd_at_bit((uint64_t)x, 11)));
 }
 OAR_CAST_INLINE float oar_cast_for_half_u64(uint64_t x) {
-    return oar_f64_to_odd_f32((double)(x >> 53 == 0 ? x : oar_odd_at_bit_11(x)));
+    return oar_f64_to_odd_f32((double)(x >> 53 == 0 ? x : oar_odd_at_bit(x, 11)));
 }
 
 #define CAST_CARRIER float

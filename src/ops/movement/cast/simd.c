@@ -116,22 +116,27 @@ VEC_INLINE void store_each(const void *restrict carried, oar_dtype carrier, void
 }
 
 // False unless all the integers are small, so that a float holds them.
-VEC_INLINE bool to_exact_floats(const uint64_t *restrict integers, bool is_signed,
+VEC_INLINE bool to_exact_floats(const void *restrict integers, oar_dtype dtype,
                                 float *restrict floats, int64_t count) {
-    uint64_t bits = 0;
+    const uint32_t *narrow = integers, offset = dtype == OAR_U64 ? 0 : 1 << 23;
+    const uint64_t *wide = integers;
+    uint32_t narrow_bits = 0;
+    uint64_t wide_bits = 0;
     for (int64_t i = 0; i < count; i++) {
-        bits |= integers[i] + (is_signed ? 1 << 23 : 0);
-        floats[i] = (float)(int32_t)integers[i];
+        if (dtype == OAR_I32)
+            narrow_bits |= narrow[i] + offset;
+        else
+            wide_bits |= wide[i] + offset;
+        floats[i] = (float)(dtype == OAR_I32 ? (int32_t)narrow[i] : (int32_t)wide[i]);
     }
-    return bits >> 24 == 0;
+    return (narrow_bits | wide_bits) >> 24 == 0;
 }
 
 VEC_INLINE void store_half(const void *carried, oar_dtype carrier, void *target, oar_dtype to,
                            int64_t count) {
     float near[BATCH];
-    const bool exact =
-        carrier == OAR_F32 || ((carrier == OAR_I64 || carrier == OAR_U64) &&
-                               to_exact_floats(carried, carrier == OAR_I64, near, count));
+    const bool exact = carrier == OAR_F32 ||
+                       (carrier != OAR_F64 && to_exact_floats(carried, carrier, near, count));
     for (int64_t i = 0; !exact && i < count; i++)
         near[i] = carrier == OAR_F64   ? oar_cast_for_half_f64(((const double *)carried)[i])
                   : carrier == OAR_I32 ? oar_cast_for_half_i32(((const int32_t *)carried)[i])
@@ -177,10 +182,18 @@ VEC_INLINE void convert_each(const void *restrict source, oar_dtype from, void *
                            oar_cast_load_i32(source, from, i, false));
 }
 
+VEC_INLINE void test_halves(const uint16_t *restrict halves, uint8_t *restrict bools,
+                            int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        bools[i] = (halves[i] & 0x7FFF) != 0;
+}
+
 // Between narrow integers the compiler keeps to narrow lanes, if the carrier is never stored.
 static void convert_narrow(const void *source, oar_dtype from, void *target, oar_dtype to,
                            int64_t count) {
-    if (oar_dtype_size(from) == 2)
+    if (from >= OAR_F16)
+        test_halves(source, target, count);
+    else if (oar_dtype_size(from) == 2)
         to == OAR_BOOL ? convert_each(source, OAR_U16, target, OAR_BOOL, count)
                        : convert_each(source, OAR_U16, target, OAR_U8, count);
     else if (to != OAR_U16)
@@ -200,7 +213,7 @@ static bool convert_directly(const oar_cast_plan *plan, const void *source, void
     // A store to the carrier's own dtype changes nothing but NaNs, which f16's load has seen to.
     if (to == plan->carrier && from <= OAR_F16)
         load(plan, source, target, count);
-    else if (from < OAR_I32 && to < OAR_I32)
+    else if ((from < OAR_I32 && to < OAR_I32) || (oar_dtype_size(from) == 2 && to == OAR_BOOL))
         convert_narrow(source, from, target, to, count);
     else if (to_half && (from == OAR_U8 || (from >= OAR_F16 && from <= OAR_F32)))
         convert_to_half(source, from, target, to, count);
@@ -230,8 +243,8 @@ static void convert(const oar_cast_plan *plan, const char *source, char *target,
 void OAR_SIMD_NAME(oar_cast_elements)(const oar_cast_plan *plan, const char *source, char *target,
                                       int64_t count) {
     const int64_t from_size = oar_element_bytes(plan->from), to_size = oar_element_bytes(plan->to);
-    const bool truncates =
-        (OAR_DTYPE(plan->from) & OAR_DTYPES_FLOAT) && (OAR_DTYPE(plan->to) & OAR_DTYPES_INTEGER);
+    // AVX-512 converts any int64 as fast.
+    const bool quick = oar_cast_suits_int32(plan) && (VEC_BYTES < 64 || plan->from != OAR_I64);
     int64_t at = 0;
     if (count >= ALIGNED_FROM) { // the wider side's vectors then cross no lines
         at = from_size > to_size ? oar_items_to_line(source, 0, from_size)
@@ -240,10 +253,10 @@ void OAR_SIMD_NAME(oar_cast_elements)(const oar_cast_plan *plan, const char *sou
             convert(plan, source, target, oar_round_up(at, LANES32));
     }
     while (at < count) {
-        if (truncates)
-            at += OAR_SIMD_NAME(oar_cast_truncate)(plan, source + at * from_size,
-                                                   target + at * to_size, count - at);
-        const int64_t run = truncates ? oar_min_i64(UNUSUAL_RUN, count - at) : count - at;
+        if (quick)
+            at += OAR_SIMD_NAME(oar_cast_through_int32)(plan, source + at * from_size,
+                                                        target + at * to_size, count - at);
+        const int64_t run = quick ? oar_min_i64(UNUSUAL_RUN, count - at) : count - at;
         if (run > 0)
             convert(plan, source + at * from_size, target + at * to_size, run);
         at += run;
