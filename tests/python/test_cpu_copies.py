@@ -67,6 +67,16 @@ def test_usual_floats_with_a_few_others_to_integers(rng, source, target):
         assert_array_equal(oarlock.cast(x[part], target), expected[part], strict=True)
 
 
+@pytest.mark.parametrize("source", ["int32", "int64"])
+@pytest.mark.parametrize("target", ["float16", "float32", "float64"])
+def test_small_integers_with_a_few_others_to_floats(rng, source, target):
+    x = rng.integers(-2000, 2000, 9001)
+    x[[70, 3000, 3001, 6000, 9000]] = 2**31 - 1, -(2**31), 2**31, -(2**31) - 1, 2**40
+    x = x.astype(source)
+    with np.errstate(over="ignore"):
+        assert_array_equal(oarlock.cast(x, target), x.astype(target), strict=True)
+
+
 @pytest.mark.parametrize("layout", ["cropped", "stepped", "broadcast"])
 @pytest.mark.parametrize("shape", [(3, 41, 1001), (9, 401, 61)], ids=str)
 @pytest.mark.parametrize("dtypes", [("int16", "float64"), ("complex64", "complex128")], ids=str)
@@ -97,6 +107,18 @@ def test_distant_sparse_and_short_lines(rng, index_dtype, shape, index_shape):
     ours = oarlock.put_along_axis(arr, indices, values, 1, "add")
     np.add.at(arr, (outer, indices, inner), values)
     assert_array_equal(ours, arr)
+
+
+@pytest.mark.parametrize("layout", ["stepped", "reversed", "permuted", "broadcast"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_taking_most_of_a_strided_array(rng, layout, axis):
+    x = laid_out(random_bits(rng, (37, 21, 5, 9), "float32"), layout)
+    index = rng.integers(-21, 21, 50)
+    assert_same_bits(oarlock.gather(x, index, axis), x.take(index, axis))
+    indices = rng.integers(0, 21, (37, 21, 1, 1))
+    assert_same_bits(
+        oarlock.take_along_axis(x, indices, axis), np.take_along_axis(x, indices, axis)
+    )
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int64", "float16", "bfloat16", "float32"])

@@ -2,22 +2,7 @@
 #pragma once
 
 #include "bounds.h"
-
-// A device's strided-copy engine.
-typedef oar_status (*oar_relayout_fn)(const oar_call *call, const oar_tensor *source,
-                                      const oar_tensor *target);
-
-// Copies a tensor to workspace. `dense` may be `tensor`.
-static inline oar_status oar_make_dense(const oar_call *call, oar_relayout_fn relayout,
-                                        const oar_tensor *tensor, oar_tensor *dense) {
-    char *memory;
-    OAR_WORKSPACE(call, memory, oar_tensor_bytes(tensor));
-    oar_tensor copy = oar_tensor_view(memory, tensor->dtype, tensor->rank, tensor->shape);
-    copy.place = tensor->place;
-    OAR_TRY(relayout(call, tensor, &copy));
-    *dense = copy;
-    return OAR_OK;
-}
+#include "ops/movement/copy_plan.h"
 
 // Points `*indices` at a dense tensor in which each axis that only repeats has extent 1. That is
 // the tensor itself if it is dense already, and otherwise `*room`.

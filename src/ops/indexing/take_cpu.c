@@ -1,6 +1,12 @@
+#include "ops/movement/copy_simd.h"
 #include "take_simd.h"
 
-enum { GRAIN_ITEMS = 8192, GRAIN_BYTES = 131072, CACHED_BYTES = 1 << 19 };
+enum {
+    GRAIN_ITEMS = 8192,
+    PACKED_ITEMS = 2048,
+    FAR_ITEM_BYTES = 32, // packing so many costs as much as one pick from a line of its own
+    CACHED_BYTES = 1 << 19
+};
 
 // How much of x the indices can reach.
 static int64_t bytes_in_reach(const oar_take *take) {
@@ -10,9 +16,54 @@ static int64_t bytes_in_reach(const oar_take *take) {
     return items * take->size;
 }
 
+static void pack_axis(oar_copy_plan *plan, int64_t extent, int64_t *stride, int64_t *inner) {
+    if (extent > 1)
+        plan->axes[plan->rank++] = (oar_copy_axis){extent, *stride, *inner};
+    *stride = *inner;
+    *inner *= extent;
+}
+
+// Replaces x by a dense copy in which what one index picks is a run.
+static oar_status pack_runs(const oar_call *call, oar_take *take) {
+    oar_copy_plan plan = {take->x, NULL, take->size};
+    OAR_WORKSPACE(call, plan.target, bytes_in_reach(take));
+    take->x = plan.target;
+    int64_t inner = take->size;
+    bool placed = false; // the indexed axis
+    for (int a = 0; a <= take->rank; a++) {
+        if (!placed && (a == take->rank || take->axes[a].index_stride != 0)) {
+            pack_axis(&plan, take->indices.extent, &take->step, &inner);
+            placed = true;
+        }
+        if (a < take->rank && take->axes[a].x_stride != 0)
+            pack_axis(&plan, take->axes[a].extent, &take->axes[a].x_stride, &inner);
+    }
+    oar_copy_merge_axes(&plan);
+    oar_cpu_copy(call, &plan);
+    const oar_take before = *take;
+    take->rank = 0;
+    for (int a = 0; a < before.rank; a++)
+        oar_take_add_axis(take, before.axes[a].extent, before.axes[a].x_stride / take->size,
+                          before.axes[a].index_stride);
+    return OAR_OK;
+}
+
+// Moving each item twice in order beats moving it once alone, if the indices pick much of x.
+static bool repays_packing(const oar_take *take) {
+    if (take->rank == 0 || take->axes[0].index_stride != 0 || take->axes[0].x_stride == 0 ||
+        take->axes[0].x_stride == take->size || take->indices.extent == 0)
+        return false;
+    const int64_t count = oar_take_count(take);
+    const bool far = oar_abs_i64(take->axes[0].x_stride) >= OAR_LINE_BYTES;
+    return count >= PACKED_ITEMS &&
+           bytes_in_reach(take) <= count * (far ? FAR_ITEM_BYTES : take->size);
+}
+
 oar_status oar_take_cpu(const oar_call *call, oar_take *take) {
     if (!call->created)
         OAR_TRY(oar_cpu_check_indices(call, &take->indices));
+    if (repays_packing(take))
+        OAR_TRY(pack_runs(call, take));
     const int64_t run = oar_take_run_bytes(take);
     oar_take_job job;
     job.take = take;
@@ -33,14 +84,10 @@ oar_status oar_take_cpu(const oar_call *call, oar_take *take) {
                             take->axes[a].index_stride * oar_dtype_size(take->indices.dtype)};
     const int64_t reach = bytes_in_reach(take), count = oar_take_count(take);
     job.fetches_runs = reach > CACHED_BYTES;
-    oar_walk_plan(walk, reach, take->rank == OAR_WALK_AXES ? OAR_WALK_LINE_BYTES / 2 : 0);
+    oar_walk_plan(walk, reach, take->rank == OAR_WALK_AXES ? OAR_LINE_BYTES / 2 : 0);
 
-    const int64_t grain =
-        job.in_runs ? GRAIN_BYTES / take->size : oar_min_i64(GRAIN_ITEMS, GRAIN_BYTES / take->size);
-    oar_take_range *take_items = OAR_SIMD_SELECT(call, oar_take_items);
-    if (count <= 2 * grain) // done before a thread could help
-        take_items(&job, 0, count, 0);
-    else
-        oar_parallel_for(call, count, grain, take_items, &job);
+    const int64_t grain = job.in_runs ? OAR_COPY_GRAIN_BYTES / take->size
+                                      : oar_min_i64(GRAIN_ITEMS, OAR_COPY_GRAIN_BYTES / take->size);
+    oar_copy_parallel_for(call, count, grain, 1, OAR_SIMD_SELECT(call, oar_take_items), &job);
     return atomic_load(&job.failed) ? oar_check_each_index(call, &take->indices) : OAR_OK;
 }

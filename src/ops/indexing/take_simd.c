@@ -36,6 +36,8 @@ static bool take_runs(const oar_take_job *job, const oar_walk_part *part, int64_
     const int64_t bytes = part->extents[0] * job->walk.size, step = job->walk.step,
                   count = part->extents[1];
     const int64_t fetched = job->fetches_runs ? oar_min_i64(bytes, PREFETCHED_BYTES) : 0;
+    // The library's start would wait for the misses, which a loop overlaps.
+    const int64_t library_bytes = LIBRARY_RUN_BYTES * (job->fetches_runs ? 2 : 1);
     const char *x = part->picked + slab * slabs.picked,
                *indices = part->indices + slab * slabs.index;
     char *out = part->ordered + slab * slabs.ordered;
@@ -44,7 +46,7 @@ static bool take_runs(const oar_take_job *job, const oar_walk_part *part, int64_
             const int64_t later = row + RUNS_AHEAD;
             const uint64_t next = oar_wrap_index(
                 oar_load_index(indices + later * rows.index, list.dtype, 0), list.extent);
-            for (int64_t at = 0; at < fetched; at += OAR_WALK_LINE_BYTES)
+            for (int64_t at = 0; at < fetched; at += OAR_LINE_BYTES)
                 walk_fetch(x, (uint64_t)(later * rows.picked + at) + next * (uint64_t)step);
         }
         const uint64_t index =
@@ -55,7 +57,7 @@ static bool take_runs(const oar_take_job *job, const oar_walk_part *part, int64_
         if (bytes < VEC_BYTES) // the end of a thread's range may cut it short
             memcpy(out + row * rows.ordered, run, (size_t)bytes);
         else
-            move_run(run, out + row * rows.ordered, bytes);
+            move_run(run, out + row * rows.ordered, bytes, library_bytes);
     }
     return true;
 }

@@ -3,10 +3,11 @@
 #pragma once
 
 #include "indices.h"
+#include "ops/movement/copy_simd.h"
 
 enum {
     OAR_WALK_AXES = 3,
-    OAR_WALK_LINE_BYTES = 64,
+
     OAR_WALK_GROUP = 8,       // items between prefetches
     OAR_WALK_SWEEP = 4096,    // the least bytes by which a sweep is ahead
     OAR_WALK_PACE_BITS = 20,  // of fraction

@@ -1,7 +1,8 @@
 #include "walk.h"
 
 enum {
-    SHORT_LINE = 8,
+    SHORT_LINE = 4,
+    NEAR_ROW_BYTES = 256,  // rows further apart are best visited once
     SWEPT_BYTES = 1 << 19, // this slab and the next fit the second cache
     DISTANT_BYTES = 8 << 20,
     ITEMS_AHEAD = 96
@@ -17,7 +18,7 @@ static void plan_sweep(oar_walk *walk, int most_swept) {
         return;
     walk->sweep_ahead = oar_round_up(OAR_WALK_SWEEP, slab);
     walk->pace = ((uint64_t)slab << OAR_WALK_PACE_BITS) / (uint64_t)items;
-    if (slab * OAR_WALK_GROUP > items * OAR_WALK_LINE_BYTES)
+    if (slab * OAR_WALK_GROUP > items * OAR_LINE_BYTES)
         walk->last_fetching = UINTPTR_MAX;
 }
 
@@ -38,7 +39,8 @@ static void order_loops(oar_walk *walk) {
     int line = 0;
     walk->turned = false;
     for (int a = 1; a < OAR_WALK_AXES; a++) {
-        if (axes[line].extent < SHORT_LINE && axes[a].extent > axes[line].extent) {
+        const bool near = oar_abs_i64(axes[a].picked) <= NEAR_ROW_BYTES;
+        if (axes[line].extent < (near ? SHORT_LINE : 2) && axes[a].extent > axes[line].extent) {
             walk->turned |= axes[line].extent > 1;
             line = a;
         }

@@ -71,7 +71,7 @@ VEC_INLINE void walk_fetch(const void *base, uint64_t offset) {
 VEC_INLINE void walk_fetch_streams(const walk_cursor *c, walk_action action) {
     const int bytes = OAR_WALK_GROUP * action.piece * (action.twice ? 2 : 1);
     walk_fetch(c->indices, WALK_STREAMS_AHEAD * (uint64_t)c->line.index);
-    for (int at = 0; at < bytes; at += OAR_WALK_LINE_BYTES)
+    for (int at = 0; at < bytes; at += OAR_LINE_BYTES)
         walk_fetch(c->ordered,
                    (uint64_t)((action.piece > 8 ? WALK_STREAMS_AHEAD / 4 : WALK_STREAMS_AHEAD) *
                                   c->line.ordered +
@@ -101,7 +101,7 @@ VEC_INLINE bool walk_line(const oar_walk *walk, walk_cursor c, int64_t count, ui
         walk_fetch_streams(&c, action);
         walk_fetch_sweep(&c, sweep, action);
         if (__builtin_expect((uintptr_t)c.indices <= c.last_fetching, 0)) {
-            for (uint64_t at = OAR_WALK_LINE_BYTES; at < c.group_pace; at += OAR_WALK_LINE_BYTES)
+            for (uint64_t at = OAR_LINE_BYTES; at < c.group_pace; at += OAR_LINE_BYTES)
                 walk_fetch_sweep(&c, sweep + at, action);
             if (walk->pace == 0)
                 walk_announce(walk, &c);
@@ -110,6 +110,10 @@ VEC_INLINE bool walk_line(const oar_walk *walk, walk_cursor c, int64_t count, ui
         for (int i = 0; i < OAR_WALK_GROUP; i++)
             if (!walk_item(&c, action))
                 return false;
+    }
+    if (count > 0) {
+        walk_fetch_streams(&c, action);
+        walk_fetch_sweep(&c, sweep, action);
     }
 #pragma GCC unroll 7
     for (int i = 0; i < OAR_WALK_GROUP - 1; i++) {

@@ -1,7 +1,6 @@
 // The strided-copy engine on the CPU: chooses a method, and cuts the copy into blocks for threads.
 #include "cpu/device.h"
-#include "ops/movement/transposition.h"
-#include "ops/movement/weave.h"
+#include "ops/movement/copy_job.h"
 
 enum {
     FEW_ITEMS = 1024,  // no method repays choosing it
@@ -11,136 +10,13 @@ enum {
     STREAMED_BYTES = 12 << 20,
     STREAMED_ALIASED_BYTES = 2 << 20,
     ALIASED_PITCH = 512,
-    FETCHED_BYTES = 6 << 20, // in a smaller copy the hardware alone fetches tiles and rows best
+    STREAMED_ROWS = 16,      // the hardware keeps up with fewer
+    DISTANT_BYTES = 6 << 20, // a larger transpose waits for memory, and so takes longer rows
     WOVEN_PLANES = 3,        // so few are split or merged faster by weaving than in narrow tiles
     TILED_PLANES = 6,        // fewer do not repay a tile that they leave partly empty
     CACHED_ROW_BYTES = 256,
-    FETCHED_ROW_BYTES = 1024 // of the target, in a block that is not streamed
+    DISTANT_ROW_BYTES = 1024 // of the target, in a block that is not streamed
 };
-
-typedef enum method { MOVE, MOVE_BYTES, TRANSPOSE, TRANSPOSE_MANY, WEAVE } method;
-
-typedef struct transposition {
-    oar_axis_group groups[2];
-    int64_t offsets[2][OAR_TRANSPOSE_TABLE];
-    oar_transpose_block block; // what all blocks share
-    oar_transpose_fn *tiles;
-    int item;
-} transposition;
-
-// The first two axes are cut into blocks of `steps`; the last block of each takes what is left
-// over.
-typedef struct copy_job {
-    oar_copy_plan plan;
-    method method;
-    int64_t steps[2], blocks[2];
-    int64_t leads[2];  // the first block is longer by this, which aligns the others
-    bool fetches;      // each block prefetches the next
-    bool third_inside; // the third axis advances before the second's blocks
-    const oar_copy_loops *loops;
-    const oar_weave *weave;
-    const transposition *transposition;
-} copy_job;
-
-// A block's place, and the offsets of all axes but the first two.
-typedef struct block_cursor {
-    int64_t index[OAR_MAX_RANK + 1];
-    int64_t from, to;
-} block_cursor;
-
-static int64_t blocks_along(const copy_job *job, int axis) {
-    return axis < 2 ? job->blocks[axis] : job->plan.axes[axis].extent;
-}
-
-static void move_cursor(const copy_job *job, block_cursor *cursor, int axis, int64_t blocks) {
-    cursor->index[axis] += blocks;
-    cursor->from += axis < 2 ? 0 : blocks * job->plan.axes[axis].from;
-    cursor->to += axis < 2 ? 0 : blocks * job->plan.axes[axis].to;
-}
-
-static int axis_in_turn(const copy_job *job, int turn) {
-    return job->third_inside && (turn == 1 || turn == 2) ? 3 - turn : turn;
-}
-
-static void advance(const copy_job *job, block_cursor *cursor) {
-    for (int turn = 0; turn < job->plan.rank; turn++) {
-        const int a = axis_in_turn(job, turn);
-        const bool carries = cursor->index[a] + 1 == blocks_along(job, a);
-        move_cursor(job, cursor, a, carries ? -cursor->index[a] : 1);
-        if (!carries)
-            break;
-    }
-}
-
-static int64_t block_start(const copy_job *job, int axis, int64_t index) {
-    return index == 0                   ? 0
-           : index == job->blocks[axis] ? job->plan.axes[axis].extent
-                                        : job->leads[axis] + index * job->steps[axis];
-}
-
-// `start` is the block's first index on the target's group.
-static void transpose_block(const copy_job *job, const oar_copy_block *block, int64_t start) {
-    const transposition *t = job->transposition;
-    oar_transpose_block task = t->block;
-    task.source = block->source;
-    task.target = block->target;
-    if (job->method == TRANSPOSE_MANY) {
-        task.repeats = block->inner;
-    } else {
-        const oar_axis_group *across = &t->groups[OAR_TARGET_GROUP];
-        task.rows = block->inner.extent * t->groups[OAR_SOURCE_GROUP].inner;
-        task.columns = block->outer.extent * across->inner;
-        task.before = start * across->inner;
-        task.after = across->items - task.before - task.columns;
-    }
-    t->tiles(&task, t->item);
-}
-
-// Copies the block at the cursor, and moves on to the next.
-static void copy_block(const copy_job *job, block_cursor *cursor) {
-    const oar_copy_plan *plan = &job->plan;
-    oar_copy_axis inner = plan->axes[0], outer = plan->axes[1];
-    const int64_t column = block_start(job, 0, cursor->index[0]),
-                  row = block_start(job, 1, cursor->index[1]);
-    inner.extent = block_start(job, 0, cursor->index[0] + 1) - column;
-    outer.extent = block_start(job, 1, cursor->index[1] + 1) - row;
-    const int64_t from = cursor->from + row * outer.from, to = cursor->to + row * outer.to;
-    oar_copy_block block = {plan->source + (from + column * inner.from),
-                            plan->target + (to + column * inner.to), inner, outer};
-    advance(job, cursor);
-    const int64_t next_cells = block_start(job, 0, cursor->index[0]) - column,
-                  next_row = block_start(job, 1, cursor->index[1]);
-    const int64_t next_shift = cursor->from + next_row * outer.from - from,
-                  next_to = cursor->to + next_row * outer.to - to + next_cells * inner.to;
-    switch (job->method) {
-    case MOVE:
-        block.next_from = next_shift + next_cells * inner.from;
-        block.next_to = job->fetches ? next_to : 0;
-        job->loops->move(&block, plan->item);
-        break;
-    case MOVE_BYTES:
-        block.inner.extent = 1;
-        job->loops->move(&block, inner.extent);
-        break;
-    case TRANSPOSE:
-    case TRANSPOSE_MANY: transpose_block(job, &block, row); break;
-    case WEAVE:
-        oar_weave_run(job->weave, &(oar_weave_block){from, block.target, column, inner.extent,
-                                                     outer, next_shift, next_cells, next_to});
-    }
-}
-
-static void copy_blocks(void *opaque, int64_t begin, int64_t end, int32_t worker) {
-    const copy_job *job = opaque;
-    block_cursor cursor = {0};
-    for (int64_t turn = 0, rest = begin; rest > 0; turn++) {
-        const int a = axis_in_turn(job, (int)turn);
-        move_cursor(job, &cursor, a, rest % blocks_along(job, a));
-        rest /= blocks_along(job, a);
-    }
-    for (int64_t block = begin; block < end; block++)
-        copy_block(job, &cursor);
-}
 
 static void pad_to_two_axes(oar_copy_plan *plan) {
     while (plan->rank < 2)
@@ -187,13 +63,16 @@ static void cut_matrix(copy_job *job, transposition *t, bool may_stream) {
     job->leads[0] = down->inner > 1 ? 0 : oar_items_to_line(plan->source, across->pitch_bits, item);
     job->leads[1] = across->inner > 1 ? 0 : oar_items_to_line(plan->target, down->pitch_bits, item);
     t->block.streams =
-        may_stream && across->items * item >= 2 * OAR_STREAMED_ROW_BYTES &&
+        may_stream && down->items >= STREAMED_ROWS &&
+        across->items * item >= 2 * OAR_STREAMED_ROW_BYTES &&
         bytes >= (down->pitch_bits % ALIASED_PITCH ? STREAMED_BYTES : STREAMED_ALIASED_BYTES);
-    t->block.fetches = bytes > FETCHED_BYTES;
+    t->block.fetches = oar_copy_fetches(bytes);
+    t->block.fetches_source = t->block.fetches && bytes > DISTANT_BYTES;
     const int64_t row_bytes =
-        t->block.streams   ? OAR_STREAMED_ROW_BYTES
-        : t->block.fetches ? FETCHED_ROW_BYTES
-                           : oar_max_i64(CACHED_ROW_BYTES, 2 * OAR_COPY_BLOCK_BYTES / down->items);
+        t->block.streams ? OAR_STREAMED_ROW_BYTES
+        : bytes > DISTANT_BYTES
+            ? DISTANT_ROW_BYTES
+            : oar_max_i64(CACHED_ROW_BYTES, 2 * OAR_COPY_BLOCK_BYTES / down->items);
     const int64_t columns = oar_min_i64(oar_round_up(row_bytes / item, 16), OAR_TRANSPOSE_STEP);
     const int64_t rows = oar_round_up(
         oar_ceil_div(OAR_COPY_GRAIN_BYTES / 2, oar_min_i64(columns, across->items) * item), 64);
@@ -219,7 +98,7 @@ static void plan_transpose(copy_job *job, transposition *t, bool may_stream) {
     } else {
         job->method = TRANSPOSE_MANY;
         job->plan.item = matrix;
-        t->block.fetches = oar_copy_items(&job->plan) * matrix > FETCHED_BYTES;
+        t->block.fetches = oar_copy_fetches(oar_copy_items(&job->plan) * matrix);
         pad_to_two_axes(&job->plan);
         set_steps(job, OAR_COPY_BLOCK_BYTES / matrix, 1);
     }
@@ -279,7 +158,7 @@ static void plan_moves(copy_job *job, bool regular) {
     job->method = plan->item > OAR_COPY_BLOCK_BYTES ? MOVE_BYTES : MOVE;
     if (job->method == MOVE_BYTES)
         oar_copy_split_item(plan, 1);
-    job->fetches = oar_copy_items(plan) * plan->item > FETCHED_BYTES;
+    job->fetches = plan->rank > 1 && oar_copy_fetches(oar_copy_items(plan) * plan->item);
     const int64_t items =
         (job->method == MOVE && (job->fetches || !regular) ? OAR_COPY_BLOCK_BYTES
                                                            : OAR_COPY_GRAIN_BYTES / 4) /
@@ -320,12 +199,7 @@ static void lengthen_blocks(copy_job *job) {
 static void run_job(const oar_call *call, copy_job *job) {
     if (job->method == MOVE || job->method == WEAVE)
         lengthen_blocks(job);
-    int64_t blocks = job->blocks[0] * job->blocks[1];
-    for (int a = 2; a < job->plan.rank; a++)
-        blocks *= job->plan.axes[a].extent;
-    const int64_t block_bytes = oar_copy_items(&job->plan) * job->plan.item / blocks;
-    oar_copy_parallel_for(call, blocks, oar_ceil_div(OAR_COPY_GRAIN_BYTES, block_bytes), 1,
-                          copy_blocks, job);
+    oar_copy_job_run(call, job);
 }
 
 // This and try_transpose are apart, as their tables take much stack.
@@ -351,9 +225,11 @@ static __attribute__((noinline)) bool try_transpose(const oar_call *call, const 
     const int64_t shorter = oar_min_i64(t.groups[0].items, t.groups[1].items);
     const bool wide = shorter * item * (padded ? 2 : 1) >= vector;
     const bool partial = shorter * item < OAR_TILE_ROW_BYTES;
+    // The next block of few long planes is better prefetched by weaving too.
+    const int64_t woven = WOVEN_PLANES + oar_copy_fetches(oar_copy_items(&whole->plan) * item);
     const bool long_planes =
         t.groups[0].items * t.groups[1].items * item > OAR_COPY_BLOCK_BYTES / 4;
-    if (!wide && ((shorter <= WOVEN_PLANES && long_planes) || partial) && try_weave(call, whole))
+    if (!wide && ((shorter <= woven && long_planes) || partial) && try_weave(call, whole))
         return true;
     if (!wide && (padded || item == OAR_TRANSPOSE_ITEM || (partial && shorter < TILED_PLANES)))
         return false;
@@ -361,7 +237,6 @@ static __attribute__((noinline)) bool try_transpose(const oar_call *call, const 
     t.tiles = OAR_SIMD_SELECT(call, oar_transpose_tiles);
     t.block = (oar_transpose_block){.repeats = {1},
                                     .source_end = oar_copy_source_bounds(&whole->plan).end};
-    t.block.fetches_source = oar_copy_items(&whole->plan) * item > FETCHED_BYTES;
     plan_transpose(&job, &t, wide && !padded);
     run_job(call, &job);
     return true;

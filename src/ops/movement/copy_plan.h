@@ -127,14 +127,17 @@ static inline oar_tensor oar_dense_like(const oar_tensor *like, void *memory) {
     return dense;
 }
 
+// A device's strided-copy engine.
 typedef oar_status oar_relayout_fn(const oar_call *call, const oar_tensor *source,
                                    const oar_tensor *target);
 
-// A dense copy of `x` in workspace.
+// A dense copy of `x` in workspace. `dense` may be `x`.
 static inline oar_status oar_make_dense(const oar_call *call, oar_relayout_fn *relayout,
                                         const oar_tensor *x, oar_tensor *dense) {
     char *memory = NULL;
     OAR_WORKSPACE(call, memory, oar_tensor_bytes(x));
-    *dense = oar_dense_like(x, memory);
-    return relayout(call, x, dense);
+    const oar_tensor copy = oar_dense_like(x, memory);
+    OAR_TRY(relayout(call, x, &copy));
+    *dense = copy;
+    return OAR_OK;
 }

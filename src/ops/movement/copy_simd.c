@@ -111,7 +111,7 @@ static void move(const oar_copy_block *block, int64_t item) {
     for (int64_t row = 0; row < outer.extent; row++)
         for (int64_t i = 0; i < inner.extent; i++)
             move_run(block->source + row * outer.from + i * inner.from,
-                     block->target + row * outer.to + i * inner.to, item);
+                     block->target + row * outer.to + i * inner.to, item, LIBRARY_RUN_BYTES);
 }
 
 // The offsets of some indices from `at` on; returns how many. The last step takes what is left.

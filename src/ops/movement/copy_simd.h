@@ -15,11 +15,21 @@ typedef struct oar_copy_block {
 enum {
     OAR_COPY_BLOCK_BYTES = 8192, // this block and the next stay in the first cache
     OAR_COPY_GRAIN_BYTES = 131072,
-    OAR_CACHED_BYTES = 1 << 20, // a copy no larger only loses by prefetching
+    OAR_CACHED_BYTES = 1 << 20, // a copy no larger stays in the second cache, or near it
     OAR_LINE_BYTES = 64,
     OAR_TILE_ROW_BYTES = 16, // of the narrowest tile
     OAR_STREAMED_ROW_BYTES = 256
 };
+
+// Whether a copy of so many bytes gains by prefetching its next block. AMD's third cache is close
+// enough for the hardware to keep up alone.
+static inline bool oar_copy_fetches(int64_t bytes) {
+#ifdef __x86_64__
+    if (__builtin_cpu_is("amd"))
+        return bytes > 12 * OAR_CACHED_BYTES;
+#endif
+    return bytes > OAR_CACHED_BYTES;
+}
 
 // How many items come before the first line boundary, in rows that all have it in one place; else
 // 0.

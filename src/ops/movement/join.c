@@ -24,7 +24,7 @@ void oar_join_prepare(oar_join *join, const oar_call *call, const oar_piece *pie
     join->width = pieces[0].width;
     for (int32_t i = 1; i < count; i++)
         join->width += pieces[i].width;
-    join->fetches = rows * join->width > OAR_CACHED_BYTES;
+    join->fetches = oar_copy_fetches(rows * join->width);
     const bool narrow = join->width < (int64_t)NARROW_BYTES * count;
     // Where there are many pieces, a slab grows until each has a stretch that is worth a call.
     const int64_t stretch =

@@ -3,13 +3,15 @@
 
 #include "simd/vec.h"
 
-// Of at least a vector.
-VEC_INLINE void move_run(const char *source, char *target, int64_t bytes) {
-    enum { LIBRARY_BYTES = 2048, ALIAS_BYTES = 4096, NEAR_BYTES = 256 };
+enum { LIBRARY_RUN_BYTES = 2048 };
+
+// Of at least a vector. The C library may take those of `library_bytes` or more.
+VEC_INLINE void move_run(const char *source, char *target, int64_t bytes, int64_t library_bytes) {
+    enum { ALIAS_BYTES = 4096, NEAR_BYTES = 256 };
     // The C library can write lines without reading them. It is slow where the two sides are a few
     // bytes apart within their pages.
     const uintptr_t apart = ((uintptr_t)target - (uintptr_t)source) % ALIAS_BYTES;
-    if (bytes >= LIBRARY_BYTES &&
+    if (bytes >= library_bytes &&
         (apart % 16 == 0 || (apart > NEAR_BYTES && apart < ALIAS_BYTES - NEAR_BYTES))) {
         memcpy(target, source, (size_t)bytes);
         return;

@@ -51,15 +51,7 @@ VEC_INLINE vu8 pick_windows(const intptr_t *firsts, const intptr_t *steps, const
 
 // A period that falls short of its vector spills into the next, if there is one.
 VEC_INLINE void store_last(char *to, int bytes, vu8 v) {
-    enum { HALF = VEC_BYTES / 2 };
-    if (bytes == VEC_BYTES) {
-        v_store(to, v);
-    } else if (VEC_BYTES == 32) { // two halves that overlap, and no call
-        memcpy(to, &v, HALF);
-        memcpy(to + bytes - HALF, (const char *)&v + bytes - HALF, HALF);
-    } else {
-        v_store_part(to, bytes, v);
-    }
+    bytes < VEC_BYTES ? v_store_part(to, bytes, v) : v_store(to, v);
 }
 
 // Writes vector `v` of every period in the block, so that its picks stay in registers. A row's last

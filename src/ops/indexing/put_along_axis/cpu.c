@@ -27,9 +27,9 @@ static void cut_tiles(oar_put_job *job, int32_t threads) {
     const oar_put *put = &job->put;
     const int64_t wanted = oar_ceil_div(threads, put->outer);
     const int64_t bytes =
-        oar_round_up(oar_ceil_div(put->inner, wanted) * put->size, OAR_WALK_LINE_BYTES);
+        oar_round_up(oar_ceil_div(put->inner, wanted) * put->size, OAR_LINE_BYTES);
     if (job->in_rows && !adds_halves(put) && bytes < WIDE_TILE_BYTES &&
-        put->inner * put->size >= OAR_WALK_LINE_BYTES) {
+        put->inner * put->size >= OAR_LINE_BYTES) {
         job->band_rows = oar_ceil_div(put->length, wanted);
         job->tiles = oar_ceil_div(put->length, job->band_rows);
     } else {
@@ -54,7 +54,7 @@ static void plan_walk(oar_put_job *job) {
     walk->axes[2] =
         (oar_walk_axis){put->outer, slab, values.outer * size, indices.outer * index_size};
     oar_walk_plan(walk, put->arr == put->out && !in_sums ? put->outer * slab : slab,
-                  !in_sums && job->tiles == 1 ? OAR_WALK_LINE_BYTES / OAR_WALK_GROUP : 0);
+                  !in_sums && job->tiles == 1 ? OAR_LINE_BYTES / OAR_WALK_GROUP : 0);
 }
 
 static oar_status put_tiles(const oar_call *call, const oar_put *put) {
@@ -63,7 +63,9 @@ static oar_status put_tiles(const oar_call *call, const oar_put *put) {
         put->inner >= LEAST_ROW && put->index_strides.inner == 0 && put->value_strides.inner == 1;
     const int64_t slab_bytes = put->length * put->inner * put->size;
     const int64_t cost = slab_bytes + put->count * put->inner * VALUE_BYTES;
-    const bool few = call->threads > 1 && put->outer < 2 * call->threads && cost > GRAIN_BYTES;
+    // Two grains are done before a thread could help.
+    const bool shares = call->threads > 1 && cost * put->outer > 2 * GRAIN_BYTES;
+    const bool few = shares && put->outer < 2 * call->threads;
     if (few)
         cut_tiles(&job, call->threads);
     const int64_t items = put->outer * job.tiles;
@@ -85,7 +87,7 @@ static oar_status put_tiles(const oar_call *call, const oar_put *put) {
         OAR_TRY(copy_array(call, put));
         job.put.arr = put->out;
     }
-    oar_parallel_for(call, items, oar_ceil_div(GRAIN_BYTES * job.tiles, cost),
+    oar_parallel_for(call, items, shares ? oar_ceil_div(GRAIN_BYTES * job.tiles, cost) : items,
                      OAR_SIMD_SELECT(call, oar_put_tiles), &job);
     return atomic_load(&job.failed) ? oar_check_each_index(call, &put->indices) : OAR_OK;
 }
@@ -95,7 +97,7 @@ static oar_status put_tiles(const oar_call *call, const oar_put *put) {
 static oar_status tally_apart(const oar_call *call, const oar_put *put, int64_t parts) {
     const int64_t elements = put->length * put->inner;
     const int64_t rows =
-        oar_ceil_div(OAR_WALK_LINE_BYTES, put->inner * put->size); // between two tallies
+        oar_ceil_div(OAR_LINE_BYTES, put->inner * put->size); // between two tallies
     oar_put first = *put, shares = *put;
     first.count = put->count % parts;
     OAR_TRY(put_tiles(call, &first));

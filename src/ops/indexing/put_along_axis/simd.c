@@ -57,8 +57,7 @@ VEC_INLINE bool put_rows(const oar_walk *walk, const tile *t, walk_action action
             if (count < 0)
                 return false;
             for (int i = 0; i < count; i++) {
-                for (int64_t at = 0; i + ROWS_AHEAD < count && at < fetched;
-                     at += OAR_WALK_LINE_BYTES) {
+                for (int64_t at = 0; i + ROWS_AHEAD < count && at < fetched; at += OAR_LINE_BYTES) {
                     walk_fetch(part.picked, (uint64_t)(chosen[i + ROWS_AHEAD].picked + at));
                     walk_fetch(part.ordered, (uint64_t)(chosen[i + ROWS_AHEAD].ordered + at));
                 }
