@@ -67,6 +67,16 @@ def test_usual_floats_with_a_few_others_to_integers(rng, source, target):
         assert_array_equal(oarlock.cast(x[part], target), expected[part], strict=True)
 
 
+@pytest.mark.parametrize("target", FLOATS[:2], ids=str)
+def test_doubles_beside_every_tie_between_halves(target):
+    count = int(np.array(np.inf, target).view(np.uint16))
+    halves = np.arange(count, dtype=np.uint16).view(target)
+    ties = (halves[:-1].astype(float) + halves[1:].astype(float)) / 2
+    assert_same_bits(oarlock.cast(np.nextafter(ties, 0), target), halves[:-1])
+    assert_same_bits(oarlock.cast(-np.nextafter(ties, np.inf), target), -halves[1:])
+    assert_same_bits(oarlock.cast(ties, target), halves[np.arange(1, count) & ~1])
+
+
 @pytest.mark.parametrize("source", ["int32", "int64"])
 @pytest.mark.parametrize("target", ["float16", "float32", "float64"])
 def test_small_integers_with_a_few_others_to_floats(rng, source, target):
