@@ -36,7 +36,9 @@ def test_roll_of_narrow_rows(device, rng, dtype, width):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float16", "int32", "float64", "complex128"])
-@pytest.mark.parametrize("shape", [(70, 9, 45), (3, 5, 700), (900, 2, 3), (5, 4, 3), (40, 3, 2, 50)])
+@pytest.mark.parametrize(
+    "shape", [(70, 9, 45), (3, 5, 700), (900, 2, 3), (5, 4, 3), (40, 3, 2, 50)]
+)
 def test_concat_of_many_permuted_inputs(device, rng, shape, dtype):
     for axis in (0, 1, -1):
         x = []
@@ -97,6 +99,32 @@ def test_put_adds(device, rng, shape, index_shape, dtype, include_self):
     np.testing.assert_array_equal(device.get(result), expected)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "int64"])
+@pytest.mark.parametrize(
+    ("shape", "index_shape", "reach"),
+    [
+        ((1, 300_001, 1), (1, 250_001, 1), 300_001),
+        ((2, 90_001, 3), (2, 70_001, 3), 40),
+        ((1, 70_001, 3), (1, 70_000, 1), 70_001),
+        ((1, 2_200_000, 1), (1, 2_150_000, 1), 2_200_000),
+    ],
+)
+def test_the_last_of_many_values_wins(device, rng, shape, index_shape, reach, dtype):
+    arr = rng.integers(0, 256, shape).astype(dtype)
+    values = rng.integers(0, 256, (*index_shape[:2], shape[2])).astype(dtype)
+    indices = rng.integers(-reach, reach, index_shape)
+    result = oarlock.put_along_axis(*device.put([arr, indices, values]), 1)
+    np.testing.assert_array_equal(
+        device.get(result), oarlock.put_along_axis(arr, indices, values, 1)
+    )
+
+    indices[-1, -1, -1] = shape[1]
+    out = device.put(arr)
+    with device.raises(IndexError, match=f"holds {shape[1]}"):
+        oarlock.put_along_axis(*device.put([arr, indices, values]), 1, out=out)
+    np.testing.assert_array_equal(device.get(out), arr)
+
+
 @pytest.mark.parametrize("reduce", ["assign", "add"])
 @pytest.mark.parametrize("count", [1, 70])
 @pytest.mark.parametrize("shape", [(50, 7, 9), (3000, 3, 8), (40, 300, 4)])
@@ -112,7 +140,9 @@ def test_put_with_indices_that_repeat_along_the_last_axis(device, rng, shape, co
 
 @pytest.mark.parametrize("step", [1, -2])
 @pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
-@pytest.mark.parametrize("shape", [(1, 500_001, 1), (3, 200_000, 1), (1, 70_000, 3), (1, 3000, 256)])
+@pytest.mark.parametrize(
+    "shape", [(1, 500_001, 1), (3, 200_000, 1), (1, 70_000, 3), (1, 3000, 256)]
+)
 def test_argmax_in_parts(device, rng, shape, dtype, step):
     """Each call finds the counters as the one before left them."""
     x = rng.integers(0, 250, shape).astype(dtype)[:, ::step]
@@ -138,8 +168,8 @@ def test_argmax_in_parts_on_many_streams(rng):
 @pytest.mark.gpu
 def test_argmax_in_parts_replays(rng):
     assert_replays(
-        lambda x: [oarlock.argmax(x, 1)],
-        lambda x: [x.argmax(1)],
+        lambda x: oarlock.argmax(x, 1),
+        lambda x: x.argmax(1),
         lambda: [rng.standard_normal((2, 500_000), np.float32)],
     )
 

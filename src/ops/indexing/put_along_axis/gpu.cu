@@ -1,15 +1,10 @@
 // Where a block can hold the slots of a tile of the output in shared memory, one launch does all.
-// Otherwise the whole output is one tile, and each step is a launch.
-#include "tile.cuh"
-
-#include "ops/indexing/stretch.cuh"
-#include "ops/knob.h"
-#include "ops/order/key.cuh"
+// Longer lines go by bins or in stages.
+#include "bins.cuh"
+#include "stages.cuh"
 
 namespace put {
 namespace {
-
-constexpr int block_threads = 256, most_threads = 1024, crowded_bytes = 32768;
 
 template <typename T>
 struct two {
@@ -18,21 +13,6 @@ struct two {
 
 template <typename Rule>
 using shared_tile = tile<Rule, uint32_t, sizeof(typename Rule::type) <= 4 ? 8 : 4>;
-template <typename Rule, typename Index>
-using whole_tile = tile<Rule, Index, 4>;
-
-using gpu::piece;
-
-template <typename Rule>
-constexpr bool sums_in_place = Rule::adds &&
-                               sizeof(typename Rule::slot) == sizeof(typename Rule::type);
-
-template <typename Slot>
-__device__ Slot *cleared_shared_slots(uint32_t count) {
-    for (uint32_t i = threadIdx.x; i * sizeof(piece) < count * sizeof(Slot); i += blockDim.x)
-        static_cast<piece *>(port::dynamic_shared())[i] = {};
-    return static_cast<Slot *>(port::dynamic_shared());
-}
 
 // How a tile's elements reach the output. For the last two the tile is one aligned stretch.
 enum class passage {
@@ -99,156 +79,6 @@ __global__ void __launch_bounds__(most_threads)
     }
 }
 
-enum class stage { open, open_touched, close, close_touched };
-
-template <typename Rule, typename Index>
-__global__ void __launch_bounds__(block_threads)
-    put_in_stages(oar_put p, whole_tile<Rule, Index> t, stage now, gpu::index_guard guard) {
-    if (!guard.passes())
-        return;
-    t.origin = {};
-    const Index step = block_threads, first = Index(blockIdx.x) * (t.batch * step) + threadIdx.x;
-    Index own[t.batch];
-    t.choose(p, guard, now == stage::open_touched || now == stage::close_touched, first, step, own);
-    if (now == stage::open || now == stage::open_touched)
-        t.open(p, own, now == stage::open || p.include_self);
-    else
-        t.close(p, own, p.arr == p.out);
-}
-
-template <typename Rule, typename Index>
-__global__ void __launch_bounds__(block_threads)
-    combine_updates(oar_put p, whole_tile<Rule, Index> t, gpu::index_guard guard) {
-    if (!guard.passes())
-        return;
-    t.origin = {};
-    const Index step = block_threads;
-    t.template combine<false>(p, guard, Index(blockIdx.x) * (t.batch * step) + threadIdx.x, step);
-}
-
-// Many updates would queue for few slots, so each block first combines its own in shared memory.
-template <typename Rule, typename Index>
-__global__ void __launch_bounds__(most_threads)
-    combine_crowded(oar_put p, whole_tile<Rule, Index> t, gpu::index_guard guard) {
-    if (!guard.passes())
-        return;
-    typename Rule::slot *common = t.slots;
-    t.origin = {};
-    t.slots = cleared_shared_slots<typename Rule::slot>(uint32_t(t.elements.count));
-    __syncthreads();
-    const auto step = Index(gpu::grid_threads());
-    for (auto i = Index(gpu::grid_thread()); i < t.updates.count; i += step * t.batch)
-        t.template combine<true>(p, guard, i, step);
-    __syncthreads();
-    for (Index i = threadIdx.x; i < t.elements.count; i += blockDim.x)
-        if (t.slots[i] != 0)
-            Rule::combine(common + i, t.slots[i]);
-}
-
-// No bad index stops this, so the output must be new.
-oar_status copy_elements(const oar_call *call, const oar_put &p) {
-    const int64_t elements = p.outer * p.length * p.inner;
-    oar_tensor from = oar_tensor_view(p.arr, p.dtype, 1, &elements), to = from;
-    to.data = p.out;
-    return p.arr == p.out ? OAR_OK : gpu::relayout(call, &from, &to);
-}
-
-// Makes each element `width` of them, if each index covers a row of such groups.
-bool widen(oar_put &p, int64_t width) {
-    oar_put_strides &values = p.value_strides;
-    if (values.inner != 1 || (p.index_run | p.inner | values.along | values.outer) % width != 0 ||
-        !gpu::aligned(sizeof(piece), p.arr, p.out, p.values))
-        return false;
-    p.index_run /= width, p.inner /= width, values.along /= width, values.outer /= width;
-    return true;
-}
-
-template <typename Rule, typename Index>
-struct staged_put {
-    using Slot = typename Rule::slot;
-    using whole = whole_tile<Rule, Index>;
-    const oar_call *call;
-    gpu::index_guard guard;
-    Slot *slots;
-
-    template <typename Own = Rule>
-    whole_tile<Own, Index> tile_of(const oar_put &p, bool slot_per_row = false) const {
-        return {{p.outer, p.length, p.inner},
-                {p.outer, p.count, p.inner},
-                gpu::divisor<Index>(p.index_run),
-                {},
-                reinterpret_cast<typename Own::slot *>(slots),
-                slot_per_row};
-    }
-
-    static gpu::grid grid_for(Index count) {
-        return {oar_ceil_div(int64_t(count), whole::batch * block_threads), block_threads};
-    }
-
-    oar_status launch(const oar_put &p, stage now, bool slot_per_row = false) const {
-        const whole t = tile_of(p, slot_per_row);
-        const bool all = now == stage::open || now == stage::close;
-        return gpu::launch(call, put_in_stages<Rule, Index>,
-                           grid_for(all ? t.elements.count : t.updates.count), p, t, now, guard);
-    }
-
-    template <typename Own>
-    oar_status combine_by(const oar_put &p) const {
-        const whole_tile<Own, Index> t = tile_of<Own>(p);
-        return gpu::launch(call, combine_updates<Own, Index>, grid_for(t.updates.count), p, t,
-                           guard);
-    }
-
-    oar_status combine(oar_put p) const {
-        const int64_t elements = p.outer * p.length * p.inner,
-                      updates = p.outer * p.count * p.inner;
-        const int64_t bytes = oar_round_up(elements * int64_t(sizeof(Slot)), 16);
-        if (bytes <= crowded_bytes && updates >= 16 * elements) {
-            const int64_t blocks = oar_min_i64(oar_ceil_div(updates, 4 * elements + most_threads),
-                                               gpu::limits(call).processors);
-            return gpu::launch(call, combine_crowded<Rule, Index>,
-                               {blocks, most_threads, size_t(bytes)}, p, tile_of(p), guard);
-        }
-        if constexpr (std::is_same_v<Slot, float>) {
-            if (widen(p, 4))
-                return combine_by<add_fours<typename Rule::type>>(p);
-        }
-        return combine_by<Rule>(p);
-    }
-
-    oar_status run(const oar_put &p) {
-        const int64_t elements = p.outer * p.length * p.inner,
-                      updates = p.outer * p.count * p.inner;
-        OAR_TRY(gpu::guard_given_output(call, p.indices, (elements + updates) / 1024 + 1, &guard));
-        // The steps that write no element see a row with one index as one element.
-        oar_put lines = p;
-        if (!Rule::adds && p.index_strides.inner == 0)
-            lines.inner = 1;
-        constexpr bool in_output = sums_in_place<Rule>;
-        const bool sparse = call->created && lines.inner == p.inner && !in_output &&
-                            (knob("GM_ROUTE", 0) == 3 ||
-                             (knob("GM_ROUTE", 0) != 2 && elements > 40 * updates + (1 << 20)));
-        const int64_t slot_count = p.outer * p.length * lines.inner;
-        if (in_output)
-            slots = reinterpret_cast<Slot *>(p.out);
-        else
-            OAR_WORKSPACE(call, slots, slot_count);
-
-        if (sparse || (in_output && call->created))
-            OAR_TRY(copy_elements(call, p));
-        else if (Rule::adds)
-            OAR_TRY(launch(p, stage::open));
-        else
-            OAR_TRY(gpu::fill_bytes(call, slots, 0, size_t(slot_count) * sizeof(Slot)));
-        if (sparse || (Rule::adds && !p.include_self))
-            OAR_TRY(launch(p, stage::open_touched));
-        OAR_TRY(combine(lines));
-        if (in_output)
-            return OAR_OK;
-        return launch(p, sparse ? stage::close_touched : stage::close, lines.inner != p.inner);
-    }
-};
-
 // Tiles of even sizes.
 struct tiling {
     position<uint32_t> extents;
@@ -294,6 +124,20 @@ bool fits_32_bits(const oar_put &p) {
     return oar_max_i64(reach, p.outer * p.inner * oar_max_i64(p.length, p.count)) < 1 << 30;
 }
 
+template <typename Rule>
+oar_status launch_untiled(const oar_call *call, const oar_put &p) {
+    using T = typename Rule::type;
+    bool done = false;
+    // Sums stay with atomics, as they often crowd into a few bins. The stages treat a long row with
+    // one index as one update.
+    if constexpr (!Rule::adds && std::is_integral_v<T>) {
+        if ((p.index_strides.inner != 0 || p.inner < 8) && knob("GM_ROUTE", 0) != 2 &&
+            knob("GM_ROUTE", 0) != 3)
+            OAR_TRY(assign_by_bins<T>(call, p, &done));
+    }
+    return done ? OAR_OK : staged_put<Rule, uint32_t>{call}.run(p);
+}
+
 // Whether launches over the whole output beat one over these tiles.
 template <typename Rule>
 bool prefers_stages(const oar_call *call, const oar_put &p, const tiling &tiles) {
@@ -328,7 +172,7 @@ oar_status launch(const oar_call *call, const oar_put &p) {
     const int64_t cuts = tiles.cuts, per_tile = p.count * extents.outer * extents.inner;
     const int64_t route = knob("GM_ROUTE", 0);
     if (route >= 2 || (route == 0 && prefers_stages<Rule>(call, p, tiles)) || per_tile > 1 << 18)
-        return staged_put<Rule, uint32_t>{call}.run(p);
+        return launch_untiled<Rule>(call, p);
 
     const shared_tile<Rule> t = {{extents.outer, extents.along, extents.inner},
                                  {extents.outer, p.count, extents.inner},

@@ -46,6 +46,10 @@ using add_floats = add<T, gpu::wide<T>>;
 template <typename T>
 using add_integers = add<T, std::conditional_t<sizeof(T) == 8, unsigned long long, uint32_t>>;
 
+template <typename Rule>
+constexpr bool sums_in_place = Rule::adds &&
+                               sizeof(typename Rule::slot) == sizeof(typename Rule::type);
+
 // Four neighbours that share an index, where the sums are floats in device memory.
 template <typename T>
 struct add_fours {

@@ -4,10 +4,23 @@
 
 #include "ops/indexing/bounds.cuh"
 
+#include "ops/indexing/stretch.cuh"
+#include "ops/knob.h"
 #include "plan.h"
 #include "slots.cuh"
 
 namespace put {
+
+using gpu::piece;
+
+constexpr int block_threads = 256, most_threads = 1024;
+
+template <typename Slot>
+__device__ Slot *cleared_shared_slots(uint32_t count) {
+    for (uint32_t i = threadIdx.x; i * sizeof(piece) < count * sizeof(Slot); i += blockDim.x)
+        static_cast<piece *>(port::dynamic_shared())[i] = {};
+    return static_cast<Slot *>(port::dynamic_shared());
+}
 
 template <typename Index>
 struct position {

@@ -1,0 +1,163 @@
+// Takes the whole output as one tile, with slots in device memory and a launch for each step.
+#pragma once
+
+#include "tile.cuh"
+
+namespace put {
+
+constexpr int crowded_bytes = 32768;
+
+template <typename Rule, typename Index>
+using whole_tile = tile<Rule, Index, 4>;
+
+enum class stage { open, open_touched, close, close_touched };
+
+template <typename Rule, typename Index>
+__global__ void __launch_bounds__(block_threads)
+    put_in_stages(oar_put p, whole_tile<Rule, Index> t, stage now, gpu::index_guard guard) {
+    if (!guard.passes())
+        return;
+    t.origin = {};
+    const Index step = block_threads, first = Index(blockIdx.x) * (t.batch * step) + threadIdx.x;
+    Index own[t.batch];
+    t.choose(p, guard, now == stage::open_touched || now == stage::close_touched, first, step, own);
+    if (now == stage::open || now == stage::open_touched)
+        t.open(p, own, now == stage::open || p.include_self);
+    else
+        t.close(p, own, p.arr == p.out);
+}
+
+template <typename Rule, typename Index>
+__global__ void __launch_bounds__(block_threads)
+    combine_updates(oar_put p, whole_tile<Rule, Index> t, gpu::index_guard guard) {
+    if (!guard.passes())
+        return;
+    t.origin = {};
+    const Index step = block_threads;
+    t.template combine<false>(p, guard, Index(blockIdx.x) * (t.batch * step) + threadIdx.x, step);
+}
+
+// Many updates would queue for few slots, so each block first combines its own in shared memory.
+template <typename Rule, typename Index>
+__global__ void __launch_bounds__(most_threads)
+    combine_crowded(oar_put p, whole_tile<Rule, Index> t, gpu::index_guard guard) {
+    if (!guard.passes())
+        return;
+    typename Rule::slot *common = t.slots;
+    t.origin = {};
+    t.slots = cleared_shared_slots<typename Rule::slot>(uint32_t(t.elements.count));
+    __syncthreads();
+    const auto step = Index(gpu::grid_threads());
+    for (auto i = Index(gpu::grid_thread()); i < t.updates.count; i += step * t.batch)
+        t.template combine<true>(p, guard, i, step);
+    __syncthreads();
+    for (Index i = threadIdx.x; i < t.elements.count; i += blockDim.x)
+        if (t.slots[i] != 0)
+            Rule::combine(common + i, t.slots[i]);
+}
+
+// No bad index stops this, so the output must be new.
+inline oar_status copy_elements(const oar_call *call, const oar_put &p) {
+    const int64_t elements = p.outer * p.length * p.inner;
+    oar_tensor from = oar_tensor_view(p.arr, p.dtype, 1, &elements), to = from;
+    to.data = p.out;
+    return p.arr == p.out ? OAR_OK : gpu::relayout(call, &from, &to);
+}
+
+// Makes each element `width` of them, if each index covers a row of such groups.
+inline bool widen(oar_put &p, int64_t width) {
+    oar_put_strides &values = p.value_strides;
+    if (values.inner != 1 || (p.index_run | p.inner | values.along | values.outer) % width != 0 ||
+        !gpu::aligned(sizeof(piece), p.arr, p.out, p.values))
+        return false;
+    p.index_run /= width, p.inner /= width, values.along /= width, values.outer /= width;
+    return true;
+}
+
+template <typename Rule, typename Index>
+struct staged_put {
+    using Slot = typename Rule::slot;
+    using whole = whole_tile<Rule, Index>;
+    const oar_call *call;
+    gpu::index_guard guard;
+    Slot *slots;
+
+    template <typename Own = Rule>
+    whole_tile<Own, Index> tile_of(const oar_put &p, bool slot_per_row = false) const {
+        return {{p.outer, p.length, p.inner},
+                {p.outer, p.count, p.inner},
+                gpu::divisor<Index>(p.index_run),
+                {},
+                reinterpret_cast<typename Own::slot *>(slots),
+                slot_per_row};
+    }
+
+    static gpu::grid grid_for(Index count) {
+        return {oar_ceil_div(int64_t(count), whole::batch * block_threads), block_threads};
+    }
+
+    oar_status launch(const oar_put &p, stage now, bool slot_per_row = false) const {
+        const whole t = tile_of(p, slot_per_row);
+        const bool all = now == stage::open || now == stage::close;
+        return gpu::launch(call, put_in_stages<Rule, Index>,
+                           grid_for(all ? t.elements.count : t.updates.count), p, t, now, guard);
+    }
+
+    template <typename Own>
+    oar_status combine_by(const oar_put &p) const {
+        const whole_tile<Own, Index> t = tile_of<Own>(p);
+        return gpu::launch(call, combine_updates<Own, Index>, grid_for(t.updates.count), p, t,
+                           guard);
+    }
+
+    oar_status combine(oar_put p) const {
+        const int64_t elements = p.outer * p.length * p.inner,
+                      updates = p.outer * p.count * p.inner;
+        const int64_t bytes = oar_round_up(elements * int64_t(sizeof(Slot)), 16);
+        if (bytes <= crowded_bytes && updates >= 16 * elements) {
+            const int64_t blocks = oar_min_i64(oar_ceil_div(updates, 4 * elements + most_threads),
+                                               gpu::limits(call).processors);
+            return gpu::launch(call, combine_crowded<Rule, Index>,
+                               {blocks, most_threads, size_t(bytes)}, p, tile_of(p), guard);
+        }
+        if constexpr (std::is_same_v<Slot, float>) {
+            if (widen(p, 4))
+                return combine_by<add_fours<typename Rule::type>>(p);
+        }
+        return combine_by<Rule>(p);
+    }
+
+    oar_status run(const oar_put &p) {
+        const int64_t elements = p.outer * p.length * p.inner,
+                      updates = p.outer * p.count * p.inner;
+        OAR_TRY(gpu::guard_given_output(call, p.indices, (elements + updates) / 1024 + 1, &guard));
+        // The steps that write no element see a row with one index as one element.
+        oar_put lines = p;
+        if (!Rule::adds && p.index_strides.inner == 0)
+            lines.inner = 1;
+        constexpr bool in_output = sums_in_place<Rule>;
+        const bool sparse = call->created && lines.inner == p.inner && !in_output &&
+                            (knob("GM_ROUTE", 0) == 3 ||
+                             (knob("GM_ROUTE", 0) != 2 && elements > 40 * updates + (1 << 20)));
+        const int64_t slot_count = p.outer * p.length * lines.inner;
+        if (in_output)
+            slots = reinterpret_cast<Slot *>(p.out);
+        else
+            OAR_WORKSPACE(call, slots, slot_count);
+
+        if (sparse || (in_output && call->created))
+            OAR_TRY(copy_elements(call, p));
+        else if (Rule::adds)
+            OAR_TRY(launch(p, stage::open));
+        else
+            OAR_TRY(gpu::fill_bytes(call, slots, 0, size_t(slot_count) * sizeof(Slot)));
+        if (sparse || (Rule::adds && !p.include_self))
+            OAR_TRY(launch(p, stage::open_touched));
+        OAR_TRY(combine(lines));
+        if (in_output)
+            return OAR_OK;
+        return launch(p, sparse ? stage::close_touched : stage::close, lines.inner != p.inner);
+    }
+};
+
+} // namespace put
