@@ -119,6 +119,16 @@ def test_distant_sparse_and_short_lines(rng, index_dtype, shape, index_shape):
     assert_array_equal(ours, arr)
 
 
+@pytest.mark.parametrize("dtype", WIDTHS)
+@pytest.mark.parametrize("layout", ["dense", "stepped", "reversed", "permuted"])
+@pytest.mark.parametrize("index", [[2, 1, 0], [3, -4], [0, 0, 1, 3, 3, 2, -1]], ids=str)
+def test_taking_the_same_channels_of_every_pixel(rng, dtype, layout, index):
+    x = laid_out(random_bits(rng, (70_001, 4), dtype), layout)
+    assert_same_bits(oarlock.gather(x, np.array(index), 1), x.take(index, 1))
+    with pytest.raises(IndexError, match="holds 4,"):
+        oarlock.gather(x, np.array([*index, 4]), 1)
+
+
 @pytest.mark.parametrize("layout", ["stepped", "reversed", "permuted", "broadcast"])
 @pytest.mark.parametrize("axis", [0, 1])
 def test_taking_most_of_a_strided_array(rng, layout, axis):

@@ -25,7 +25,7 @@ static inline void oar_take_start(oar_take *take, const oar_tensor *x, int axis,
     take->x = (const char *)oar_tensor_data(x);
     take->out = (char *)oar_tensor_data(out);
     take->indices = oar_list_of(indices, x->shape[axis], message);
-    take->size = oar_dtype_size(x->dtype);
+    take->size = oar_element_bytes(x->dtype);
     take->step = oar_broadcast_stride(x, axis) * take->size;
     take->rank = 0;
 }

@@ -1,9 +1,11 @@
-#include "ops/movement/copy_simd.h"
+#include "ops/movement/join.h"
 #include "take_simd.h"
 
 enum {
     GRAIN_ITEMS = 8192,
     PACKED_ITEMS = 2048,
+    WOVEN_COLUMNS = 32,
+    WOVEN_ITEMS = 4096,
     FAR_ITEM_BYTES = 32, // packing so many costs as much as one pick from a line of its own
     CACHED_BYTES = 1 << 19
 };
@@ -50,13 +52,41 @@ static oar_status pack_runs(const oar_call *call, oar_take *take) {
 
 // Moving each item twice in order beats moving it once alone, if the indices pick much of x.
 static bool repays_packing(const oar_take *take) {
-    if (take->rank == 0 || take->axes[0].index_stride != 0 || take->axes[0].x_stride == 0 ||
-        take->axes[0].x_stride == take->size || take->indices.extent == 0)
+    if (take->rank == 0 || take->axes[0].index_stride != 0 ||
+        oar_abs_i64(take->axes[0].x_stride) < take->size || take->axes[0].x_stride == take->size ||
+        take->indices.extent == 0)
         return false;
     const int64_t count = oar_take_count(take);
     const bool far = oar_abs_i64(take->axes[0].x_stride) >= OAR_LINE_BYTES;
     return count >= PACKED_ITEMS &&
            bytes_in_reach(take) <= count * (far ? FAR_ITEM_BYTES : take->size);
+}
+
+// The same few columns of many short rows are a weave, such as a choice of channels. False where it
+// is none, or an index is out of range.
+static __attribute__((noinline)) bool weave_columns(const oar_call *call, const oar_take *take) {
+    const oar_take_axis columns = take->axes[0], rows = take->axes[1];
+    const oar_index_list *list = &take->indices;
+    oar_piece pieces[WOVEN_COLUMNS];
+    for (int64_t i = 0; i < columns.extent; i++) {
+        const uint64_t index = oar_wrap_index(
+            oar_load_index(list->data, list->dtype, i * columns.index_stride), list->extent);
+        if (index >= (uint64_t)list->extent)
+            return false;
+        pieces[i] = (oar_piece){take->x + (i * columns.x_stride + (int64_t)index * take->step),
+                                rows.x_stride, take->size};
+    }
+    oar_join join;
+    oar_join_prepare(&join, call, pieces, (int32_t)columns.extent, rows.extent, NULL);
+    if (join.woven)
+        oar_join_all(&join, call, take->out, rows.extent);
+    return join.woven;
+}
+
+static bool may_weave(const oar_take *take) {
+    const oar_take_axis *axes = take->axes;
+    return take->rank == 2 && axes[0].extent <= WOVEN_COLUMNS && axes[1].index_stride == 0 &&
+           oar_abs_i64(axes[1].x_stride) <= OAR_LINE_BYTES && oar_take_count(take) >= WOVEN_ITEMS;
 }
 
 oar_status oar_take_cpu(const oar_call *call, oar_take *take) {
@@ -71,6 +101,8 @@ oar_status oar_take_cpu(const oar_call *call, oar_take *take) {
     atomic_init(&job.failed, false);
     if (!job.in_runs)
         oar_take_resize(take, run);
+    if (may_weave(take) && weave_columns(call, take))
+        return OAR_OK;
     while (take->rank < OAR_WALK_AXES)
         take->axes[take->rank++] = (oar_take_axis){1, 0, 0};
 

@@ -107,3 +107,20 @@ void oar_join_run(const oar_join *join, int64_t shift, char *target, int64_t beg
         join_rows(join, shift, target, row, last);
     join_part(join, shift, target, last, 0, tail);
 }
+
+typedef struct join_job {
+    const oar_join *join;
+    char *target;
+} join_job;
+
+static void join_bytes(void *opaque, int64_t begin, int64_t end, int32_t worker) {
+    const join_job *job = opaque;
+    oar_join_run(job->join, 0, job->target, begin, end);
+}
+
+void oar_join_all(const oar_join *join, const oar_call *call, char *target, int64_t rows) {
+    // Threads take whole slabs where those are more than a row.
+    const int64_t slab = join->slab_rows > 1 ? join->slab_rows * join->width : OAR_LINE_BYTES;
+    oar_copy_parallel_for(call, rows * join->width, OAR_COPY_GRAIN_BYTES, slab, join_bytes,
+                          &(join_job){join, target});
+}

@@ -20,3 +20,6 @@ void oar_join_prepare(oar_join *join, const oar_call *call, const oar_piece *pie
 
 // Writes bytes [begin, end) of `target`, reading each piece `shift` bytes further on.
 void oar_join_run(const oar_join *join, int64_t shift, char *target, int64_t begin, int64_t end);
+
+// Writes all rows, on the threads.
+void oar_join_all(const oar_join *join, const oar_call *call, char *target, int64_t rows);

@@ -33,18 +33,18 @@ typedef struct oar_weave {
     _Alignas(64) uint8_t picks[OAR_WEAVE_PICKS][64];
 
     // The caller's part: the cell, in the target's order.
-    int strand_count;
     oar_strand strands[OAR_WEAVE_CELL];
+    int strand_count;
 
+    int vectors, windows_each; // the latter is not 5 or 7
+    int unit, window_bytes;    // the former divides all sizes and addresses, and is at most 4
+    uint32_t lead_factor, lead_mask, lead_shift;
+    int limit_count;
+    bool one_step, fetches;
     const oar_copy_loops *loops;
     int64_t cell_bytes, period; // in cells
-    int vectors, windows_each;  // the latter is not 5 or 7
-    int unit, window_bytes;     // the former divides all sizes and addresses, and is at most 4
-    bool one_step, fetches;
-    uint32_t lead_factor, lead_mask, lead_shift;
     oar_window windows[OAR_WEAVE_PICKS];
     // For each step, `first` is the furthest that its windows may be moved.
-    int limit_count;
     oar_window limits[OAR_WEAVE_PICKS];
 } oar_weave;
 

@@ -74,7 +74,7 @@ static inline oar_status oar_put_dense(const oar_call *call, oar_relayout_fn rel
     put->outer = oar_tensor_extent(arr, 0, axis),
     put->inner = oar_tensor_extent(arr, axis + 1, rank);
     put->length = arr->shape[axis], put->count = shape[axis];
-    put->dtype = arr->dtype, put->size = oar_dtype_size(arr->dtype);
+    put->dtype = arr->dtype, put->size = oar_element_bytes(arr->dtype);
     put->add = oar_put_adds(args), put->include_self = args->include_self.integer;
 
     oar_tensor index_room, value_room;

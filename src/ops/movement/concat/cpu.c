@@ -4,16 +4,6 @@
 
 enum { STACK_PIECES = 64 };
 
-typedef struct concat_job {
-    char *target;
-    oar_join join;
-} concat_job;
-
-static void concat_bytes(void *opaque, int64_t begin, int64_t end, int32_t worker) {
-    const concat_job *job = opaque;
-    oar_join_run(&job->join, 0, job->target, begin, end);
-}
-
 static oar_status run(const oar_call *call) {
     const oar_concat_args *args = (const void *)call->args;
     const oar_tensor *out = args->out.output;
@@ -37,14 +27,10 @@ static oar_status run(const oar_call *call) {
         pieces[count] = oar_concat_next_piece(&args->x.tensor[i], axis, &spare);
         count += pieces[count].width > 0;
     }
-    concat_job job;
-    job.target = oar_tensor_data(out);
-    oar_join_prepare(&job.join, call, pieces, count, oar_tensor_extent(out, 0, axis), NULL);
-    // Threads take whole slabs where those are more than a row.
-    const int64_t slab =
-        job.join.slab_rows > 1 ? job.join.slab_rows * job.join.width : OAR_LINE_BYTES;
-    oar_copy_parallel_for(call, oar_tensor_bytes(out), OAR_COPY_GRAIN_BYTES, slab, concat_bytes,
-                          &job);
+    const int64_t rows = oar_tensor_extent(out, 0, axis);
+    oar_join join;
+    oar_join_prepare(&join, call, pieces, count, rows, NULL);
+    oar_join_all(&join, call, oar_tensor_data(out), rows);
     return OAR_OK;
 }
 
