@@ -10,8 +10,9 @@ from bench import frameworks, timing
 from bench.contest import Contest, Contestant
 from bench.frameworks import convert, framework_of, to_numpy
 
-CPU_ROUNDS = 3
-SLOW_SECONDS = 0.05  # a call this long is timed in one round only
+ROUNDS = 3
+# A call this long is timed in one round only. On a GPU, only the host's share is noisy.
+SLOW_SECONDS = {"cpu": 0.05, "cuda": 100e-6}
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def _copy_time(moved_bytes: int, settings: Settings) -> float:
 def _keep_best(
     times: dict[str, float], name: str, call: Contestant, args: list[Any], settings: Settings
 ) -> None:
-    if times.get(name, 0) >= SLOW_SECONDS:
+    if times.get(name, 0) >= SLOW_SECONDS[settings.device]:
         return
     if settings.alternate:
         seconds = timing.time_after_torch(call, args, settings.budget)
@@ -123,12 +124,12 @@ def measure(contest: Contest, result: Result, settings: Settings) -> None:
     result.in_c = timing.time_in_c(contest.ours, inputs[home], budget / 2)
 
     # A virtual machine's page faults are at times ten times slower, for whoever runs then.
-    for _ in range(CPU_ROUNDS if device == "cpu" else 1):
+    for _ in range(ROUNDS):
         for framework, args in inputs.items():
             _keep_best(result.ours, framework, contest.ours, args, settings)
         for name, call in peers.items():
             _keep_best(result.peers, name, call, inputs[framework_of(name)], settings)
-        if contest.moved_bytes and not result.tiny:
+        if contest.moved_bytes and not result.tiny and (result.copy or 0) < SLOW_SECONDS[device]:
             result.copy = min(result.copy or math.inf, _copy_time(contest.moved_bytes, settings))
     if settings.kernels:
         result.kernels = timing.kernel_times(contest.ours, inputs[home])
