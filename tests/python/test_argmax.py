@@ -75,10 +75,12 @@ def test_rows_of_every_length_class(rng, dtype):
 
 
 @pytest.mark.parametrize("dtype", WIDTHS)
-@pytest.mark.parametrize("shape", [(3, 700, 2), (3, 257, 7), (2, 600, 150), (1, 9, 4200)])
+@pytest.mark.parametrize(
+    "shape", [(3, 700, 2), (3, 257, 7), (2, 600, 150), (2, 17, 4200), (2, 40_000, 3)]
+)
 def test_columns(rng, dtype, shape):
     x = tied(rng, shape, dtype)
-    for view in (x, x[:, ::-1], x[:, :, 1:]):
+    for view in (x, x[:, ::-1], x[:, :, 1:], x.T):
         assert_first_extremes(view, 1)
 
 

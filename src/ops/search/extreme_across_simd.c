@@ -246,14 +246,15 @@ VEC_INLINE oar_candidate best_of_column(const oar_extreme_job *job, const tile *
 VEC_INLINE void scan_columns_as(oar_extreme_job job, int fold, int64_t begin, int64_t end, tile *t,
                                 grading g) {
     const oar_extreme *e = &job.problem;
-    const int64_t pitch = e->stride * g.size;
+    const int64_t pitch = e->stride * g.size, apart = job.transposed ? e->outer : 1;
     sheet s = {
         .step = fold * pitch, .count = (int)oar_ceil_div(job.part_length, fold), .end = end_of(e)};
     int64_t column = begin % job.tiles * job.tile_width, outer = begin / job.tiles % e->outer,
             part = begin / job.tiles / e->outer;
     for (; begin < end; begin++) {
         const int width = (int)oar_min_i64(job.tile_width, e->inner - column);
-        const int64_t output = outer * e->inner + column;
+        const int64_t output =
+            job.transposed ? outer + column * e->outer : outer * e->inner + column;
         s.first = e->x + (outer * e->outer_stride + column) * g.size +
                   oar_extreme_part_start(&job, part) * pitch;
         s.last = s.first + (job.part_length - fold) * pitch;
@@ -262,11 +263,14 @@ VEC_INLINE void scan_columns_as(oar_extreme_job job, int fold, int64_t begin, in
                                            : s.first;
         s.width = (int)((fold - 1) * e->stride) + width;
         scan_sheet(&s, t, g);
-        if (fold == 1 && !job.candidates)
+        if (fold == 1 && !job.candidates && apart == 1)
             put_positions(e, output, width, t->lines);
+        else if (fold == 1 && !job.candidates)
+            for (int i = 0; i < width; i++)
+                oar_extreme_answer(e, output + i * apart, t->lines[i]);
         else
             for (int i = 0; i < width; i++)
-                put_candidate(&job, part, output + i, best_of_column(&job, t, i, fold, g));
+                put_candidate(&job, part, output + i * apart, best_of_column(&job, t, i, fold, g));
         if ((column += width) == e->inner) {
             column = 0;
             if (++outer == e->outer)

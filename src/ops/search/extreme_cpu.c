@@ -5,24 +5,32 @@ enum {
     GRAIN_BYTES = 1 << 18,
     ITEM_BYTES = 512,       // for starting and ending a long row or a tile
     CACHED_BYTES = 1 << 20, // up to which prefetching only takes the place of loads
+    LEAST_TRANSPOSED =
+        16, // elements for each output; with fewer, scattering costs more than a copy
     LEAST_STEPPED = 512,
     LONGEST_PART = 1 << 30 // positions within a part are held in 32-bit lanes
 };
 
-// Long rows with a step are read as single columns.
-static bool as_columns(oar_extreme *e) {
-    if (e->outer > 1 || e->length < LEAST_STEPPED)
+// Where neither `stride` nor `inner_stride` is 1, the columns may lie along `outer`, or each be a
+// long row with a step. False if they are neither.
+static bool find_columns(oar_extreme *e, bool *transposed) {
+    if (e->stride == 1 || e->inner_stride == 1)
+        return true;
+    if (e->outer > 1 ? e->outer_stride != 1 || e->length < LEAST_TRANSPOSED
+                     : e->length < LEAST_STEPPED)
         return false;
+    const int64_t columns = e->outer;
     e->outer = e->inner, e->outer_stride = e->inner_stride;
-    e->inner = e->inner_stride = 1;
+    e->inner = columns, e->inner_stride = 1;
+    *transposed = columns > 1;
     return true;
 }
 
 // Vectors would be nearly empty on a few columns that have wide gaps between their rows.
 bool oar_extreme_in_place_on_cpu(int32_t index, const oar_arg *args) {
     oar_extreme e;
-    if (!oar_extreme_extents((const oar_extreme_args *)args, &e) ||
-        (e.stride != 1 && e.inner_stride != 1 && !as_columns(&e)))
+    bool transposed;
+    if (!oar_extreme_extents((const oar_extreme_args *)args, &e) || !find_columns(&e, &transposed))
         return false;
     return e.stride == 1 || e.inner >= 4 || (e.stride >= e.inner && e.stride <= 4 * e.inner);
 }
@@ -43,8 +51,7 @@ oar_status oar_extreme_cpu(const oar_call *call, bool least) {
     oar_extreme_job job = {oar_extreme_of(call, least), 1, .tiles = 1, .tile_width = 1};
     const oar_extreme *e = &job.problem;
     const bool rows = e->stride == 1;
-    if (!rows && e->inner_stride != 1)
-        as_columns(&job.problem);
+    find_columns(&job.problem, &job.transposed);
     int64_t bytes = e->length * e->size;
     job.prefetch = bytes * e->outer * e->inner > CACHED_BYTES;
     const int vector = call->isa == OAR_ISA_AVX512 ? 64 : 32; // or fewer bytes

@@ -18,6 +18,7 @@ typedef struct oar_extreme_job {
     int64_t tiles, tile_width; // of `inner`
     oar_candidate *candidates; // [part][output], or NULL with one part
     bool prefetch;
+    bool transposed; // the output is [inner][outer]
 } oar_extreme_job;
 
 // The last part is moved back to have the length of the others.

@@ -38,10 +38,11 @@ VEC_INLINE void sort_columns(vword *v, const int count) {
 VEC_INLINE void merge_columns(vword *v, const int count) {
     UNROLLED
     for (int step = 1; step <= __builtin_ctz(count); step++) {
+        const int gap = count >> step;
         UNROLLED
         for (int i = 0; i < count; i++)
-            if (i / (count >> step) % 2 == 0)
-                exchange(&v[i], &v[i + (count >> step)]);
+            if (gap > 0 && i / gap % 2 == 0)
+                exchange(&v[i], &v[i + gap]);
     }
     if (count % 3 != 0)
         return;
