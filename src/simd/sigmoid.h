@@ -29,3 +29,31 @@ VEC_INLINE vf32 v_fast_sigmoid_f32(vf32 t, bool coarse) {
     }
     return 1 / v_horner_f32(v_horner_f32(series, r, 1), (vf32)((vu32)rounded << 23), 1);
 }
+
+// The same in f64, by Taylor's series.
+VEC_INLINE vf64 v_fast_sigmoid_f64(vf64 t) {
+    static const double terms[] = {1.0 / 479001600,
+                                   -1.0 / 39916800,
+                                   1.0 / 3628800,
+                                   -1.0 / 362880,
+                                   1.0 / 40320,
+                                   -1.0 / 5040,
+                                   1.0 / 720,
+                                   -1.0 / 120,
+                                   1.0 / 24,
+                                   -1.0 / 6,
+                                   1.0 / 2,
+                                   -1,
+                                   1};
+    t = v_min_f64(v_splat_f64(64), v_max_f64(v_splat_f64(-709.7), t));
+    const vf64 rounder = v_splat_f64(0x1.8p52 + 1023);
+    const vf64 rounded = v_fma_f64(t, v_splat_f64(-1.4426950408889634), rounder);
+    const vf64 n = rounded - rounder;
+    const vf64 r = v_fma_f64(n, v_splat_f64(1.9082149292705877e-10),
+                             v_fma_f64(n, v_splat_f64(0x1.62e42feep-1), t));
+    vf64 series = v_splat_f64(terms[0]);
+#pragma GCC unroll 12
+    for (int i = 1; i <= 12; i++)
+        series = v_fma_f64(series, r, v_splat_f64(terms[i]));
+    return 1 / v_fma_f64(series, (vf64)((vu64)rounded << 52), v_splat_f64(1));
+}

@@ -29,7 +29,7 @@ static void clear_rows(const oar_tensor *result, const tile *t) {
 VEC_INLINE vf32 v_class_sigmoid_f32(vf32 t, oar_dtype dtype) {
     return v_fast_sigmoid_f32(t, dtype != OAR_F32);
 }
-VEC_INLINE vf64 v_class_sigmoid_f64(vf64 t, oar_dtype dtype) { return v_sigmoid_f64(t); }
+VEC_INLINE vf64 v_class_sigmoid_f64(vf64 t, oar_dtype dtype) { return v_fast_sigmoid_f64(t); }
 
 #define LANE_TEMPLATE "ops/boxes/yolo_box/sparse_tmpl.h"
 #include "simd/for_vectors.h"

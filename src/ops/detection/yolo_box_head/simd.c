@@ -6,7 +6,7 @@
 VEC_INLINE void activate_vector(const char *in, char *out, int count, oar_dtype dtype, bool size) {
     if (dtype == OAR_F64) {
         const vf64 t = (vf64)(count == LANES64 ? v_load(in) : v_load_part(in, count * 8));
-        const vu8 result = (vu8)(size ? v_exp_f64(t) : 1 / (1 + v_exp_f64(-t)));
+        const vu8 result = (vu8)(size ? v_exp_f64(t) : v_fast_sigmoid_f64(t));
         count == LANES64 ? v_store(out, result) : v_store_part(out, count * 8, result);
     } else {
         const vf32 t = v_load_as_f32(in, dtype, count);
