@@ -76,7 +76,7 @@ def test_rows_of_every_length_class(rng, dtype):
 
 @pytest.mark.parametrize("dtype", WIDTHS)
 @pytest.mark.parametrize(
-    "shape", [(3, 700, 2), (3, 257, 7), (2, 600, 150), (2, 17, 4200), (2, 40_000, 3)]
+    "shape", [(3, 700, 2), (3, 257, 7), (2, 600, 150), (2, 33, 4200), (2, 40_000, 3)]
 )
 def test_columns(rng, dtype, shape):
     x = tied(rng, shape, dtype)
