@@ -78,7 +78,7 @@ def test_many_boxes_on_a_small_map(backend, rng):
 
 @pytest.mark.parametrize("layout", LAYOUTS[:2])
 def test_few_boxes_in_an_odd_number_of_channels(backend, rng, layout):
-    """Where a GPU clears a new gradient first, and where pixels are not aligned."""
+    """Where pixels are not aligned."""
     x, grad = layout(rng.random((1, 539, 50, 70))), rng.random((2, 539, 2, 2))
     boxes, counts = np.array([[3.5, 4, 25, 20], [9, 2.2, 13, 30]]), np.array([2])
     inputs, out = backend.put([x, boxes, counts]), backend.put(x.copy("K"))
@@ -93,6 +93,19 @@ def test_few_boxes_in_an_odd_number_of_channels(backend, rng, layout):
     assert (
         abs(backend.get(out) - regions.roi_align_grad(x, boxes, counts, grad, (2, 2))).max() < 1e-12
     )
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_gradient_clears_a_large_result_with_ragged_rows(backend, rng, dtype):
+    x = np.full((1, 2800 // np.dtype(dtype).itemsize, 19, 533), NAN, dtype)
+    boxes = np.array([[3, 4, 9, 8], [490, 12, 533, 19], [200, 17.5, 203, 19]], "float32")
+    grad = rng.random((3, x.shape[1], 2, 2)).astype(dtype)
+    tensors = backend.put([x, boxes, np.array([3]), grad])
+    out = oarlock.roi_align_grad(
+        *tensors, 2, out=backend.put(x.copy()) if backend.mutable else None
+    )
+    expected = regions.roi_align_grad(x, boxes, [3], grad.astype("float64"), (2, 2))
+    assert abs(backend.get(out) - expected).max() < 1e-3
 
 
 def test_bins_of_thousands_of_pixels(backend, rng):

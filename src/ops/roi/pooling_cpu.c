@@ -208,7 +208,7 @@ oar_status oar_roi_pool_on_cpu(const oar_call *call, const oar_roi_pooling *pool
         OAR_TRY(pack_features(call, &j));
     const int64_t slots = oar_roi_plans_fill(call, pooling, j.source.by_rows ? j.lanes : 1, &plans);
     j.group_boxes = j.source.by_rows || packing_repays ? rows : 1;
-    j.stagger = getenv("PLAIN") ? 0 : j.group_boxes / j.blocks;
+    j.stagger = j.group_boxes / j.blocks;
     if (j.blocks > 1 && !packing_repays)
         OAR_TRY(order_boxes(call, &j));
 

@@ -59,7 +59,7 @@ grid grid_of(const oar_call *call, const job &work, int64_t items, int least_thr
                oar_ceil_div(work.pooling.channels, work.block_channels)};
     const int64_t resident = int64_t(resident_threads) * limits(call).processors;
     // Bins that read every pixel may be large, which only the device knows.
-    const int few = work.pooling.rule.sampling_ratio > 0 ? 4 : knob("ITEMS", 2);
+    const int few = work.pooling.rule.sampling_ratio > 0 ? 4 : 2;
     while (shape.threads / 2 >= oar_max_i64(least_threads, 64) && items < few * shape.threads &&
            shape.blocks > resident / (shape.rows * shape.threads))
         shape.threads /= 2;
@@ -74,7 +74,8 @@ oar_status launch_pixels(const oar_call *call, job &work) {
     const oar_roi_maps &pooled = work.pooling.pooled;
     // The turned results take at most 32 KiB.
     const bool few_bins = int64_t(pooled.height) * pooled.width < most_bins;
-    const int packs = Width == 1 ? 32 : (few_bins ? 512 : 256) / std::max(pack_bytes, 16);
+    const int packs =
+        Width == 1 ? 32 : (few_bins ? knob("PACKS", 512) : 256) / std::max(pack_bytes, 16);
     share_out(call, work, pooled.width > 8 ? 8 : max_patch_side, packs * Width, 8 * Width, Width);
     const int area = work.patches.height * work.patches.width;
     work.packed_out = packs_channels<output>(work.pooling, pooled, Width);
@@ -110,13 +111,16 @@ oar_status launch_planes(const oar_call *call, job &work) {
                               work.pooling.features.channel_stride * int64_t(sizeof(T));
     const int fitting = (limits(call).shared_bytes - 1024) / (2 * tap_bytes + slot_bytes);
     const size_t list_bytes = make_room_for_taps(work, oar_min_i64(fitting, 2048), tap_bytes, 1);
-    // A bin is taken to be three pixels wide.
-    const int64_t items =
-        3 * work.block_channels / group * work.patches.height * work.patches.width;
+    // A bin is taken to be three pixels wide, or a box that reads every pixel a quarter of the
+    // image.
+    const bool whole = work.pooling.rule.sampling_ratio <= 0 && work.patches.count == 1;
+    const int64_t columns = std::max<int64_t>(
+        3 * work.patches.width, whole ? work.pooling.features.width / knob("QUART", 4) : 0);
+    const int64_t items = work.block_channels / group * work.patches.height * columns;
+    work.deep = int(knob("DEEP", 0));
     grid shape = grid_of(call, work, items, 0);
-    work.buffer =
-        int(oar_max_i64(work.capacity[0],
-                        oar_min_i64(fitting, (Sum::ordered ? knob("BUF", 2) : 4) * shape.threads)));
+    work.buffer = int(oar_max_i64(work.capacity[0],
+                                  oar_min_i64(fitting, (Sum::ordered ? 2 : 4) * shape.threads)));
     shape.shared_bytes = list_bytes + size_t(work.buffer) * slot_bytes;
     return launch(call, pool_planes<Sum, Quads>, shape, work);
 }

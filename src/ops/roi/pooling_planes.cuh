@@ -29,6 +29,30 @@ struct two_passes {
         return b.work.pooling.channels < group ? 0 : min(own * group, b.channels - group);
     }
 
+    // With all their loads in flight at once. If fewer are `left` the last is read again, which
+    // halves its weight in a pair.
+    template <int Count>
+    __device__ void add_taps(const T *x, const tap_type *ys, int left, Sum (&sums)[group]) const {
+        typename Sum::weight weights[Count];
+        T values[Count][group];
+#pragma unroll
+        for (int i = 0; i < Count; i++) {
+            const tap_type each = ys[min(i, left - 1)];
+            weights[i] = each.weight;
+            if constexpr (!Sum::maximum)
+                weights[i] *= left > 1 ? 1 : 0.5F;
+            const T *pixel = past<T>(x, each.offset * int64_t(sizeof(T)));
+#pragma unroll
+            for (int c = 0; c < group; c++)
+                values[i][c] = *past<T>(pixel, c ? b.work.plane_bytes[c] : 0);
+        }
+#pragma unroll
+        for (int i = 0; i < Count; i++)
+#pragma unroll
+            for (int c = 0; c < group; c++)
+                sums[c].add(weights[i], widen(values[i][c]));
+    }
+
     __device__ void combine_rows(int first_line, int item) const {
         const tap_lists &lists = b.lists;
         const int line = slots.quotient(item), slot = item - line * slots.value;
@@ -50,25 +74,15 @@ struct two_passes {
 #pragma unroll
         for (int c = 0; c < group; c++)
             sums[c].start(count == 0, count == 0 ? 0 : ys->weight);
-            // Taps go in pairs, with all their loads in flight at once. An odd one is read twice.
-#pragma unroll(3 - Quads)
-        for (int y = 0; y < count; y += 2) {
-            const tap_type pair[2] = {ys[y], ys[min(y + 1, count - 1)]};
-            const typename Sum::weight share = Sum::maximum || y + 1 < count ? 1 : 0.5F;
-            T values[2][group];
-#pragma unroll
-            for (int i = 0; i < 2; i++) {
-                const T *pixel = past<T>(x, pair[i].offset * int64_t(sizeof(T)));
-#pragma unroll
-                for (int c = 0; c < group; c++)
-                    values[i][c] = *past<T>(pixel, c ? b.work.plane_bytes[c] : 0);
-            }
-#pragma unroll
-            for (int i = 0; i < 2; i++)
-#pragma unroll
-                for (int c = 0; c < group; c++)
-                    sums[c].add(pair[i].weight * share, widen(values[i][c]));
-        }
+        // Reading a tap again changes no maximum, so those can go in larger steps.
+        constexpr int many = Quads == 1 ? 8 : 4;
+        int y = 0;
+#pragma unroll 1
+        for (; Sum::maximum && count - y > many / 2 + b.work.deep; y += many)
+            add_taps<many>(x, ys + y, count - y, sums);
+#pragma unroll(Sum::maximum ? 1 : 3 - Quads)
+        for (; y < count; y += 2)
+            add_taps<2>(x, ys + y, count - y, sums);
 #pragma unroll
         for (int q = 0; q < Quads; q++) {
             slot_values result;
@@ -87,7 +101,7 @@ struct two_passes {
 #pragma unroll
         for (int c = 0; c < group; c++)
             sums[c].start(first == end);
-#pragma unroll 1
+#pragma unroll(Sum::maximum &&Quads == 1 ? 4 : 1)
         for (int i = first; i < end; i++) {
             const tap_type each = b.across[i];
             const int slot = line * slots.value + (dense ? each.offset - lists.first_column : i);

@@ -40,7 +40,7 @@ struct batch {
     uint32_t giving[most_in_batch][2][tile_side / 2];
     givers lines[most_in_batch][2][tile_side / 2];
     // The rectangle of a patch's bins that give to the tile has consecutive slots.
-    int first_slots[most_in_batch + 1], widths[most_in_batch];
+    int first_slots[most_in_batch], widths[most_in_batch];
     int64_t first_bins[most_in_batch]; // the element of out_grad at that rectangle, in channel 0
     real slots[Channels][tile_area + 1];
 

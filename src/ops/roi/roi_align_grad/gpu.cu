@@ -24,7 +24,6 @@ struct job {
     count_vector counts;
     patching patches;
     divisor<uint32_t> channel_groups, tiles_across, tiles_down;
-    int block_channels;
     void *shares;  // [share][tile][channel][pixel], or NULL if a tile has one block
     bool by_bands; // whether zeros are written by `clear_band`
     divisor<uint32_t> width;
@@ -36,26 +35,19 @@ struct tile {
     const job &work;
     uint32_t number;
     int image, channels, top, left;
-    int64_t channel, end_channel;
+    int64_t channel;
 
     __device__ explicit tile(const job &work)
         : work(work), number(work.channel_groups.quotient(blockIdx.x)) {
         const uint32_t row = work.tiles_across.quotient(number);
         image = int(work.tiles_down.quotient(row));
-        const int64_t first =
-            int64_t(work.channel_groups.remainder(blockIdx.x)) * work.block_channels;
-        end_channel = min(first + work.block_channels, work.pooling.channels);
-        move_to(first);
+        channel = int64_t(work.channel_groups.remainder(blockIdx.x)) * Channels;
+        channels = int(min(int64_t(Channels), work.pooling.channels - channel));
         top = int(work.tiles_down.remainder(row)) * tile_side;
         left = int(work.tiles_across.remainder(number)) * tile_side;
     }
 
-    __device__ void move_to(int64_t first_channel) {
-        channel = first_channel;
-        channels = int(min(int64_t(Channels), end_channel - channel));
-    }
-
-    // At the first channel.
+    // At the block's first channel.
     __device__ real *share(int64_t nth) const {
         const int64_t tiles = work.channel_groups.quotient(gridDim.x);
         return static_cast<real *>(work.shares) +
@@ -161,72 +153,62 @@ struct gathering {
     block_scan::TempStorage &scan;
     typename batch_type::piece_sums sums;
 
-    // For the last channels: the patches of the last batch, and whether there were 0, 1 or more
-    // batches. Not knowing counts as more.
-    int &last_count, &batches;
-
-    __device__ void prepare_batch(const uint32_t *numbers, int count) {
+    __device__ void add_batch(const uint32_t *numbers, int count) {
+        const oar_roi_maps &pooled = work.pooling.pooled;
+        const int thread = int(threadIdx.x);
         shared.clear(count, work.patches.width + work.patches.height);
         __syncthreads();
         shared.weigh(work.pooling, work.patches, numbers, count, own.top, own.left);
         __syncthreads();
+        const int needed = shared.find_givers(pooled);
+        const bool leads = thread % threads_per_patch == 0 && thread / threads_per_patch < count;
         int before, all_slots;
-        block_scan(scan).ExclusiveSum(shared.find_givers(work.pooling.pooled), before, all_slots);
-        if (threadIdx.x % threads_per_patch == 0)
-            shared.first_slots[threadIdx.x / threads_per_patch] = before;
-        if (threadIdx.x == 0)
-            shared.first_slots[most_in_batch] = all_slots;
-        last_count = count;
-        batches = min(batches + 1, 2);
-        __syncthreads();
-    }
-
-    // As many patches at a time as have slots.
-    __device__ void add_batch() {
-        const oar_roi_maps &pooled = work.pooling.pooled;
-        const T *grad = static_cast<const T *>(pooled.data) + own.channel * pooled.channel_stride;
-        for (int first = 0, end = 0; first < last_count; first = end) {
-            for (end = last_count; shared.first_slots[end] - shared.first_slots[first] > tile_area;)
-                end--;
-            const int taken = shared.first_slots[end] - shared.first_slots[first];
-            if (__syncthreads_or(int(threadIdx.x) < taken &&
+        block_scan(scan).ExclusiveSum(needed, before, all_slots);
+        if (leads)
+            shared.first_slots[thread / threads_per_patch] = before;
+        // As many patches at a time as have slots.
+        for (int first = 0, done = 0; done < all_slots;) {
+            const int end = __syncthreads_count(leads && before + needed - done <= tile_area);
+            const int taken = (end < count ? shared.first_slots[end] : all_slots) - done;
+            const T *grad =
+                static_cast<const T *>(pooled.data) + own.channel * pooled.channel_stride;
+            if (__syncthreads_or(thread < taken &&
                                  shared.stage(pooled, grad, own.channels, first, end)))
                 shared.template add<false>(work.patches, first, end, sums);
             else
                 shared.template add<true>(work.patches, first, end, sums);
-            __syncthreads();
+            first = end;
+            done += taken;
         }
+        __syncthreads();
     }
 
-    // Adds this block's share of the image's patches. If those that reach the tile were one batch
-    // for the last channels, it is still prepared.
-    __device__ void add_all(const placement &place, band_map &band) {
+    // Adds this block's share of the image's patches. False if none reaches the tile.
+    __device__ bool add_all(const placement &place, band_map &band) {
         __shared__ uint32_t queue[2 * block_threads]; // patches that may reach the tile
         const int most =
             min(most_in_batch, batch_type::most_lines / (work.patches.width + work.patches.height));
         const auto [begin, end] = share_of_rows(place, work.patches.per_box.value);
-        const bool prepared = batches == 1;
-        uint32_t next = batches < 2 ? end : begin;
-        batches = prepared;
-        int queued = prepared ? last_count : 0;
-        do {
-            for (; next < end && queued <= block_threads; next += block_threads) {
-                const uint32_t number = next + threadIdx.x;
-                const bool reached = number < end && own.is_reached(number, band);
-                int before, found;
-                block_scan(scan).ExclusiveSum(int(reached), before, found);
-                if (reached)
-                    queue[queued + before] = number;
-                queued += found;
-                __syncthreads();
-            }
-            for (int first = 0; first < queued; first += most) {
-                if (!prepared)
-                    prepare_batch(queue + first, min(most, queued - first));
-                add_batch();
-            }
+        int queued = 0;
+        bool any = false;
+        for (uint32_t next = begin; next < end;) {
+            const uint32_t number = next + threadIdx.x;
+            const bool reached = number < end && own.is_reached(number, band);
+            int before, found;
+            block_scan(scan).ExclusiveSum(int(reached), before, found);
+            if (reached)
+                queue[queued + before] = number;
+            queued += found;
+            any |= found > 0;
+            next += block_threads;
+            __syncthreads();
+            if (next < end && queued <= block_threads)
+                continue;
+            for (int first = 0; first < queued; first += most)
+                add_batch(queue + first, min(most, queued - first));
             queued = 0;
-        } while (next < end);
+        }
+        return any;
     }
 };
 
@@ -238,30 +220,27 @@ __global__ void __launch_bounds__(block_threads, sizeof(T) == 8             ? 2
     __shared__ placement place;
     __shared__ block_scan::TempStorage scan;
     __shared__ band_map band;
-    tile<T, Channels> own(work);
+    const tile<T, Channels> own(work);
     if (threadIdx.x < band_words)
         band[threadIdx.x] = 0;
     if (!work.counts.locate_for_block(own.image, place))
         return;
     auto &shared = *static_cast<batch<T, Channels> *>(port::dynamic_shared());
-    for (int last_count = 0, batches = 2; own.channel < own.end_channel;
-         own.move_to(own.channel + Channels)) {
-        gathering<T, Channels> all{work, own, shared, scan, {}, last_count, batches};
-        all.add_all(place, band);
-        if (batches > 0 || work.shares) {
-            shared.deposit(all.sums);
-            __syncthreads();
-            if (!work.shares)
-                own.store([&](int c, int pixel) { return shared.slots[c][pixel]; });
-            for (int c = 0; work.shares && c < own.channels; c++)
-                own.share(blockIdx.y)[c * tile_area + threadIdx.x] = shared.slots[c][threadIdx.x];
-            __syncthreads();
-        } else if (!work.by_bands) {
+    gathering<T, Channels> all{work, own, shared, scan, {}};
+    const bool reached = all.add_all(place, band);
+    if (work.by_bands)
+        own.clear_band(band);
+    if (!reached && !work.shares) {
+        if (!work.by_bands)
             own.store([](int, int) { return wide<T>(0); });
-        }
-        if (work.by_bands)
-            own.clear_band(band);
+        return;
     }
+    shared.deposit(all.sums);
+    __syncthreads();
+    if (!work.shares)
+        return own.store([&](int c, int pixel) { return shared.slots[c][pixel]; });
+    for (int c = 0; c < own.channels; c++)
+        own.share(blockIdx.y)[c * tile_area + threadIdx.x] = shared.slots[c][threadIdx.x];
 }
 
 // Its blocks take fewer channels, so that there are enough of them.
@@ -290,35 +269,27 @@ __global__ void __launch_bounds__(block_threads)
 
 // Returns the blocks.
 int64_t group_channels(job &work, int64_t tiles, int channels) {
-    work.block_channels = channels;
     work.channel_groups = divisor<uint32_t>(oar_ceil_div(work.pooling.channels, channels));
     return tiles * oar_ceil_div(work.pooling.channels, channels);
 }
 
-// Parts of sectors cost little while the result stays in the cache.
+// Parts of sectors cost little while the result stays in the cache. Rows that end within one leave
+// room in the last tile for moving a band's cuts back.
 template <typename T>
 bool clears_by_bands(const oar_call *call, const job &work) {
     const oar_roi_maps &maps = work.pooling.features;
-    const double bytes = double(work.pooling.counts.images * work.pooling.channels) * maps.height *
-                         maps.width * sizeof(T);
-    return maps.column_stride == 1 && maps.row_stride == maps.width &&
-           maps.width * sizeof(T) % 32 != 0 && work.tiles_across.value <= 32 * band_words &&
-           bytes > limits(call).cache_bytes * 0.01 * knob("BANDS", 50);
+    const int64_t rows = work.pooling.counts.images * work.pooling.channels * maps.height;
+    const int64_t row_bytes = maps.width * int64_t(sizeof(T));
+    return maps.column_stride == 1 && maps.row_stride == maps.width && row_bytes % 32 != 0 &&
+           work.tiles_across.value <= 32 * band_words &&
+           rows * row_bytes > limits(call).cache_bytes / 2;
 }
 
 template <typename T, int Channels>
 oar_status launch_gather(const oar_call *call, job &work, int64_t tiles, int64_t most_shares) {
-    // Where tiles are likely to have one batch, a block prepares it for several groups of channels.
-    const int64_t groups = oar_ceil_div(work.pooling.channels, Channels);
-    const bool light = most_shares <= knob("LIGHT", 2);
-    const int64_t turns =
-        light ? std::clamp<int64_t>(tiles * groups / (knob("TURNS", 4) * limits(call).processors),
-                                    1, std::min<int64_t>(groups, knob("MOST", 4)))
-              : 1;
-    const int64_t blocks = group_channels(
-        work, tiles, int(oar_ceil_div(groups, oar_ceil_div(groups, turns))) * Channels);
-    const int64_t room =
-        (Channels == few_channels ? knob("FEW", 12) : knob("MANY", 3)) * limits(call).processors;
+    const int64_t blocks = group_channels(work, tiles, Channels);
+    // Shares fill the device once, or three times with few channels.
+    const int64_t room = (Channels == few_channels ? 12 : 3) * limits(call).processors;
     const int64_t shares = oar_max_i64(oar_min_i64(room / blocks, most_shares), 1);
     work.by_bands = shares == 1 && clears_by_bands<T>(call, work);
     if (shares > 1) {
@@ -340,8 +311,8 @@ int64_t useful_shares(const job &work) {
     const double boxes = double(pooling.counts.rows) / double(pooling.counts.images);
     const double bins = boxes * (double(pooling.pooled.height) * pooling.pooled.width + 16);
     const double busiest = bins / sqrt(double(work.tiles_across.value) * work.tiles_down.value);
-    return int64_t(std::max(
-        std::min({busiest / knob("SHARE", 400), boxes * double(work.patches.count), 32.0}), 1.0));
+    return int64_t(
+        std::max(std::min({busiest / 320, boxes * double(work.patches.count), 32.0}), 1.0));
 }
 
 oar_status run(const oar_call *call) {
@@ -360,7 +331,7 @@ oar_status run(const oar_call *call) {
         // More channels to a block share the weights better, while the blocks fill the device.
         constexpr int many = 128 / sizeof(wide<T>);
         const int64_t blocks = tiles * oar_ceil_div(pooling.channels, many) * shares;
-        return 2 * pooling.channels > many && blocks >= knob("WIDE", 1) * limits(call).processors
+        return 2 * pooling.channels > many && blocks >= limits(call).processors
                    ? launch_gather<T, many>(call, work, tiles, shares)
                    : launch_gather<T, few_channels>(call, work, tiles, shares);
     });

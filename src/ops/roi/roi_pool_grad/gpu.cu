@@ -13,7 +13,7 @@
 namespace gpu::roi {
 namespace {
 
-constexpr int most_threads = 1024;
+constexpr int most_threads = 512;
 constexpr int boxes_per_thread = 2; // that a block lists at once
 constexpr int at_once = 4;          // boxes that a thread loads from
 constexpr int alignment = 16;       // elements; totals lie as the output does, up to this
@@ -187,8 +187,8 @@ struct chunk {
     }
 };
 
-template <typename T, int Resident>
-__global__ void __launch_bounds__(Resident == 3 ? 512 : most_threads, Resident)
+template <typename T>
+__global__ void __launch_bounds__(most_threads, 2)
     scatter_gradient(const __grid_constant__ job work) {
     using real = wide<T>;
     __shared__ placement place;
@@ -247,67 +247,65 @@ __global__ void __launch_bounds__(most_threads)
     }
 }
 
-// Chunks have up to `room` elements. Returns their number.
-int64_t cut_into_chunks(job &work, int64_t room, int64_t threads, int64_t processors) {
-    const int64_t images = work.pooling.counts.images, channels = work.pooling.channels;
-    const int64_t area = int64_t(work.pooling.pooled.height) * work.pooling.pooled.width;
-    const int64_t strips = oar_ceil_div(work.plane, room);
-    work.strip_size = divisor<uint32_t>(oar_ceil_div(work.plane, strips));
+// Returns the number of chunks.
+int64_t cut_into_chunks(const oar_call *call, job &work, int bytes_each) {
+    const oar_roi_pooling &pooling = work.pooling;
+    const int64_t images = pooling.counts.images, channels = pooling.channels;
+    const int64_t area = int64_t(pooling.pooled.height) * pooling.pooled.width;
+    // Large strips read fewer boxes twice. Small ones let more blocks write at once.
+    const bool crowded = 4 * pooling.counts.rows * area > images * work.plane;
+    const int64_t room =
+        std::min(limits(call).shared_bytes - 10 * 1024, (crowded ? 96 : 56) * 1024) / bytes_each;
+    work.strip_size = divisor<uint32_t>(oar_ceil_div(work.plane, oar_ceil_div(work.plane, room)));
     work.strips = divisor<uint32_t>(oar_ceil_div(work.plane, work.strip_size.value));
-    // Planes go together while chunks stay plentiful, or until a box's bins fill a cache line.
-    const int64_t wanted =
-        std::max(images * channels / (knob("PLENTY", 4) * processors), 16 / area);
-    work.chunk_channels =
-        int(std::max<int64_t>(std::min({wanted, channels, room / work.plane, threads / area}), 1));
+    // Planes go together while chunks stay plentiful, or until a box's bins fill two sectors.
+    const int64_t wanted = std::max(images * channels / limits(call).processors / 4, 16 / area);
+    work.chunk_channels = int(
+        std::max<int64_t>(std::min({wanted, channels, room / work.plane, most_threads / area}), 1));
+    work.box_bins = work.chunk_channels * area;
     work.capacity =
         int(oar_round_up(int64_t(work.chunk_channels) * work.strip_size.value + alignment, 4));
     return images * oar_ceil_div(channels, work.chunk_channels) * work.strips.value;
 }
 
+// Returns a block's threads: one for 16 totals or for one load of the `bins`, in whole teams.
+int form_teams(job &work, int64_t bins) {
+    const int64_t wanted = std::clamp<int64_t>(
+        std::max<int64_t>(work.capacity / 16, bins / at_once), 64, most_threads);
+    const int64_t team = oar_ceil_div(work.box_bins, oar_ceil_div(work.box_bins, most_threads));
+    work.team = divisor<uint32_t>(team);
+    work.area = divisor<uint32_t>(std::min(work.box_bins / work.chunk_channels, team));
+    return int(oar_round_up(std::max<int64_t>(wanted / team, 1) * team, 64));
+}
+
 template <typename T>
 oar_status scatter(const oar_call *call, job &work) {
     using sums = totals<wide<T>>;
-    const oar_roi_pooling &pooling = work.pooling;
-    const int64_t processors = limits(call).processors,
-                  area = int64_t(pooling.pooled.height) * pooling.pooled.width;
-    const int64_t most = knob("THREADS", 512);
-    const int64_t room = oar_min_i64(limits(call).shared_bytes - 18 * 1024, knob("ROOM", 56) << 10);
-    const int64_t chunks = cut_into_chunks(work, room / sums::bytes_each, most, processors);
-
-    const int64_t box_bins = work.box_bins = work.chunk_channels * area;
-    const int64_t boxes = oar_ceil_div(pooling.counts.rows, pooling.counts.images);
-    const int64_t bins = boxes * box_bins / work.strips.value; // of a chunk, if boxes lie evenly
+    const oar_counts &counts = work.pooling.counts;
+    const int64_t processors = limits(call).processors;
+    const int64_t chunks = cut_into_chunks(call, work, sums::bytes_each);
+    const int64_t boxes = oar_ceil_div(counts.rows, counts.images);
+    const int64_t bins =
+        boxes * work.box_bins / work.strips.value; // of a chunk, if they lie evenly
     const int64_t shares =
         std::max(std::min({3 * processors / chunks, bins / 4096, boxes, int64_t(64)}),
-                 1 + pooling.counts.rows * area / (sums::most_terms / 2));
+                 1 + counts.rows * work.box_bins / (sums::most_terms / 2));
     if (shares > 1) {
         wide<T> *memory;
         OAR_WORKSPACE(call, memory, shares * chunks * work.capacity);
         work.shares = memory;
     }
     // Turns save listing the boxes again, which counts only where they bring few bins.
-    const int64_t turns = shares > 1
-                              ? 1
-                              : std::max<int64_t>(std::min(chunks / (knob("WAVES", 6) * processors),
-                                                           knob("TURN", 8192) / (bins + 1)),
-                                                  1);
-    work.block_channels = turns * work.chunk_channels;
-    work.channel_groups = divisor<uint32_t>(oar_ceil_div(pooling.channels, work.block_channels));
-    const int64_t blocks = pooling.counts.images * work.channel_groups.value * work.strips.value;
+    const int64_t turns = shares > 1 ? 1 : std::min(chunks / (6 * processors), 8192 / (bins + 1));
+    work.block_channels = std::max<int64_t>(turns, 1) * work.chunk_channels;
+    work.channel_groups =
+        divisor<uint32_t>(oar_ceil_div(work.pooling.channels, work.block_channels));
 
-    const int64_t wanted = std::clamp<int64_t>(
-        std::max<int64_t>(work.capacity / knob("PIX", 16), bins / shares / 4), 64, most);
-    const int64_t team = oar_ceil_div(box_bins, oar_ceil_div(box_bins, most));
-    work.team = divisor<uint32_t>(team);
-    work.area = divisor<uint32_t>(std::min(area, team));
-    const int threads = int(oar_round_up(std::max<int64_t>(wanted / team, 1) * team, 64));
+    const int64_t blocks = counts.images * work.channel_groups.value * work.strips.value;
+    const int threads = form_teams(work, bins / shares);
     const size_t bytes =
         sizeof(int64_t) * boxes_per_thread * threads + size_t(work.capacity) * sums::bytes_each;
-    OAR_TRY(launch(call,
-                   most > 512       ? scatter_gradient<T, 1>
-                   : knob("FAT", 1) ? scatter_gradient<T, 1>
-                                    : scatter_gradient<T, 3>,
-                   {blocks, threads, bytes, shares}, work));
+    OAR_TRY(launch(call, scatter_gradient<T>, {blocks, threads, bytes, shares}, work));
     return launch(call, add_shares<T>, {shares > 1 ? blocks : 0, threads}, work, int(shares));
 }
 
