@@ -3,7 +3,7 @@
 #include "ops/movement/move_run.h"
 #include "walk_loops.h"
 
-enum { RUNS_AHEAD = 12, PREFETCHED_BYTES = 512 };
+enum { BYTES_AHEAD = 4096, PREFETCHED_BYTES = 2048 };
 
 VEC_INLINE bool take_as(const oar_walk *walk, const oar_walk_part *part, int piece, bool twice) {
     return walk_part(walk, part, (walk_action){false, OAR_DTYPE_NONE, piece, twice});
@@ -35,19 +35,19 @@ static bool take_runs(const oar_take_job *job, const oar_walk_part *part, int64_
     const oar_index_list list = job->take->indices;
     const int64_t bytes = part->extents[0] * job->walk.size, step = job->walk.step,
                   count = part->extents[1];
-    const int64_t fetched = job->fetches_runs ? oar_min_i64(bytes, PREFETCHED_BYTES) : 0;
+    const int64_t fetched = oar_min_i64(bytes, PREFETCHED_BYTES);
+    const int64_t ahead = job->fetches_runs ? BYTES_AHEAD / fetched : count;
     // The library's start would wait for the misses, which a loop overlaps.
     const int64_t library_bytes = LIBRARY_RUN_BYTES * (job->fetches_runs ? 2 : 1);
     const char *x = part->picked + slab * slabs.picked,
                *indices = part->indices + slab * slabs.index;
     char *out = part->ordered + slab * slabs.ordered;
     for (int64_t row = 0; row < count; row++) {
-        if (fetched > 0 && row + RUNS_AHEAD < count) {
-            const int64_t later = row + RUNS_AHEAD;
+        if (row + ahead < count) {
+            const int64_t later = row + ahead;
             const uint64_t next = oar_wrap_index(
                 oar_load_index(indices + later * rows.index, list.dtype, 0), list.extent);
-            for (int64_t at = 0; at < fetched; at += OAR_LINE_BYTES)
-                walk_fetch(x, (uint64_t)(later * rows.picked + at) + next * (uint64_t)step);
+            walk_fetch_run(x, (uint64_t)(later * rows.picked) + next * (uint64_t)step, fetched);
         }
         const uint64_t index =
             oar_wrap_index(oar_load_index(indices + row * rows.index, list.dtype, 0), list.extent);

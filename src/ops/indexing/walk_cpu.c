@@ -3,7 +3,7 @@
 enum {
     SHORT_LINE = 4,
     NEAR_ROW_BYTES = 256,  // rows further apart are best visited once
-    SWEPT_BYTES = 1 << 19, // this slab and the next fit the second cache
+    SWEPT_BYTES = 1 << 20, // a larger slab would leave the second cache before it is used
     DISTANT_BYTES = 8 << 20,
     ITEMS_AHEAD = 96
 };

@@ -67,6 +67,13 @@ VEC_INLINE void walk_fetch(const void *base, uint64_t offset) {
     __builtin_prefetch((const void *)((uintptr_t)base + offset));
 }
 
+// Every line that so many bytes touch.
+VEC_INLINE void walk_fetch_run(const void *base, uint64_t offset, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at += OAR_LINE_BYTES)
+        walk_fetch(base, offset + (uint64_t)at);
+    walk_fetch(base, offset + (uint64_t)bytes - 1);
+}
+
 // Misses at random throw the hardware off the streams of indices and of ordered items too.
 VEC_INLINE void walk_fetch_streams(const walk_cursor *c, walk_action action) {
     const int bytes = OAR_WALK_GROUP * action.piece * (action.twice ? 2 : 1);

@@ -2,7 +2,7 @@
 
 #include "ops/indexing/walk_loops.h"
 
-enum { ROWS_AHEAD = 8, PREFETCHED_BYTES = 256, CHOSEN_ROWS = 512 };
+enum { ROWS_AHEAD = 16, PREFETCHED_BYTES = 256, CHOSEN_ROWS = 512 };
 
 typedef struct tile {
     oar_walk_part part;
@@ -57,9 +57,9 @@ VEC_INLINE bool put_rows(const oar_walk *walk, const tile *t, walk_action action
             if (count < 0)
                 return false;
             for (int i = 0; i < count; i++) {
-                for (int64_t at = 0; i + ROWS_AHEAD < count && at < fetched; at += OAR_LINE_BYTES) {
-                    walk_fetch(part.picked, (uint64_t)(chosen[i + ROWS_AHEAD].picked + at));
-                    walk_fetch(part.ordered, (uint64_t)(chosen[i + ROWS_AHEAD].ordered + at));
+                if (i + ROWS_AHEAD < count) {
+                    walk_fetch_run(part.picked, (uint64_t)chosen[i + ROWS_AHEAD].picked, fetched);
+                    walk_fetch_run(part.ordered, (uint64_t)chosen[i + ROWS_AHEAD].ordered, fetched);
                 }
                 combine_row(part.picked + chosen[i].picked, part.ordered + chosen[i].ordered,
                             action, part.extents[0]);
