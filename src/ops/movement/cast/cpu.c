@@ -72,6 +72,22 @@ static void cast_slabs(void *opaque, int64_t begin, int64_t end, int32_t worker)
     }
 }
 
+// Whether x is dense but for the order of its axes.
+static bool is_permuted(const oar_tensor *x) {
+    oar_copy_plan plan;
+    return oar_copy_plan_make(&plan, x, x) && plan.rank == 0 && plan.source == oar_tensor_data(x);
+}
+
+static oar_status cast_then_transpose(const oar_call *call, const oar_tensor *x,
+                                      const oar_tensor *out) {
+    char *memory;
+    OAR_WORKSPACE(call, memory, oar_tensor_bytes(out));
+    oar_tensor permuted = oar_dense_like(out, memory);
+    memcpy(permuted.strides, x->strides, sizeof permuted.strides);
+    cast_runs(call, x, NULL, &permuted);
+    return oar_cpu_relayout(call, &permuted, out);
+}
+
 static oar_status cast_strided(const oar_call *call, const oar_tensor *x, const oar_tensor *out) {
     const oar_tensor in_order = oar_dense_like(x, oar_tensor_data(out));
     oar_copy_plan runs;
@@ -80,7 +96,9 @@ static oar_status cast_strided(const oar_call *call, const oar_tensor *x, const 
         cast_runs(call, x, &runs, out);
         return OAR_OK;
     }
-    // Slabs of a transposed view would each read a little of every line.
+    // Slabs of a transposed view would each read a little of every line. The narrower side moves.
+    if (oar_cast_transposes(x) && oar_tensor_bytes(out) < oar_tensor_bytes(x) && is_permuted(x))
+        return cast_then_transpose(call, x, out);
     if (oar_tensor_bytes(x) <= SLAB_BYTES || oar_cast_transposes(x)) {
         oar_tensor dense;
         OAR_TRY(oar_make_dense(call, oar_cpu_relayout, x, &dense));

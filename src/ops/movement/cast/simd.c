@@ -116,27 +116,22 @@ VEC_INLINE void store_each(const void *restrict carried, oar_dtype carrier, void
 }
 
 // False unless all the integers are small, so that a float holds them.
-VEC_INLINE bool to_exact_floats(const void *restrict integers, oar_dtype dtype,
+VEC_INLINE bool to_exact_floats(const uint64_t *restrict integers, bool is_signed,
                                 float *restrict floats, int64_t count) {
-    const uint32_t *narrow = integers, offset = dtype == OAR_U64 ? 0 : 1 << 23;
-    const uint64_t *wide = integers;
-    uint32_t narrow_bits = 0;
-    uint64_t wide_bits = 0;
+    uint64_t bits = 0;
     for (int64_t i = 0; i < count; i++) {
-        if (dtype == OAR_I32)
-            narrow_bits |= narrow[i] + offset;
-        else
-            wide_bits |= wide[i] + offset;
-        floats[i] = (float)(dtype == OAR_I32 ? (int32_t)narrow[i] : (int32_t)wide[i]);
+        bits |= integers[i] + (is_signed ? 1 << 23 : 0);
+        floats[i] = (float)(int32_t)integers[i];
     }
-    return (narrow_bits | wide_bits) >> 24 == 0;
+    return bits >> 24 == 0;
 }
 
 VEC_INLINE void store_half(const void *carried, oar_dtype carrier, void *target, oar_dtype to,
                            int64_t count) {
     float near[BATCH];
-    const bool exact = carrier == OAR_F32 ||
-                       (carrier != OAR_F64 && to_exact_floats(carried, carrier, near, count));
+    const bool exact =
+        carrier == OAR_F32 || ((carrier == OAR_I64 || carrier == OAR_U64) &&
+                               to_exact_floats(carried, carrier == OAR_I64, near, count));
     for (int64_t i = 0; !exact && i < count; i++)
         near[i] = carrier == OAR_F64   ? oar_cast_for_half_f64(((const double *)carried)[i])
                   : carrier == OAR_I32 ? oar_cast_for_half_i32(((const int32_t *)carried)[i])
@@ -244,7 +239,7 @@ void OAR_SIMD_NAME(oar_cast_elements)(const oar_cast_plan *plan, const char *sou
                                       int64_t count) {
     const int64_t from_size = oar_element_bytes(plan->from), to_size = oar_element_bytes(plan->to);
     // AVX-512 converts any int64 as fast.
-    const bool quick = oar_cast_suits_int32(plan) && (VEC_BYTES < 64 || plan->from != OAR_I64);
+    const bool quick = oar_cast_has_shortcut(plan) && (VEC_BYTES < 64 || plan->from != OAR_I64);
     int64_t at = 0;
     if (count >= ALIGNED_FROM) { // the wider side's vectors then cross no lines
         at = from_size > to_size ? oar_items_to_line(source, 0, from_size)
@@ -254,8 +249,8 @@ void OAR_SIMD_NAME(oar_cast_elements)(const oar_cast_plan *plan, const char *sou
     }
     while (at < count) {
         if (quick)
-            at += OAR_SIMD_NAME(oar_cast_through_int32)(plan, source + at * from_size,
-                                                        target + at * to_size, count - at);
+            at += OAR_SIMD_NAME(oar_cast_usual)(plan, source + at * from_size,
+                                                target + at * to_size, count - at);
         const int64_t run = quick ? oar_min_i64(UNUSUAL_RUN, count - at) : count - at;
         if (run > 0)
             convert(plan, source + at * from_size, target + at * to_size, run);

@@ -1,7 +1,6 @@
-// Casts through int32: of narrow integers to wide dtypes, and between floats and integers of the
-// usual sizes.
+// Shortcuts for the usual values, which are not NaN and fit an int32.
 #include "simd.h"
-#include "simd/integers.h"
+#include "simd/widths.h"
 
 enum { VECTORS = 4, STEP = VECTORS * LANES32 };
 
@@ -113,20 +112,64 @@ VEC_INLINE int64_t float_small_integers(const char *source, char *target, oar_dt
     return count;
 }
 
-int64_t OAR_SIMD_NAME(oar_cast_through_int32)(const oar_cast_plan *plan, const char *source,
-                                              char *target, int64_t count) {
+// To F16 or BF16.
+VEC_INLINE int64_t halve_small_integers(const char *source, char *target, oar_dtype to,
+                                        int64_t count) {
+    for (int64_t done = 0; done < count; done += 2 * LANES32) {
+        const int64_t at = oar_min_i64(done, count - 2 * LANES32);
+        const vu32 v[2] = {(vu32)v_load(source + 4 * at),
+                           (vu32)v_load(source + 4 * at + VEC_BYTES)};
+        const vu32 inexact = ((v[0] + (1U << 24)) | (v[1] + (1U << 24))) >> 25;
+        if (v_bits_m32(v_lt_i32((vi32){0}, (vi32)inexact)))
+            return done;
+        vi32 rounded[2];
+        for (int k = 0; k < 2; k++) {
+            const vf32 x = __builtin_convertvector((vi32)v[k], vf32);
+            if (to == OAR_F16)
+                v_store_from_f32(target + 2 * (at + k * LANES32), OAR_F16, LANES32, x);
+            rounded[k] = (vi32)(((vu32)x + 0x7FFF + ((vu32)x >> 16 & 1)) >> 16);
+        }
+        if (to == OAR_BF16)
+            v_store(target + 2 * at, v_saturate_to_16(rounded, false));
+    }
+    return count;
+}
+
+VEC_INLINE int64_t double_numbers(const char *source, oar_dtype from, char *target, int64_t count) {
+    for (int64_t done = 0; done < count; done += LANES32) {
+        const int64_t at = oar_min_i64(done, count - LANES32);
+        const vf32 x = v_load_as_f32(source + at * (from == OAR_F32 ? 4 : 2), from, LANES32);
+        if (v_bits_m32(v_not_m32(v_eq_f32(x, x))))
+            return done;
+        v_store(target + 8 * at, (vu8)v_widen_f32(x, false));
+        v_store(target + 8 * at + VEC_BYTES, (vu8)v_widen_f32(x, true));
+    }
+    return count;
+}
+
+VEC_INLINE int64_t convert_floats(const oar_cast_plan *plan, const char *source, oar_dtype from,
+                                  char *target, int64_t count) {
+    return plan->to == OAR_F64 ? double_numbers(source, from, target, count)
+                               : truncate_from(plan, source, from, target, count);
+}
+
+int64_t OAR_SIMD_NAME(oar_cast_usual)(const oar_cast_plan *plan, const char *source, char *target,
+                                      int64_t count) {
     switch (count < STEP ? OAR_DTYPE_NONE : plan->from) {
     case OAR_BOOL: return widen_from(plan, source, OAR_BOOL, target, count);
     case OAR_I8: return widen_from(plan, source, OAR_I8, target, count);
     case OAR_U8: return widen_from(plan, source, OAR_U8, target, count);
     case OAR_I16: return widen_from(plan, source, OAR_I16, target, count);
     case OAR_U16: return widen_from(plan, source, OAR_U16, target, count);
+    case OAR_I32:
+        return plan->to == OAR_F16 ? halve_small_integers(source, target, OAR_F16, count)
+                                   : halve_small_integers(source, target, OAR_BF16, count);
     case OAR_I64:
         return plan->to == OAR_F32 ? float_small_integers(source, target, OAR_F32, count)
                                    : float_small_integers(source, target, OAR_F64, count);
-    case OAR_F16: return truncate_from(plan, source, OAR_F16, target, count);
-    case OAR_BF16: return truncate_from(plan, source, OAR_BF16, target, count);
-    case OAR_F32: return truncate_from(plan, source, OAR_F32, target, count);
+    case OAR_F16: return convert_floats(plan, source, OAR_F16, target, count);
+    case OAR_BF16: return convert_floats(plan, source, OAR_BF16, target, count);
+    case OAR_F32: return convert_floats(plan, source, OAR_F32, target, count);
     case OAR_F64: return truncate_from(plan, source, OAR_F64, target, count);
     default: return 0;
     }

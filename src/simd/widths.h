@@ -1,4 +1,4 @@
-// Conversions to and from 32-bit integers.
+// Conversions between lanes of 32 bits and of other widths.
 #pragma once
 
 #include "simd/items.h"
@@ -8,7 +8,7 @@
 //
 // v_saturate_to_16 and v_saturate_to_8 clamp the lanes of 2 or 4 vectors into one.
 //
-// v_widen_i32 and v_widen_to_f64 convert the low or the high half of the lanes.
+// v_widen_i32, v_widen_f32 and v_widen_to_f64 convert the low or the high half of the lanes.
 //
 // v_load_signed loads LANES32 integers of 1 or 2 bytes.
 #if VEC_BYTES == 64
@@ -36,6 +36,9 @@ VEC_INLINE vi64 v_widen_i32(vi32 v, bool high) {
 VEC_INLINE vf64 v_widen_to_f64(vi32 v, bool high) {
     return _mm512_cvtepi32_pd(high ? _mm512_extracti64x4_epi64((__m512i)v, 1)
                                    : _mm512_castsi512_si256((__m512i)v));
+}
+VEC_INLINE vf64 v_widen_f32(vf32 v, bool high) {
+    return _mm512_cvtps_pd(high ? _mm512_extractf32x8_ps(v, 1) : _mm512_castps512_ps256(v));
 }
 VEC_INLINE vi32 v_load_signed(const void *from, int size) {
     return (vi32)(size == 1 ? _mm512_cvtepi8_epi32(_mm_loadu_si128(from))
@@ -66,6 +69,9 @@ VEC_INLINE vi64 v_widen_i32(vi32 v, bool high) {
 VEC_INLINE vf64 v_widen_to_f64(vi32 v, bool high) {
     return _mm256_cvtepi32_pd(high ? _mm256_extracti128_si256((__m256i)v, 1)
                                    : _mm256_castsi256_si128((__m256i)v));
+}
+VEC_INLINE vf64 v_widen_f32(vf32 v, bool high) {
+    return _mm256_cvtps_pd(high ? _mm256_extractf128_ps(v, 1) : _mm256_castps256_ps128(v));
 }
 VEC_INLINE vi32 v_load_signed(const void *from, int size) {
     return (vi32)(size == 1 ? _mm256_cvtepi8_epi32(_mm_loadl_epi64(from))
@@ -99,6 +105,7 @@ VEC_INLINE vu8 v_saturate_to_8(const vi32 v[4], bool is_signed) {
 }
 VEC_INLINE vi64 v_widen_i32(vi32 v, bool high) { return (vi64){v[2 * high], v[2 * high + 1]}; }
 VEC_INLINE vf64 v_widen_to_f64(vi32 v, bool high) { return (vf64){v[2 * high], v[2 * high + 1]}; }
+VEC_INLINE vf64 v_widen_f32(vf32 v, bool high) { return (vf64){v[2 * high], v[2 * high + 1]}; }
 VEC_INLINE vi32 v_load_signed(const void *from, int size) {
     const int8_t *bytes = from;
     const int16_t *halves = from;
