@@ -77,8 +77,17 @@ def test_doubles_beside_every_tie_between_halves(target):
     assert_same_bits(oarlock.cast(ties, target), halves[np.arange(1, count) & ~1])
 
 
+@pytest.mark.parametrize("source", FLOATS[:3], ids=str)
+def test_numbers_with_a_few_nans_to_doubles(rng, source):
+    x = rng.standard_normal(9001).astype(source)
+    x[[70, 3000, 9000]] = -np.nan
+    expected = x.astype(float)
+    expected.view(np.int64)[np.isnan(expected)] = 2**63 - 1
+    assert_same_bits(oarlock.cast(x, "float64"), expected)
+
+
 @pytest.mark.parametrize("source", ["int32", "int64"])
-@pytest.mark.parametrize("target", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("target", ["float16", "bfloat16", "float32", "float64"])
 def test_small_integers_with_a_few_others_to_floats(rng, source, target):
     x = rng.integers(-2000, 2000, 9001)
     x[[70, 3000, 3001, 6000, 9000]] = 2**31 - 1, -(2**31), 2**31, -(2**31) - 1, 2**40
@@ -87,9 +96,11 @@ def test_small_integers_with_a_few_others_to_floats(rng, source, target):
         assert_array_equal(oarlock.cast(x, target), x.astype(target), strict=True)
 
 
-@pytest.mark.parametrize("layout", ["cropped", "stepped", "broadcast"])
+@pytest.mark.parametrize("layout", ["cropped", "stepped", "permuted", "broadcast"])
 @pytest.mark.parametrize("shape", [(3, 41, 1001), (9, 401, 61)], ids=str)
-@pytest.mark.parametrize("dtypes", [("int16", "float64"), ("complex64", "complex128")], ids=str)
+@pytest.mark.parametrize(
+    "dtypes", [("int16", "float64"), ("int64", "float32"), ("complex128", "complex64")], ids=str
+)
 def test_casts_of_long_and_short_runs(rng, layout, shape, dtypes):
     x = laid_out(rng.integers(-999, 999, shape).astype(dtypes[0]), layout)
     assert_array_equal(oarlock.cast(x, dtypes[1]), x.astype(dtypes[1]), strict=True)
@@ -99,9 +110,9 @@ def test_casts_of_long_and_short_runs(rng, layout, shape, dtypes):
 @pytest.mark.parametrize(
     ("shape", "index_shape"),
     [
-        ((1, 2_200_000, 1), (1, 5003, 1)),
+        ((1, 2_200_000, 1), (1, 9003, 1)),
         ((1100, 2000, 1), (1100, 11, 1)),
-        ((1100, 2000, 1), (1100, 3, 1)),
+        ((3000, 800, 1), (3000, 3, 1)),
         ((1, 2000, 1100), (1, 30, 1100)),
         ((3000, 64, 1), (3000, 9, 1)),
         ((3000, 5, 3), (3000, 2, 3)),

@@ -5,6 +5,7 @@ enum {
     NEAR_ROW_BYTES = 256,  // rows further apart are best visited once
     SWEPT_BYTES = 1 << 20, // a larger slab would leave the second cache before it is used
     DISTANT_BYTES = 8 << 20,
+    FEW_ITEMS = 8192, // their lines fit the second cache, and may be there
     ITEMS_AHEAD = 96
 };
 
@@ -58,6 +59,7 @@ void oar_walk_plan(oar_walk *walk, int64_t cold_bytes, int most_swept) {
     walk->ahead = (oar_walk_axis){0};
     walk->last_fetching = 0;
     plan_sweep(walk, most_swept);
-    if (walk->pace == 0 && cold_bytes > DISTANT_BYTES)
+    const int64_t items = walk->axes[0].extent * walk->axes[1].extent * walk->axes[2].extent;
+    if (walk->pace == 0 && cold_bytes > DISTANT_BYTES && items > FEW_ITEMS)
         plan_announcing(walk);
 }

@@ -265,10 +265,16 @@ static void move_few(const oar_copy_loops *loops, oar_copy_plan *plan, bool regu
     move_from_axis(loops, plan, plan->rank - 1, plan->source, plan->target);
 }
 
+static bool has_regular_rows(const oar_copy_plan *plan, int vector_bytes) {
+    return plan->rank > 0 && oar_copy_is_regular(plan->axes[0], plan->item, vector_bytes);
+}
+
+// Regular rows that fall short of a vector are still faster woven, if there are many.
 static void copy_by_job(const oar_call *call, const oar_copy_loops *loops,
                         const oar_copy_plan *plan, bool regular) {
     copy_job job = {*plan, .loops = loops};
-    if (!regular && (try_transpose(call, &job) || try_weave(call, &job)))
+    if (!has_regular_rows(plan, loops->vector_bytes) &&
+        (try_transpose(call, &job) || try_weave(call, &job)))
         return;
     if (oar_copy_items(plan) * plan->item <= FEW_BYTES) {
         move_few(loops, &job.plan, regular);
@@ -281,8 +287,7 @@ static void copy_by_job(const oar_call *call, const oar_copy_loops *loops,
 void oar_cpu_copy(const oar_call *call, oar_copy_plan *plan) {
     const oar_copy_loops *loops = OAR_SIMD_SELECT(call, oar_copy_loops);
     const int64_t items = oar_copy_items(plan);
-    const bool regular =
-        plan->rank > 0 && oar_copy_is_regular(plan->axes[0], plan->item, loops->vector_bytes);
+    const bool regular = has_regular_rows(plan, OAR_TILE_ROW_BYTES);
     if (items <= FEW_ITEMS ? items * plan->item <= OAR_COPY_GRAIN_BYTES
                            : regular && items * plan->item <= FEW_BYTES)
         move_few(loops, plan, regular);

@@ -97,6 +97,11 @@ static void move(const oar_copy_block *block, int64_t item) {
         move_regular(block, item);
         return;
     }
+    if (VEC_BYTES > OAR_TILE_ROW_BYTES &&
+        oar_copy_is_regular(block->inner, item, OAR_TILE_ROW_BYTES)) {
+        oar_copy_loops_baseline.move(block, item);
+        return;
+    }
     switch (63 - __builtin_clzll((uint64_t)item)) {
     case 0: move_short(block, item, 1, true); return;
     case 1: move_up_to_twice(block, item, 2); return;

@@ -5,7 +5,7 @@
 enum {
     BUFFER_BYTES = 32768,
     TARGET_RUN_BYTES = 256,
-    LEAST_ITEMS = 1024,
+    LEAST_ITEMS = 4096,
     WIDEST_STEP = 16 // with wider ones packing is no faster than moving each item to its place
 };
 

@@ -118,8 +118,8 @@ bool oar_weave_compile(oar_weave *weave, const oar_copy_loops *loops, int64_t ce
         return false;
     weave->fetches = weave->vectors > 1 || total * weave->cell_bytes > OAR_CACHED_BYTES;
     weave->windows_each = weave->limit_count = 0;
-    const int64_t most =
-        oar_min_i64(OAR_WEAVE_WINDOWS, (weave->period * weave->strand_count - 1) / weave->vectors);
+    const int64_t most = // a window costs nearly two moves of a strand
+        oar_min_i64(OAR_WEAVE_WINDOWS, weave->period * weave->strand_count / 2 / weave->vectors);
     byte_sources sources;
     trace_bytes(weave, &sources);
     int used[OAR_WEAVE_VECTORS] = {0};
