@@ -78,7 +78,7 @@ struct greatest_position {
         best = {real(-INFINITY), empty ? nowhere : first};
     }
     __device__ static bool beats(real value, real other) {
-        return !(value <= other) & (other == other);
+        return !(value <= other) & (other >= -INFINITY); // NaN beats all but itself
     }
     __device__ void add(weight position, real value) {
         best = beats(value, best.value) ? partial{value, position} : best;

@@ -60,9 +60,9 @@ struct totals {
     __device__ void add(int sum, Real term) const {
         const int exponent = exponents[sum];
         if (exponent == not_finite) {
-            const word flag = term < 0 ? minus_infinity : plus_infinity;
             if (exponent_of(term) == not_finite)
-                atomicOr(&lows[sum], term == term ? flag : plus_infinity | minus_infinity);
+                atomicOr(&lows[sum],
+                         (term < 0 ? 0 : plus_infinity) | (term > 0 ? 0 : minus_infinity));
             return;
         }
         const word units = word(signed_word(rint(scaled(term, -unit_power(exponent)))));

@@ -28,12 +28,13 @@ LANE_FUNCTION void LANE(search_columns)(oar_dtype dtype, const oar_roi_window *w
             winner[i] = LANE(position)(rows.begin * width);
         }
         const char *row = corner;
-        for (int32_t y = rows.begin; y < rows.end; y++, row += stride)
+        for (int32_t y = rows.begin; y < rows.end; y++, row += stride) {
 #pragma GCC unroll 2
             for (int i = 0; i < RUNS; i++)
                 LANE(challenge)
-        (&best[i], &winner[i], LANE(fetch)(row + runs[i] * size * LANE_COUNT, dtype, counts[i]),
-         LANE(position)(y * width));
+            (&best[i], &winner[i], LANE(fetch)(row + runs[i] * size * LANE_COUNT, dtype, counts[i]),
+             LANE(position)(y * width));
+        }
 #pragma GCC unroll 2
         for (int i = 0; i < RUNS; i++) {
             bests[runs[i]] = best[i];
