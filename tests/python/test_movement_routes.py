@@ -118,6 +118,9 @@ def test_the_last_of_many_values_wins(device, rng, shape, index_shape, reach, dt
         device.get(result), oarlock.put_along_axis(arr, indices, values, 1)
     )
 
+    strided = oarlock.put_along_axis(*device.put([np.asfortranarray(arr), indices, values]), 1)
+    np.testing.assert_array_equal(device.get(strided), device.get(result))
+
     indices[-1, -1, -1] = shape[1]
     out = device.put(arr)
     with device.raises(IndexError, match=f"holds {shape[1]}"):

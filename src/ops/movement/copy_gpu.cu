@@ -87,11 +87,10 @@ bool suits_direct(const oar_copy_plan &plan, int unit) {
     constexpr int64_t sector_bytes = 32, block_bytes = 4096;
     if (unit < 8 || plan.rank == 0 || plan.item >= 2 * sector_bytes)
         return unit >= 8;
-    const int64_t row_bytes = plan.axes[0].extent * plan.item;
-    if (knob("GM_OLD", 0))
-        return oar_abs_i64(plan.axes[0].from) <= plan.item;
+    const int64_t row_bytes = plan.axes[0].extent * plan.item,
+                  step = oar_abs_i64(plan.axes[0].from);
     switch (oar_copy_nearest_axis(&plan, 0)) {
-    case 0: return row_bytes >= sector_bytes || oar_abs_i64(plan.axes[0].from) <= plan.item;
+    case 0: return plan.axes[0].extent * step >= sector_bytes || step <= plan.item;
     case 1:
         return plan.axes[1].to == row_bytes && plan.axes[1].extent * plan.item >= sector_bytes &&
                row_bytes * plan.axes[1].extent <= block_bytes;

@@ -3,7 +3,6 @@
 
 #include "gpu/kernel.cuh"
 
-#include "ops/knob.h"
 #include "ops/movement/copy_plan.h"
 
 namespace movement {

@@ -8,7 +8,7 @@ typedef struct oar_extreme_args {
 } oar_extreme_args;
 
 // Output o * inner + i is the position of the extreme among the `length` elements that start at
-// o * outer_stride + i * inner_stride. Either `stride` or `inner_stride` is 1.
+// o * outer_stride + i * inner_stride.
 typedef struct oar_extreme {
     const char *x;
     void *out;
@@ -49,11 +49,6 @@ static inline bool oar_extreme_extents(const oar_extreme_args *args, oar_extreme
     return true;
 }
 
-// The same, but false if x must be made dense first.
-static inline bool oar_extreme_layout(const oar_extreme_args *args, oar_extreme *e) {
-    return oar_extreme_extents(args, e) && (e->stride == 1 || e->inner_stride == 1);
-}
-
 static inline bool oar_extreme_in_place(int32_t index, const oar_arg *args) {
     oar_extreme e;
     return oar_extreme_extents((const oar_extreme_args *)args, &e);
@@ -62,7 +57,7 @@ static inline bool oar_extreme_in_place(int32_t index, const oar_arg *args) {
 static inline oar_extreme oar_extreme_of(const oar_call *call, bool least) {
     const oar_extreme_args *args = (const oar_extreme_args *)call->args;
     oar_extreme e;
-    oar_extreme_layout(args, &e);
+    oar_extreme_extents(args, &e);
     e.x = (const char *)oar_tensor_data(args->x.tensor);
     e.out = oar_tensor_data(args->out.output);
     e.dtype = args->x.tensor->dtype;

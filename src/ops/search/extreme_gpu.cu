@@ -212,7 +212,6 @@ __device__ void scan_lines(const plan &p, const Bits *line, int first, int depth
     });
 }
 
-// Merging takes registers, so only the kernels for `Parts` hold it.
 template <typename Bits, bool Contiguous, bool Parts>
 __global__ void __launch_bounds__(most_threads) scan_rows(plan p) {
     const int group = 1 << p.group_bits, member = int(threadIdx.x) & (group - 1);

@@ -4,12 +4,12 @@
 #include "queries.cuh"
 
 #include "ops/indexing/bounds.cuh"
-#include "ops/knob.h"
 
 namespace gpu::search {
 
 constexpr int sector_bytes = 32, block_threads = 256, most_threads = 1024;
-constexpr int batch = 4; // queries that one thread has in flight
+constexpr int batch = 4;                    // queries that one thread has in flight
+constexpr int64_t longest_unstored = 65536; // rows up to this never get a tree in workspace
 
 template <typename Bits>
 struct row_view {

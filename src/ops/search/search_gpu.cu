@@ -119,28 +119,23 @@ bool repays_copies(const oar_search &s, const device_limits &limits) {
     if (s.rows < limits.processors)
         return s.rows > 1 && per_processor < s.length;
     if (s.length <= 32)
-        return s.queries < 2048 && (bytes > sector_bytes || s.queries >= 32);
+        return s.queries < 2048 && (bytes > sector_bytes || s.queries >= 8);
     return s.queries <
            oar_max_i64(256, bytes > 16384 && bytes <= 65536 ? 2 * s.length : s.length / 2);
 }
 
 template <typename Bits>
 oar_status run(const oar_call *call, const oar_search &s) {
-    // Until every processor has a few warps, latency is all that counts. A tree takes longer to
-    // repay.
-    constexpr int64_t busy_queries = 1024, tree_queries = 5120;
     const int64_t count = s.rows * s.queries, processors = limits(call).processors;
     const bool contiguous = oar_search_is_contiguous(&s);
     const bool dense = contiguous && (s.rows == 1 || s.row_stride == s.length);
-    const int64_t route = knob("GM_ROUTE", 0);
-    if (route == 2 && dense && s.length * s.table_size <= limits(call).shared_bytes / 16 * 15)
+    // Until every processor has a few warps, latency is all that counts. A tree takes longer to
+    // repay, most of all one that has a launch of its own.
+    if (count >= 1024 * processors && dense && repays_copies(s, limits(call)))
         return launch_in_copies<Bits>(call, s);
-    if (route == 3 && s.queries >= 256)
-        return search_by_tree(call, s);
-    if (route != 1 && count >= busy_queries * processors && dense && repays_copies(s, limits(call)))
-        return launch_in_copies<Bits>(call, s);
-    if (route != 1 && count >= (s.sorter ? 2 * busy_queries : tree_queries) * processors &&
-        s.queries >= (contiguous ? 256 : 1024) && s.length < INT32_MAX - sector_bytes)
+    const int64_t repaying = s.sorter || s.rows > 1 || s.length <= longest_unstored ? 2048 : 3072;
+    if (count >= repaying * processors && s.queries >= (contiguous ? 256 : 1024) &&
+        s.length < INT32_MAX - sector_bytes)
         return search_by_tree(call, s);
     if (!dense || count >= INT32_MAX || s.rows * s.length >= INT32_MAX)
         return launch_in_place<Bits, uint64_t>(call, s);

@@ -231,10 +231,10 @@ tree_plan plan_tree(const oar_search &s, int key_size, int64_t top, bool stored)
 int64_t choose_shares(const oar_search &s, int64_t resident, int64_t tile, int64_t top) {
     const int64_t tiles = oar_ceil_div(s.queries, tile);
     int64_t best = 1, least_cost = INT64_MAX;
-    for (int64_t waves = 1; waves <= 4; waves++) {
+    for (int64_t waves = 1; waves <= 6; waves++) {
         const int64_t shares = oar_min_i64(oar_max_i64(waves * resident / s.rows, 1), tiles);
         const int64_t cost = oar_ceil_div(s.rows * shares, resident) *
-                             ((oar_ceil_div(tiles, shares) + 1) * tile + top / 2);
+                             (oar_ceil_div(tiles, shares) * tile + tile / 2 + top / 4);
         if (cost < least_cost)
             best = shares, least_cost = cost;
     }
@@ -254,8 +254,8 @@ oar_status launch_tree(const oar_call *call, const oar_search &s) {
     };
     // A tree in workspace costs a launch, but spares each block the scattered reads of its top.
     const int64_t most = fitting(per_processor);
-    const bool stored =
-        s.rows <= max_rows && per_processor >= 2048 && s.length > oar_max_i64(8 * most, 65536);
+    const bool stored = s.rows <= max_rows && per_processor >= 2048 &&
+                        s.length > oar_max_i64(8 * most, longest_unstored);
     const int64_t top = stored || s.length <= most || s.rows < limits.processors
                             ? most
                             : fitting(per_processor / 3);

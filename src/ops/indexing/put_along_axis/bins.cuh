@@ -139,7 +139,8 @@ __global__ void __launch_bounds__(bin_threads, 3)
     uint32_t *latest = cleared_shared_slots<uint32_t>(size);
     const held_bin<T> held = {reinterpret_cast<T *>(latest + size) + gpu::skew_of(arr + start),
                               latest, firsts, shifts};
-    gpu::copy_stretch(arr + start, held.elements, count);
+    if (arr != out)
+        gpu::copy_stretch(arr + start, held.elements, count);
     for (uint32_t chunk = 0; chunk < chunks; chunk += bin_threads) {
         uint32_t before, total;
         bin_scan(scan).ExclusiveSum(end - begin, before, total);
@@ -150,25 +151,31 @@ __global__ void __launch_bounds__(bin_threads, 3)
         for (uint32_t first = 0; first < total; first += held.batch * bin_threads)
             held.assign(b.records + size_t(outer) * chunks * held.chunk, chunk, first, total);
     }
-    gpu::copy_stretch(held.elements, out + start, count);
+    if (arr != out)
+        return gpu::copy_stretch(held.elements, out + start, count);
+    for (uint32_t i = threadIdx.x; i < count; i += bin_threads)
+        if (latest[i] != 0)
+            out[start + i] = held.elements[i];
 }
 
 // For a problem that fits 32 bits. `done` is left alone where bins do not suit.
 template <typename T>
 oar_status assign_by_bins(const oar_call *call, const oar_put &p, bool *done) {
-    constexpr int64_t least_size = 2048, usual_size = 8192, static_bytes = 8192;
+    constexpr int64_t least_size = 2048, usual_size = sizeof(T) < 4 ? 8192 : 4096,
+                      static_bytes = 8192;
     const gpu::device_limits &limits = gpu::limits(call);
     const int64_t slab = p.length * p.inner;
-    const int64_t filling =
-        oar_min_i64(oar_max_i64(p.outer * slab / (2 * limits.processors), least_size),
-                    knob("GM_BIN", usual_size));
+    const int64_t filling = oar_min_i64(
+        oar_max_i64(p.outer * slab / (2 * int64_t(limits.processors)), least_size), usual_size);
     const int bin_bits =
         gpu::order::bit_width(oar_max_i64(filling, oar_ceil_div(slab, most_bins)) - 1);
     const int64_t shared_bytes =
-        (int64_t(sizeof(T) + sizeof(uint32_t)) << bin_bits) + int64_t(sizeof(gpu::piece));
-    if (p.count == 0 || p.count > p.length || bin_bits > 16 ||
-        shared_bytes + static_bytes > limits.shared_bytes ||
-        !gpu::aligned(sizeof(gpu::piece), p.arr, p.out))
+        (int64_t(sizeof(T) + sizeof(uint32_t)) << bin_bits) + int64_t(sizeof(piece));
+    // The stages take a row with one index as one update.
+    const bool in_rows = p.index_strides.inner == 0 && p.inner * sizeof(T) >= sizeof(piece);
+    if (in_rows || p.count == 0 || p.count > p.length || slab < binning<T>::chunk ||
+        bin_bits > 16 || shared_bytes + static_bytes > limits.shared_bytes ||
+        !gpu::aligned(sizeof(piece), p.arr, p.out))
         return OAR_OK;
     const int64_t chunks = oar_ceil_div(p.count * p.inner, binning<T>::chunk),
                   bins = oar_ceil_div(slab, int64_t(1) << bin_bits);

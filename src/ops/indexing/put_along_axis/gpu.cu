@@ -99,6 +99,10 @@ struct tiling {
     }
 
     int64_t count() const { return stacks * cuts * strips; }
+    bool are_stretches(const oar_put &p) const {
+        return strips == 1 && gpu::aligned(sizeof(piece), p.arr, p.out);
+    }
+    int64_t updates(const oar_put &p) const { return p.count * extents.outer * extents.inner; }
 };
 
 // A tile should have a few thousand elements and updates. It grows where a line has so many updates
@@ -106,7 +110,7 @@ struct tiling {
 tiling choose_tiles(const oar_put &p, int64_t slot_bytes, const gpu::device_limits &limits) {
     const int64_t work = p.outer * p.inner * (p.length + p.count);
     const int64_t usual =
-        oar_min_i64(8192, oar_max_i64(2048, work / (knob("GM_PER", 3) * limits.processors)));
+        oar_min_i64(8192, oar_max_i64(2048, work / (3 * int64_t(limits.processors))));
     const int64_t width = p.inner < 16 ? p.inner : 8,
                   columns = p.outer * oar_ceil_div(p.inner, width);
     const int64_t cuts = oar_max_i64(limits.processors / columns, 1);
@@ -124,18 +128,13 @@ bool fits_32_bits(const oar_put &p) {
     return oar_max_i64(reach, p.outer * p.inner * oar_max_i64(p.length, p.count)) < 1 << 30;
 }
 
-template <typename Rule>
-oar_status launch_untiled(const oar_call *call, const oar_put &p) {
-    using T = typename Rule::type;
-    bool done = false;
-    // Sums stay with atomics, as they often crowd into a few bins. The stages treat a long row with
-    // one index as one update.
-    if constexpr (!Rule::adds && std::is_integral_v<T>) {
-        if ((p.index_strides.inner != 0 || p.inner < 8) && knob("GM_ROUTE", 0) != 2 &&
-            knob("GM_ROUTE", 0) != 3)
-            OAR_TRY(assign_by_bins<T>(call, p, &done));
-    }
-    return done ? OAR_OK : staged_put<Rule, uint32_t>{call}.run(p);
+// Whether bins beat these tiles, which read a line's updates once for each cut.
+bool prefers_bins(const oar_put &p, const tiling &tiles) {
+    const bool large = p.outer * p.inner * (p.length + p.count) > 1 << 20;
+    const bool dense = 2 * p.count > p.length && tiles.cuts <= 4 && tiles.strips == 1;
+    return tiles.cuts > 1 && !dense &&
+           (tiles.updates(p) > 24576 ||
+            (large && (tiles.strips > 1 || tiles.extents.along > 16384) && p.arr != p.out));
 }
 
 // Whether launches over the whole output beat one over these tiles.
@@ -145,20 +144,23 @@ bool prefers_stages(const oar_call *call, const oar_put &p, const tiling &tiles)
     const int64_t work = p.outer * p.inner * (p.length + p.count);
     // A block gets through this many updates in the time that the host needs for the stages.
     const int64_t few = Rule::adds || p.inner > 1 ? 32768 : 65536;
-    const int64_t per_tile = p.count * tiles.extents.outer * tiles.extents.inner;
+    const int64_t per_tile = tiles.updates(p);
     if (per_tile > oar_max_i64(few, 8 * work / processors) ||
         (tiles.cuts > 4 && per_tile * oar_ceil_div(tiles.count(), processors) > few))
         return true;
-    if (work <= 1 << 21)
-        return false;
+    const bool large = work > 1 << 21;
     // Long rows with one index each stream better than a tile's narrow strips.
-    if (tiles.strips > 1 &&
+    if (large && tiles.strips > 1 &&
         (p.index_strides.inner == 0 || (sums_in_place<Rule> && p.index_run >= 32)))
         return true;
     // Sums in place take just a copy and one atomic for each update. Those are cheap where they are
     // few, or where the lines are so short that a warp's fall in a few rows.
-    return sums_in_place<Rule> && call->created && (tiles.strips > 1 || p.arr == p.out) &&
-           (4 * p.count <= p.length || (p.length <= 4 && p.inner >= 32));
+    if (!sums_in_place<Rule> || !call->created)
+        return false;
+    const bool sparse = 4 * p.count <= p.length;
+    if (p.arr == p.out)
+        return sparse || (p.length <= 4 && p.inner >= 32 && p.count <= 16);
+    return large && sparse && !tiles.are_stretches(p);
 }
 
 template <typename Rule>
@@ -169,35 +171,38 @@ oar_status launch(const oar_call *call, const oar_put &p) {
     const gpu::device_limits &limits = gpu::limits(call);
     const tiling tiles = choose_tiles(p, slot_bytes, limits);
     const position<uint32_t> extents = tiles.extents;
-    const int64_t cuts = tiles.cuts, per_tile = p.count * extents.outer * extents.inner;
-    const int64_t route = knob("GM_ROUTE", 0);
-    if (route >= 2 || (route == 0 && prefers_stages<Rule>(call, p, tiles)) || per_tile > 1 << 18)
-        return launch_untiled<Rule>(call, p);
+    const int64_t cuts = tiles.cuts, per_tile = tiles.updates(p);
+    const bool untiled = prefers_stages<Rule>(call, p, tiles);
+    // Sums stay with atomics, as they often crowd into a few bins.
+    if constexpr (!Rule::adds && std::is_integral_v<typename Rule::type>) {
+        bool done = false;
+        if (untiled || prefers_bins(p, tiles))
+            OAR_TRY(assign_by_bins<typename Rule::type>(call, p, &done));
+        if (done)
+            return OAR_OK;
+    }
+    if (untiled)
+        return staged_put<Rule, uint32_t>{call}.run(p);
 
     const shared_tile<Rule> t = {{extents.outer, extents.along, extents.inner},
                                  {extents.outer, p.count, extents.inner},
                                  gpu::divisor<uint32_t>(p.index_run)};
     const int64_t shared_bytes =
         oar_round_up(t.elements.count * slot_bytes, 16) + int64_t(sizeof(piece));
-    // A processor runs about 1,024 of these threads, so the fewer blocks it has the larger they
-    // are.
-    const int64_t resident = oar_min_i64(
-        limits.shared_bytes / (shared_bytes + 1024),
-        per_tile + t.elements.count > 4096 ? oar_ceil_div(tiles.count(), limits.processors) : 4);
-    const int threads = resident <= 1   ? most_threads
-                        : resident == 2 ? most_threads / 2
-                                        : block_threads;
-    // The share of elements below which it pays to visit only the touched ones. Sums read all of a
-    // line's updates twice more for that.
-    const int64_t rarity = Rule::adds                        ? (sums_in_place<Rule> ? 16 : 3) * cuts
-                           : sizeof(typename Rule::type) < 4 ? knob("GM_RARE", 4)
-                                                             : 8;
-    const bool sparse = rarity * p.count <= p.length;
-    const bool stretches = tiles.strips == 1 && gpu::aligned(sizeof(piece), p.arr, p.out);
+    // A processor runs about 1,024 of these threads, so where it has few blocks they are large.
+    const bool busy = per_tile + t.elements.count > 4096;
+    const int64_t resident = oar_min_i64(limits.shared_bytes / (shared_bytes + 1024),
+                                         busy ? oar_ceil_div(tiles.count(), limits.processors) : 4);
+    const int threads = resident > 2 ? block_threads : most_threads / (resident == 2 ? 2 : 1);
+    // With this many elements to an update it pays to visit only the touched ones. Sums read all of
+    // a line's updates twice more for that.
+    constexpr int64_t to_add = sums_in_place<Rule> ? 16 : 3,
+                      to_assign = sizeof(typename Rule::type) < 4 ? 2 : 8;
+    const bool sparse = (Rule::adds ? to_add * cuts : to_assign) * p.count <= p.length;
     passage way = passage::by_element;
     if (sparse && p.arr == p.out) {
         way = passage::none;
-    } else if (stretches) {
+    } else if (tiles.are_stretches(p)) {
         way = sparse ? passage::around_slots : sums_in_place<Rule> ? passage::as_slots : way;
     }
     gpu::index_guard guard;

@@ -137,8 +137,7 @@ struct staged_put {
             lines.inner = 1;
         constexpr bool in_output = sums_in_place<Rule>;
         const bool sparse = call->created && lines.inner == p.inner && !in_output &&
-                            (knob("GM_ROUTE", 0) == 3 ||
-                             (knob("GM_ROUTE", 0) != 2 && elements > 40 * updates + (1 << 20)));
+                            elements > (Rule::adds ? 16 : 40) * updates + (1 << 20);
         const int64_t slot_count = p.outer * p.length * lines.inner;
         if (in_output)
             slots = reinterpret_cast<Slot *>(p.out);

@@ -5,7 +5,6 @@
 #include "ops/indexing/bounds.cuh"
 
 #include "ops/indexing/stretch.cuh"
-#include "ops/knob.h"
 #include "plan.h"
 #include "slots.cuh"
 

@@ -111,18 +111,20 @@ oar_status run(const oar_call *call) {
         oar_piece piece;
         return oar_concat_piece(&input, axis, &piece);
     };
-    movement::picked_layout layout;
-    if (!std::all_of(x, x + args.x.count, is_piece) && movement::plan_picking(args, axis, layout))
-        return args.x.count <= few_pieces
-                   ? movement::launch_picking<few_pieces>(call, args, layout)
-                   : movement::launch_picking<most_picked>(call, args, layout);
-    oar_concat_route route;
-    OAR_TRY(oar_concat_route_make(&route, call));
-    char *const spare = route.spare;
-    if (route.copies)
+    char *spare = nullptr;
+    if (!std::all_of(x, x + args.x.count, is_piece)) {
+        movement::picked_layout layout;
+        if (movement::plan_picking(args, axis, layout))
+            return args.x.count <= few_pieces
+                       ? movement::launch_picking<few_pieces>(call, args, layout)
+                       : movement::launch_picking<most_picked>(call, args, layout);
+        oar_concat_route route;
+        OAR_TRY(oar_concat_route_make(&route, call));
+        spare = route.spare;
         OAR_TRY(copy_inputs(call, args, route));
-    if (!route.joins)
-        return OAR_OK;
+        if (!route.joins)
+            return OAR_OK;
+    }
     if (!movement::fits_narrow_index(oar_tensor_bytes(out)))
         return launch<uint64_t, most_pieces>(call, args, axis, spare);
     const int64_t rows = oar_tensor_extent(out, 0, axis);
