@@ -140,6 +140,15 @@ def test_taking_the_same_channels_of_every_pixel(rng, dtype, layout, index):
         oarlock.gather(x, np.array([*index, 4]), 1)
 
 
+def test_rows_of_every_short_width(rng):
+    order = rng.permutation(40)
+    for width in range(1, 140):
+        x = random_bits(rng, (40, width), "uint8")
+        taken = oarlock.gather(x, order)
+        assert_same_bits(taken, x[order])
+        assert_same_bits(oarlock.put_along_axis(~x, order[:, None], taken, 0), x)
+
+
 @pytest.mark.parametrize("layout", ["stepped", "reversed", "permuted", "broadcast"])
 @pytest.mark.parametrize("axis", [0, 1])
 def test_taking_most_of_a_strided_array(rng, layout, axis):

@@ -1,6 +1,5 @@
 #include "take_simd.h"
 
-#include "ops/movement/move_run.h"
 #include "walk_loops.h"
 
 enum { BYTES_AHEAD = 4096, PREFETCHED_BYTES = 2048 };

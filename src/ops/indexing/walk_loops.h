@@ -1,7 +1,7 @@
 // The loops of a walk, for SIMD sources. Each returns false at an index that is out of range.
 #pragma once
 
-#include "simd/vec.h"
+#include "ops/movement/move_run.h"
 #include "walk.h"
 
 enum { WALK_STREAMS_AHEAD = 256 };
@@ -31,9 +31,9 @@ VEC_INLINE void walk_combine(char *restrict to, const char *restrict from, walk_
     case OAR_F32: *(float *)to += *(const float *)from; break;
     case OAR_F64: *(double *)to += *(const double *)from; break;
     default:
-        memcpy(to, from, (size_t)action.piece);
+        move_constant(from, to, action.piece);
         if (action.twice)
-            memcpy(to + size - action.piece, from + size - action.piece, (size_t)action.piece);
+            move_constant(from + size - action.piece, to + size - action.piece, action.piece);
     }
 }
 

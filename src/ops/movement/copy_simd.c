@@ -13,10 +13,11 @@ VEC_INLINE void move_short(const oar_copy_block *block, int64_t item, int size, 
         char *target = block->target + row * outer.to;
 #pragma GCC unroll 4
         for (int64_t i = 0; i < inner.extent; i++) {
-            memcpy(target + i * inner.to, source + i * inner.from, (size_t)size);
+            const char *from = source + i * inner.from;
+            char *to = target + i * inner.to;
+            move_constant(from, to, size);
             if (!exact)
-                memcpy(target + i * inner.to + item - size, source + i * inner.from + item - size,
-                       (size_t)size);
+                move_constant(from + item - size, to + item - size, size);
         }
     }
 }

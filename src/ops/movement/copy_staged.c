@@ -81,7 +81,9 @@ bool oar_cpu_copy_staged(const oar_call *call, const oar_copy_plan *plan) {
     if (nearest == 0 || plan->axes[0].to != plan->item)
         return false;
     const int64_t step = oar_abs_i64(plan->axes[nearest].from), items = oar_copy_items(plan);
-    if (step <= plan->item || step > WIDEST_STEP || items < LEAST_ITEMS)
+    // Two passes over wide items are faster than one only beyond the caches.
+    const int64_t least = plan->item < 8 ? LEAST_ITEMS : OAR_CACHED_BYTES / plan->item;
+    if (step <= plan->item || step > WIDEST_STEP || items < least)
         return false;
     staged_job job = {*call, plan};
     job.call.threads = 1;

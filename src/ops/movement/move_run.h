@@ -3,6 +3,14 @@
 
 #include "simd/vec.h"
 
+// Of a constant power of two. For more than a vector, gcc may turn memcpy into a string move.
+VEC_INLINE void move_constant(const char *source, char *target, int bytes) {
+    if (bytes < VEC_BYTES)
+        memcpy(target, source, (size_t)bytes);
+    for (int at = 0; at + VEC_BYTES <= bytes; at += VEC_BYTES)
+        v_store(target + at, v_load(source + at));
+}
+
 enum { LIBRARY_RUN_BYTES = 2048 };
 
 // Of at least a vector. The C library may take those of `library_bytes` or more.

@@ -12,6 +12,12 @@ typedef struct tile {
 
 VEC_INLINE void combine_row(char *restrict to, const char *restrict from, walk_action action,
                             int64_t width) {
+    if (action.adds == OAR_DTYPE_NONE) {
+        const int64_t bytes = width * action.piece;
+        bytes < VEC_BYTES ? v_store_part(to, (int)bytes, v_load_part(from, (int)bytes))
+                          : move_run(from, to, bytes, LIBRARY_RUN_BYTES);
+        return;
+    }
     int64_t c = 0;
     for (; action.adds == OAR_F16 && c + LANES32 <= width; c += LANES32)
         v_store(to + c * 4,

@@ -2,7 +2,7 @@
 #include "ops/movement/copy_simd.h"
 #include "simd.h"
 
-enum { SLAB_BYTES = 32768, LONG_RUN = 512 }; // the latter in elements
+enum { SLAB_BYTES = 32768, LONG_RUN_BYTES = 512 };
 
 // x is runs of dense elements, which `runs` finds.
 typedef struct run_job {
@@ -11,21 +11,28 @@ typedef struct run_job {
     const oar_copy_plan *runs;
 } run_job;
 
-static void cast_elements(void *opaque, int64_t begin, int64_t end, int32_t worker) {
+static void cast_dense(void *opaque, int64_t begin, int64_t end, int32_t worker) {
     const run_job *job = opaque;
     const oar_cast_plan *plan = &job->plan;
-    const int64_t size = oar_element_bytes(plan->from);
-    const int64_t run = job->runs ? job->runs->item / size : plan->count;
+    job->convert(plan, plan->source + begin * oar_element_bytes(plan->from),
+                 plan->target + begin * oar_element_bytes(plan->to), end - begin);
+}
+
+static void cast_apart(void *opaque, int64_t begin, int64_t end, int32_t worker) {
+    const run_job *job = opaque;
+    const oar_cast_plan *plan = &job->plan;
+    const oar_copy_axis *axes = job->runs->axes;
+    const int64_t size = oar_element_bytes(plan->from), run = job->runs->item / size;
     while (begin < end) {
-        const int64_t within = job->runs ? begin % run : begin,
-                      count = oar_min_i64(run - within, end - begin);
-        int64_t from = within * size;
-        for (int64_t a = 0, rest = begin < run ? 0 : begin / run; job->runs && rest > 0;
-             rest /= job->runs->axes[a++].extent)
-            from += rest % job->runs->axes[a].extent * job->runs->axes[a].from;
-        job->convert(plan, plan->source + from, plan->target + begin * oar_element_bytes(plan->to),
-                     count);
-        begin += count;
+        int64_t within = begin % run, from = 0;
+        for (int64_t a = 0, rest = begin / run; rest > 0; rest /= axes[a++].extent)
+            from += rest % axes[a].extent * axes[a].from;
+        for (int64_t i = begin / run % axes[0].extent; i < axes[0].extent && begin < end; i++) {
+            const int64_t count = oar_min_i64(run - within, end - begin);
+            job->convert(plan, plan->source + from + within * size,
+                         plan->target + begin * oar_element_bytes(plan->to), count);
+            begin += count, from += axes[0].from, within = 0;
+        }
     }
 }
 
@@ -36,7 +43,7 @@ static void cast_runs(const oar_call *call, const oar_tensor *x, const oar_copy_
     const int64_t widest =
         oar_max_i64(oar_element_bytes(job.plan.from), oar_element_bytes(job.plan.to));
     oar_copy_parallel_for(call, job.plan.count, OAR_COPY_GRAIN_BYTES / widest, OAR_LINE_BYTES,
-                          cast_elements, &job);
+                          runs && runs->rank > 0 ? cast_apart : cast_dense, &job);
 }
 
 // A strided x is made dense a slab at a time, which stays in the cache until it is converted. A
@@ -91,8 +98,9 @@ static oar_status cast_then_transpose(const oar_call *call, const oar_tensor *x,
 static oar_status cast_strided(const oar_call *call, const oar_tensor *x, const oar_tensor *out) {
     const oar_tensor in_order = oar_dense_like(x, oar_tensor_data(out));
     oar_copy_plan runs;
-    if (oar_copy_plan_make(&runs, x, &in_order) &&
-        runs.item >= LONG_RUN * oar_element_bytes(x->dtype)) {
+    if (!oar_copy_plan_make(&runs, x, &in_order))
+        return OAR_OK;
+    if (runs.item >= LONG_RUN_BYTES) {
         cast_runs(call, x, &runs, out);
         return OAR_OK;
     }
