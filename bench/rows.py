@@ -51,7 +51,9 @@ class Rows:
             x = 1 / (1 + np.exp(6 - 2 * x)) if self.data == "skewed" else x  # a detector's scores
             x = x.astype(dtype, copy=False)
         if self.data in ("equal", "few"):
-            return x.ravel()[rng.integers(0, 1 if self.data == "equal" else 5, self.shape)]
+            return x.ravel()[
+                rng.integers(0, 1 if self.data == "equal" else min(5, x.size), self.shape)
+            ]
         if self.data in ("sorted", "reversed"):
             x.sort(self.axis)
         return np.flip(x, self.axis).copy() if self.data == "reversed" else x

@@ -90,5 +90,4 @@ def draw(rng: np.random.Generator) -> Case:
     forms = ["sorted queries", "sorter", "stepped"] + ["float64 queries"] * (dtype == "float32")
     form = str(rng.choice(forms)) if rng.random() < 0.35 else ""
     data = str(rng.choice(["random", "random", "random", "skewed", "few"]))
-    length = max(length, 5) if data == "few" else length  # they are drawn from its first five
     return Search(queries // rows, length, dtype, form, rows, data).case()
