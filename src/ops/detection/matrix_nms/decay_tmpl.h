@@ -11,11 +11,23 @@ LANE_FUNCTION LANE_REAL LANE(least_penalty)(LANE_SCALAR *columns, int64_t pitch,
     const LANE_REAL area = LANE(area)(boxes, variant), zero = LANE(splat)(0);
     LANE(put)(areas + i, area);
     LANE_REAL worst = zero, least = LANE(splat)(gaussian ? 0 : 1);
-    for (int64_t j = 0; j < i; j++) {
-        const LANE_REAL iou = LANE(iou)(boxes, area, LANE(box_at)(columns + j, pitch),
-                                        LANE(splat)(areas[j]), variant);
-        worst = LANE(max)(iou, worst);
-        least = LANE(min)(LANE(penalty)(iou, LANE(splat)(worsts[j]), gaussian), least);
+    // Only a box that touches one of these is worth the divisions. Listing them takes no branch.
+    enum { LISTED = 256 };
+    for (int64_t first = 0; first < i; first += LISTED) {
+        int32_t touching[LISTED];
+        int count = 0;
+        for (int64_t j = first; j < oar_min_i64(first + LISTED, i); j++) {
+            const BOX common = LANE(common_box)(boxes, LANE(box_at)(columns + j, pitch));
+            touching[count] = (int32_t)j;
+            count += LANE_BITS(LANE(is_upright)(common)) != 0;
+        }
+        for (int k = 0; k < count; k++) {
+            const int64_t j = touching[k];
+            const LANE_REAL iou = LANE(iou)(boxes, area, LANE(box_at)(columns + j, pitch),
+                                            LANE(splat)(areas[j]), variant);
+            worst = LANE(max)(iou, worst);
+            least = LANE(min)(LANE(penalty)(iou, LANE(splat)(worsts[j]), gaussian), least);
+        }
     }
 
     // Among themselves, where an IoU of 0 stands in for the boxes that are not better.
