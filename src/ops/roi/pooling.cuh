@@ -1,8 +1,6 @@
 // What the GPU kernels of roi_align, roi_pool and their gradients share.
 #pragma once
 
-#include <cstdlib>
-
 #include "ops/roi/counts.cuh"
 #include "ops/roi/pooling.h"
 
@@ -93,10 +91,5 @@ oar_status pool(const oar_call *call, const oar_tensor *x, const oar_roi_pooling
 // 2^31 or more if it has none.
 oar_status find_winners(const oar_call *call, const oar_tensor *x, const oar_roi_pooling &pooling,
                         const count_vector &counts);
-
-inline int64_t knob(const char *name, int64_t usual) {
-    const char *given = getenv(name);
-    return given ? atoi(given) : usual;
-}
 
 } // namespace gpu::roi

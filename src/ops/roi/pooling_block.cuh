@@ -19,9 +19,8 @@ struct job {
     count_vector counts;
     patching patches;
     int64_t block_channels;
-    int tap_strides[2]; // across and down
-    int capacity[2];    // taps, across and down
-    int deep;
+    int tap_strides[2];     // across and down
+    int capacity[2];        // taps, across and down
     int buffer;             // pool_planes: how many slots fit after the taps
     bool packed_out;        // a thread's neighbouring channels are one store
     bool whole_out;         // pool_pixels: a block's results are one aligned run
