@@ -35,6 +35,12 @@ size_t make_room_for_taps(job &work, int64_t most_taps, int tap_bytes, int unit)
     return size_t(work.capacity[0] + work.capacity[1]) * tap_bytes;
 }
 
+// Only the device knows the boxes. Where bins read every pixel, a box is taken to be a quarter as
+// wide as the image. Otherwise its width does not matter, and this is 0.
+int likely_columns(const oar_roi_pooling &pooling) {
+    return pooling.rule.sampling_ratio <= 0 ? pooling.features.width / 4 : 0;
+}
+
 // While there are too few blocks to fill the device, each gets fewer channels and then fewer rows.
 // Channels are then evened out, in multiples of `step`.
 void share_out(const oar_call *call, job &work, int rows, int64_t channels, int64_t least_channels,
@@ -72,10 +78,10 @@ oar_status launch_pixels(const oar_call *call, job &work) {
     constexpr int tap_bytes = sizeof(tap<typename Sum::weight>), most_bins = 64;
     constexpr int pack_bytes = Width * sizeof(output);
     const oar_roi_maps &pooled = work.pooling.pooled;
-    // The turned results take at most 32 KiB.
-    const bool few_bins = int64_t(pooled.height) * pooled.width < most_bins;
-    const int packs =
-        Width == 1 ? 32 : (few_bins ? knob("PACKS", 512) : 256) / std::max(pack_bytes, 16);
+    // The turned results take at most 32 KiB, and large boxes go better in smaller blocks.
+    const bool light =
+        int64_t(pooled.height) * pooled.width < most_bins && likely_columns(work.pooling) <= 32;
+    const int packs = Width == 1 ? 32 : (light ? 512 : 256) / std::max(pack_bytes, 16);
     share_out(call, work, pooled.width > 8 ? 8 : max_patch_side, packs * Width, 8 * Width, Width);
     const int area = work.patches.height * work.patches.width;
     work.packed_out = packs_channels<output>(work.pooling, pooled, Width);
@@ -101,7 +107,7 @@ oar_status launch_planes(const oar_call *call, job &work) {
     int channels = 64;
     while (work.pooling.rule.sampling_ratio <= 0 && channels > 16 &&
            work.pooling.counts.rows * oar_ceil_div(work.pooling.channels, channels) <
-               knob("FINE", 12) * limits(call).processors)
+               int64_t(12) * limits(call).processors)
         channels /= 2;
     share_out(call, work, max_patch_side, channels, group, group);
     work.packed_out =
@@ -111,13 +117,10 @@ oar_status launch_planes(const oar_call *call, job &work) {
                               work.pooling.features.channel_stride * int64_t(sizeof(T));
     const int fitting = (limits(call).shared_bytes - 1024) / (2 * tap_bytes + slot_bytes);
     const size_t list_bytes = make_room_for_taps(work, oar_min_i64(fitting, 2048), tap_bytes, 1);
-    // A bin is taken to be three pixels wide, or a box that reads every pixel a quarter of the
-    // image.
-    const bool whole = work.pooling.rule.sampling_ratio <= 0 && work.patches.count == 1;
-    const int64_t columns = std::max<int64_t>(
-        3 * work.patches.width, whole ? work.pooling.features.width / knob("QUART", 4) : 0);
+    // A bin is taken to be at least three pixels wide.
+    const int64_t columns = std::max(3 * work.patches.width,
+                                     work.patches.count == 1 ? likely_columns(work.pooling) : 0);
     const int64_t items = work.block_channels / group * work.patches.height * columns;
-    work.deep = int(knob("DEEP", 0));
     grid shape = grid_of(call, work, items, 0);
     work.buffer = int(oar_max_i64(work.capacity[0],
                                   oar_min_i64(fitting, (Sum::ordered ? 2 : 4) * shape.threads)));

@@ -74,13 +74,12 @@ struct two_passes {
 #pragma unroll
         for (int c = 0; c < group; c++)
             sums[c].start(count == 0, count == 0 ? 0 : ys->weight);
-        // Reading a tap again changes no maximum, so those can go in larger steps.
-        constexpr int many = Quads == 1 ? 8 : 4;
+        // Reading a tap again changes no maximum, so one quad can go in larger steps.
         int y = 0;
 #pragma unroll 1
-        for (; Sum::maximum && count - y > many / 2 + b.work.deep; y += many)
-            add_taps<many>(x, ys + y, count - y, sums);
-#pragma unroll(Sum::maximum ? 1 : 3 - Quads)
+        for (; Sum::maximum && Quads == 1 && count - y > 4; y += 8)
+            add_taps<8>(x, ys + y, count - y, sums);
+#pragma unroll(3 - Quads)
         for (; y < count; y += 2)
             add_taps<2>(x, ys + y, count - y, sums);
 #pragma unroll
@@ -101,7 +100,7 @@ struct two_passes {
 #pragma unroll
         for (int c = 0; c < group; c++)
             sums[c].start(first == end);
-#pragma unroll(Sum::maximum &&Quads == 1 ? 4 : 1)
+#pragma unroll 1
         for (int i = first; i < end; i++) {
             const tap_type each = b.across[i];
             const int slot = line * slots.value + (dense ? each.offset - lists.first_column : i);
