@@ -315,13 +315,15 @@ template <typename Bits, int Width>
 oar_status launch_columns(const oar_call *call, plan p, int64_t device_threads) {
     const int64_t columns = p.outputs / Width;
     const int64_t depth = oar_min_i64(oar_ceil_div(p.e.length, unrolled), device_threads / columns);
+    // A narrower load takes as long as a word.
+    const int64_t load_bytes = oar_max_i64(Width * sizeof(Bits), 4);
     // Across at least a cache line, where there is that much.
     const int least = log2_up(oar_min_i64(columns, 128 / (Width * sizeof(Bits))));
     p.group_bits = int(oar_max_i64(log2_up(block_threads) - log2_up(depth), least));
     return launch_in_parts(call, {scan_columns<Bits, Width, false>, block_threads},
                            {scan_columns<Bits, Width, true>, most_threads}, p,
                            oar_ceil_div(columns, 1 << p.group_bits),
-                           p.e.length * p.e.size * (Width << p.group_bits));
+                           p.e.length * load_bytes << p.group_bits);
 }
 
 } // namespace

@@ -149,14 +149,18 @@ bool prefers_stages(const oar_call *call, const oar_put &p, const tiling &tiles)
         (tiles.cuts > 4 && per_tile * oar_ceil_div(tiles.count(), processors) > few))
         return true;
     const bool large = work > 1 << 21;
-    // Long rows with one index each stream better than a tile's narrow strips.
-    if (large && tiles.strips > 1 &&
+    // Long rows with one index each stream better than a tile's narrow strips. A few rows give wide
+    // ones, which spare narrow sums a pass through workspace.
+    const bool few_rows = Rule::adds && !sums_in_place<Rule> && p.length <= 16;
+    if (large && tiles.strips > 1 && !few_rows &&
         (p.index_strides.inner == 0 || (sums_in_place<Rule> && p.index_run >= 32)))
         return true;
-    // Sums in place take just a copy and one atomic for each update. Those are cheap where they are
-    // few, or where the lines are so short that a warp's fall in a few rows.
+    // Sums in place take just a copy and one atomic for each update. That is less than tiles that
+    // read many updates again, and cheap where the updates are few or a warp's fall in a few rows.
     if (!sums_in_place<Rule> || !call->created)
         return false;
+    if (tiles.cuts > 1 && per_tile > 12288 && (tiles.strips > 1 || work <= 1 << 20))
+        return true;
     const bool sparse = 4 * p.count <= p.length;
     if (p.arr == p.out)
         return sparse || (p.length <= 4 && p.inner >= 32 && p.count <= 16);
