@@ -49,6 +49,19 @@ def test_many_small_matrices(rng, dtype, shape):
     assert_same_bits(oarlock.transpose(x, (0, 2, 1)), x.transpose(0, 2, 1))
 
 
+@pytest.mark.parametrize("dtype", WIDTHS)
+def test_copies_that_every_processor_prefetches(rng, dtype):
+    x = random_bits(rng, (5003, 70, 80 // np.dtype(dtype).itemsize), dtype)
+    rows = x.reshape(len(x), -1)
+    assert_same_bits(oarlock.flip(rows, 1), rows[:, ::-1])
+    assert_same_bits(oarlock.flip(rows[:, ::2], 0), rows[::-1, ::2])
+    assert_same_bits(oarlock.roll(rows, 77, 1), np.roll(rows, 77, 1))
+    assert_same_bits(oarlock.concat([x[:, 30:], x[:, :9]], 1), np.hstack([x[:, 30:], x[:, :9]]))
+    assert_same_bits(oarlock.concat([x[:2500], x[2503:]], 2), np.dstack([x[:2500], x[2503:]]))
+    for view in (x[:, :40], x.reshape(5, -1, 14)):
+        assert_same_bits(oarlock.transpose(view, (0, 2, 1)), view.transpose(0, 2, 1))
+
+
 def saturated(x, dtype):
     limits = np.iinfo(dtype)
     values = np.nan_to_num(x.astype(float)).tolist()
@@ -147,6 +160,12 @@ def test_rows_of_every_short_width(rng):
         taken = oarlock.gather(x, order)
         assert_same_bits(taken, x[order])
         assert_same_bits(oarlock.put_along_axis(~x, order[:, None], taken, 0), x)
+
+
+@pytest.mark.parametrize("width", range(129, 140))
+def test_rows_that_are_cut_between_threads(rng, width):
+    x, index = random_bits(rng, (40, width), "uint8"), rng.integers(0, 40, 7001)
+    assert_same_bits(oarlock.gather(x, index), x[index])
 
 
 @pytest.mark.parametrize("layout", ["stepped", "reversed", "permuted", "broadcast"])
