@@ -48,7 +48,7 @@ bool frame_blame(const py_frame *frame);
 // Raises the exception that matches a failure.
 bool succeeded(oar_status status);
 
-// route.c: how the tensors of one Python type are read and made
+// route.c: how the tensors of one Python type are read
 
 typedef enum py_reader {
     READ_OWN,
@@ -95,6 +95,9 @@ typedef struct py_operand {
 void routes_start(void);
 // False without an exception if `object` is no tensor.
 bool route_find(PyObject *object, py_route **found);
+// By exchange, description or capsule, and without the checks of operand_read.
+bool route_read(py_frame *frame, const py_route *route, PyObject *object, bool writing,
+                oar_tensor *view);
 bool operand_read(py_frame *frame, PyObject *object, bool writing, py_operand *operand,
                   oar_tensor *view);
 // For a use through which no gradient can flow.
@@ -105,13 +108,17 @@ bool operand_context(const py_operand *operand, oar_place place, oar_context *co
 // Waits for the device if the framework of `operand` cannot know when work on it ends, and so might
 // read it or reuse its memory too early.
 bool operand_settle(const py_operand *operand, const oar_context *context);
+// Calls a function of a module of the package. `format` is Py_BuildValue's, for a tuple.
+PyObject *package_call(const char *module, const char *function, const char *format, ...);
+PyObject *call_with(PyObject *callable, PyObject *argument);
+PyObject *integer_tuple(const int64_t *values, int count);
+
+// create.c: new tensors in any framework
+
 // Gives the dense `view` memory from the framework of `like`.
 PyObject *result_create(py_frame *frame, const py_operand *like, oar_tensor *view);
 // Turns what result_create gave into the framework's tensor.
 PyObject *result_finish(const py_operand *like, PyObject *created);
-// Calls a function of a module of the package. `format` is Py_BuildValue's, for a tuple.
-PyObject *package_call(const char *module, const char *function, const char *format, ...);
-PyObject *integer_tuple(const int64_t *values, int count);
 
 // ndarray.c
 
