@@ -3,6 +3,21 @@
 
 #include "simd/vec.h"
 
+// Transposes the square of items that each block of 16 / `size` vectors holds.
+VEC_INLINE void v_transpose_within_blocks(vu8 *rows, int size) {
+    const int side = 16 / size;
+    vu8 mixed[16];
+#pragma GCC unroll 4
+    for (int round = 0; round < __builtin_ctz(side); round++) {
+#pragma GCC unroll 8
+        for (int i = 0; i < side / 2; i++)
+            v_interleave(rows[i], rows[i + side / 2], size, &mixed[2 * i], &mixed[2 * i + 1]);
+#pragma GCC unroll 16
+        for (int i = 0; i < side; i++)
+            rows[i] = mixed[i];
+    }
+}
+
 #if VEC_BYTES == 64
 
 VEC_INLINE vu8 v_load_blocks(const char *base, const int64_t *offsets, int step) {

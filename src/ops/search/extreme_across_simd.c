@@ -58,16 +58,7 @@ VEC_INLINE void load_transposed(const char *from, const int64_t *offsets, int si
 #pragma GCC unroll 16
     for (int i = 0; i < count; i++)
         v[i] = v_load_blocks(from, offsets + i, count);
-#pragma GCC unroll 4
-    for (int round = 0; round < __builtin_ctz(count); round++) {
-        vu8 woven[BLOCK];
-#pragma GCC unroll 8
-        for (int i = 0; i < count / 2; i++)
-            v_interleave(v[i], v[i + count / 2], size, &woven[2 * i], &woven[2 * i + 1]);
-#pragma GCC unroll 16
-        for (int i = 0; i < count; i++)
-            v[i] = woven[i];
-    }
+    v_transpose_within_blocks(v, size);
 }
 
 // The marks of a vector's worth of rows, which are the answers.
