@@ -3,15 +3,14 @@
 
 #include "ops/detection/iou.h"
 #include "ops/kernel.h"
+#include "ops/rounding.h"
 
 // The most boxes in one NMS, and one more than the greatest label.
 #define OAR_NMS_MOST (1 << 30)
 
 // `value` rounded to the type in which `dtype` is computed.
 static inline double oar_as_computed(oar_dtype dtype, double value) {
-    // gcc 12 drops two neighbouring round trips through float when it makes a vector of them.
-    const volatile float narrow = (float)value;
-    return dtype == OAR_F64 ? value : narrow;
+    return dtype == OAR_F64 ? value : oar_round_to_f32(value);
 }
 
 // Greedy NMS takes boxes best first, and keeps each that clashes (see iou_tmpl.h) with no kept one

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-#include "ops/shared.h"
+#include "ops/rounding.h"
 
 enum { OAR_ROI_MAX_BINS = 1 << 16, OAR_ROI_MAX_EXTENT = 1 << 30 };
 
@@ -29,7 +29,7 @@ typedef struct oar_roi_axis {
 } oar_roi_axis;
 
 // One operation on f32 values, done in f64 and then rounded, gives exactly the f32 result.
-OAR_SHARED double oar_roi_round(bool single, double x) { return single ? (float)x : x; }
+OAR_SHARED double oar_roi_round(bool single, double x) { return single ? oar_round_to_f32(x) : x; }
 
 OAR_SHARED oar_roi_axis oar_roi_axis_of(oar_roi_rule rule, double low, double high, int32_t bins,
                                         int32_t extent) {

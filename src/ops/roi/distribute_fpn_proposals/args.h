@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ops/roi/counts.h"
+#include "ops/rounding.h"
 
 typedef struct oar_distribute_fpn_proposals_args {
     oar_arg fpn_rois, min_level, max_level, refer_level, refer_scale, pixel_offset, rois_num,
@@ -28,7 +29,7 @@ static inline void oar_fpn_levels_set(oar_fpn_levels *levels,
         ratio *= 2;
         const double side = ratio > 1e-6 ? (ratio - 1e-6) * (double)args->refer_scale.integer : 0;
         levels->thresholds[i] =
-            args->fpn_rois.tensor->dtype == OAR_F64 ? side * side : (float)(side * side);
+            args->fpn_rois.tensor->dtype == OAR_F64 ? side * side : oar_round_to_f32(side * side);
     }
 }
 
