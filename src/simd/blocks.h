@@ -8,7 +8,7 @@ VEC_INLINE void v_transpose_within_blocks(vu8 *rows, int size) {
     const int side = 16 / size;
     vu8 mixed[16];
 #pragma GCC unroll 4
-    for (int round = 0; round < __builtin_ctz(side); round++) {
+    for (int round = 1; round < side; round *= 2) {
 #pragma GCC unroll 8
         for (int i = 0; i < side / 2; i++)
             v_interleave(rows[i], rows[i + side / 2], size, &mixed[2 * i], &mixed[2 * i + 1]);

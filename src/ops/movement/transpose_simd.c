@@ -43,21 +43,6 @@ VEC_INLINE void store_row(char *target, const int64_t *offsets, int row, vu8 v,
                      CAN_PAD && part->padded ? v_pick_bytes(v, part->unpad, false) : v);
 }
 
-// Transposes the square of slots that each block of `rows` holds.
-VEC_INLINE void transpose_squares(vu8 *rows, int slot) {
-    const int side = BLOCK_BYTES / slot;
-    vu8 mixed[BLOCK_BYTES];
-#pragma GCC unroll 4
-    for (int round = 1; round < side; round *= 2) {
-#pragma GCC unroll 8
-        for (int i = 0; i < side / 2; i++)
-            v_interleave(rows[i], rows[i + side / 2], slot, &mixed[2 * i], &mixed[2 * i + 1]);
-#pragma GCC unroll 16
-        for (int i = 0; i < side; i++)
-            rows[i] = mixed[i];
-    }
-}
-
 // Each source line is read once and each target line written once, so rows may share cache sets.
 VEC_INLINE void transpose_tile(const char *source, const int64_t *from, char *target,
                                const int64_t *to, int slot, const partial_tile *part) {
@@ -83,7 +68,7 @@ VEC_INLINE void transpose_tile(const char *source, const int64_t *from, char *ta
 #pragma GCC unroll 16
         for (int i = 0; i < side; i++)
             rows[i] = squares[b][i];
-        transpose_squares(rows, slot);
+        v_transpose_within_blocks(rows, slot);
 #pragma GCC unroll 16
         for (int i = 0; i < side; i++)
             store_row(target, to, b * side + i, rows[i], part);
@@ -98,7 +83,7 @@ VEC_INLINE void transpose_oblong(const char *source, const int64_t *from, char *
     for (int i = 0; i < side; i++)
         rows[i] =
             form == SHORT_SOURCE ? v_load_blocks(source, from + i, side) : v_load(source + from[i]);
-    transpose_squares(rows, slot);
+    v_transpose_within_blocks(rows, slot);
 #pragma GCC unroll 16
     for (int i = 0; i < side; i++)
         form == SHORT_SOURCE ? v_store(target + to[i], rows[i])
