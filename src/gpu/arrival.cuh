@@ -5,12 +5,12 @@
 
 namespace gpu {
 
-// Counters for one launch. They are zero, and the kernel must leave them so. Each stream keeps a
-// few; beyond those, and in a graph, they are workspace that has to be cleared first.
+// Counters for one launch. They are zero, and the kernel must leave them so. The first streams to
+// ask keep a few for good. Otherwise, and in a graph, they are workspace that must be cleared.
 oar_status arrival_counters(const oar_call *call, int64_t count, uint32_t **counters);
 
-// Every thread of `blocks` blocks calls this. The block that is told true sees, through __ldcg,
-// what the others wrote before.
+// Every thread of `blocks` blocks calls this. The block that is told true sees what the others
+// wrote before, unless it reads through the read-only cache.
 __device__ inline bool arrives_last(uint32_t *counter, uint32_t blocks) {
     __syncthreads();
     bool last = false;

@@ -3,6 +3,7 @@
 // Where the result may hold very many boxes, the whole device suppresses instead.
 #include "scan.cuh"
 
+#include "gpu/arrival.cuh"
 #include "ops/detect/planning.h"
 #include "ops/detection/block_nms.cuh"
 #include "ops/detection/grid_nms.cuh"
@@ -130,14 +131,6 @@ struct class_share {
     }
 };
 
-__device__ bool is_last_part(uint32_t *finished, uint32_t parts) {
-    __threadfence();
-    __syncthreads();
-    const bool last = __syncthreads_or(threadIdx.x == 0 && atomicAdd(finished, 1U) == parts - 1);
-    __threadfence();
-    return last;
-}
-
 // An image's parts pool what they keep in `finalists`, and the last to finish takes the best.
 __global__ void __launch_bounds__(1024, 1)
     suppress_in_blocks(const __grid_constant__ oar_detect_plan plan, candidate_lists lists,
@@ -171,7 +164,7 @@ __global__ void __launch_bounds__(1024, 1)
         });
     if (share.parts == 1) {
         own.pad(nms.kept());
-    } else if (is_last_part(&tally.finished, parts)) {
+    } else if (gpu::arrives_last(&tally.finished, parts)) {
         own.words = finalists, own.count = __ldcg(&tally.finalists);
         own.write_best(batch);
     }
