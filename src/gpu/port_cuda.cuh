@@ -78,7 +78,7 @@ __device__ inline void store_release(int *place, int value) {
 
 // Adds to four floats in device memory that are aligned to 16 bytes, each atomically.
 __device__ inline void atomic_add_four(float *sums, const float (&terms)[4]) {
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && CUDART_VERSION >= 12010
     atomicAdd(reinterpret_cast<float4 *>(sums), float4{terms[0], terms[1], terms[2], terms[3]});
 #else
     for (int i = 0; i < 4; i++)
