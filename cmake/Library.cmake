@@ -5,8 +5,11 @@ add_library(oarlock_plugin INTERFACE)
 add_library(oarlock::plugin ALIAS oarlock_plugin)
 target_include_directories(oarlock_plugin INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# The GPU kit's sources are listed here, as a prefix may still hold those of an earlier version.
+file(GLOB_RECURSE kit_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/*.cu)
 set_target_properties(oarlock_plugin PROPERTIES
-  EXPORT_NAME plugin OARLOCK_KIT_DIR ${PROJECT_SOURCE_DIR}/src)
+  EXPORT_NAME plugin EXPORT_PROPERTIES OARLOCK_KIT_SOURCES
+  OARLOCK_KIT_DIR ${PROJECT_SOURCE_DIR}/src OARLOCK_KIT_SOURCES "${kit_sources}")
 
 # For all C in this tree.
 add_library(oarlock_private INTERFACE)

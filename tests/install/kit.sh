@@ -8,6 +8,7 @@ trap 'rm -rf "$work"' EXIT
 
 cmake --install "$1" --prefix "$work/prefix" >/dev/null
 cd "$work"
+echo '#error left by an earlier version' >prefix/share/oarlock/gpu-kit/ops/roi/removed.cu
 cmake -S "$root/tests/install/kit" -B build -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
 cmake --build build >build.log || { cat build.log; exit 1; }
 
