@@ -155,10 +155,15 @@ static bool plan_weave(copy_job *job, oar_weave *weave) {
 
 static void plan_moves(copy_job *job, bool regular) {
     oar_copy_plan *plan = &job->plan;
+    // Long rows are read upwards, which the hardware prefetches; the order of writes matters less.
+    if (plan->rank > 0 && plan->axes[0].from < 0 && plan->item >= 4 * OAR_LINE_BYTES &&
+        oar_copy_items(plan) * plan->item > OAR_CACHED_BYTES)
+        oar_copy_turn(plan, &plan->axes[0]);
     job->method = plan->item > OAR_COPY_BLOCK_BYTES ? MOVE_BYTES : MOVE;
     if (job->method == MOVE_BYTES)
         oar_copy_split_item(plan, 1);
-    job->fetches = plan->rank > 1 && oar_copy_fetches(oar_copy_items(plan) * plan->item);
+    job->fetches = (plan->rank > 1 || plan->item >= 2 * OAR_LINE_BYTES) &&
+                   oar_copy_fetches(oar_copy_items(plan) * plan->item);
     const int64_t items =
         (job->method == MOVE && (job->fetches || !regular) ? OAR_COPY_BLOCK_BYTES
                                                            : OAR_COPY_GRAIN_BYTES / 4) /

@@ -114,10 +114,18 @@ static void move(const oar_copy_block *block, int64_t item) {
     default: break;
     }
     const oar_copy_axis inner = block->inner, outer = block->outer;
-    for (int64_t row = 0; row < outer.extent; row++)
-        for (int64_t i = 0; i < inner.extent; i++)
-            move_run(block->source + row * outer.from + i * inner.from,
-                     block->target + row * outer.to + i * inner.to, item, LIBRARY_RUN_BYTES);
+    const int64_t fetched = block->next_to && item < LIBRARY_RUN_BYTES ? item : 0;
+    for (int64_t row = 0; row < outer.extent; row++) {
+        for (int64_t i = 0; i < inner.extent; i++) {
+            const char *source = block->source + row * outer.from + i * inner.from;
+            char *target = block->target + row * outer.to + i * inner.to;
+            for (int64_t at = 0; at < fetched; at += OAR_LINE_BYTES) {
+                __builtin_prefetch((const void *)((intptr_t)source + block->next_from + at));
+                __builtin_prefetch((const void *)((intptr_t)target + block->next_to + at), 1);
+            }
+            move_run(source, target, item, LIBRARY_RUN_BYTES);
+        }
+    }
 }
 
 // The offsets of some indices from `at` on; returns how many. The last step takes what is left.
