@@ -55,6 +55,10 @@ def test_copies_that_every_processor_prefetches(rng, dtype):
     rows = x.reshape(len(x), -1)
     assert_same_bits(oarlock.flip(rows, 1), rows[:, ::-1])
     assert_same_bits(oarlock.flip(rows[:, ::2], 0), rows[::-1, ::2])
+    for width in (rows.shape[1] // 14, rows.shape[1], rows.size // 2):
+        whole = rows.reshape(-1, width)
+        assert_same_bits(oarlock.flip(whole, 0), whole[::-1])
+    assert_same_bits(oarlock.flip(x[:, 3:8], 0), x[::-1, 3:8])
     assert_same_bits(oarlock.roll(rows, 77, 1), np.roll(rows, 77, 1))
     assert_same_bits(oarlock.concat([x[:, 30:], x[:, :9]], 1), np.hstack([x[:, 30:], x[:, :9]]))
     assert_same_bits(oarlock.concat([x[:2500], x[2503:]], 2), np.dstack([x[:2500], x[2503:]]))

@@ -119,8 +119,14 @@ struct held_bin {
     }
 };
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750
+constexpr int resident_bins = 2; // Turing holds only 1,024 threads at once
+#else
+constexpr int resident_bins = 3;
+#endif
+
 template <typename T>
-__global__ void __launch_bounds__(bin_threads, 3)
+__global__ void __launch_bounds__(bin_threads, resident_bins)
     assign_in_bins(const T *arr, T *out, uint32_t slab, binning<T> b, gpu::index_guard guard) {
     __shared__ uint32_t firsts[bin_threads], shifts[bin_threads];
     __shared__ bin_scan::TempStorage scan;
