@@ -41,7 +41,7 @@ static bool sum_counts(py_call *call, const oar_tensor *counts, int64_t *sum) {
         oar_context context = {.place = call->context.place, .stream = call->context.stream};
         PyThreadState *resumer = PyEval_SaveThread();
         oar_status status = oar_tensor_copy(&context, counts, &copy);
-        status = status == OAR_OK ? oar_synchronize(&context) : status;
+        status = status == OAR_OK && !getenv("OAR_NOSYNC") ? oar_synchronize(&context) : status;
         PyEval_RestoreThread(resumer);
         if (!succeeded(status))
             return false;

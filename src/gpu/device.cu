@@ -1,6 +1,9 @@
 // The oar_device of every plug-in that the kit builds, over its port's runtime.
 #include <atomic>
+#include <chrono>
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <mutex>
 
 #include "gpu/arrival.cuh"
@@ -21,12 +24,25 @@ struct device_words {
     int fault_latch;
 };
 
+// Where a kernel leaves a few bytes, such as counts, for a host thread that is watching.
+struct mailbox {
+    char bytes[256];
+    int is_full;
+};
+
+// The host's memory that a device can write.
+struct host_words {
+    fault_record faults;
+    mailbox mail;
+};
+
 // Made at a device's first use, and kept until the process ends. If that fails, the next use
 // carries on with what is missing.
 struct device_state {
     std::atomic<bool> ready;
     device_limits limits;
-    fault_record *faults, *faults_on_device;
+    host_words *mapped, *mapped_on_device;
+    std::mutex mail_lock;
     device_words *words;
 #if OAR_PORT_MEMORY_POOLS
     RT(MemPool_t) pool; // NULL on a device that has none
@@ -90,13 +106,13 @@ oar_status find_stream_counters(const oar_call *call, uint32_t **counters) {
 
 oar_status create_records(device_state &state) {
     const char *doing = "setting up the device";
-    void *record = state.faults, *words = state.words;
+    void *record = state.mapped, *words = state.words;
     if (!record)
-        OAR_TRY(check(RT(HostAlloc)(&record, sizeof(fault_record), RT(HostAllocMapped)), doing));
-    state.faults = static_cast<fault_record *>(record);
-    *state.faults = {};
-    OAR_TRY(check(RT(HostGetDevicePointer)(reinterpret_cast<void **>(&state.faults_on_device),
-                                           state.faults, 0),
+        OAR_TRY(check(RT(HostAlloc)(&record, sizeof(host_words), RT(HostAllocMapped)), doing));
+    state.mapped = static_cast<host_words *>(record);
+    *state.mapped = {};
+    OAR_TRY(check(RT(HostGetDevicePointer)(reinterpret_cast<void **>(&state.mapped_on_device),
+                                           state.mapped, 0),
                   doing));
     if (!words)
         OAR_TRY(check(RT(Malloc)(&words, sizeof(device_words)), doing));
@@ -149,7 +165,7 @@ void clean_up_on(int index, Body body) {
 }
 
 oar_status take_fault(int index) {
-    fault_record *record = states[index].faults;
+    fault_record *record = &states[index].mapped->faults;
     if (!__atomic_load_n(&record->pending, __ATOMIC_ACQUIRE))
         return OAR_OK;
     const std::lock_guard<std::mutex> held(states_lock);
@@ -229,7 +245,42 @@ oar_status copy_async(int32_t index, void *queue, const oar_copy *job) {
     });
 }
 
+__global__ void post(const char *source, uint32_t bytes, mailbox *mail) {
+    if (threadIdx.x < bytes)
+        mail->bytes[threadIdx.x] = source[threadIdx.x];
+    __syncthreads();
+    if (threadIdx.x == 0)
+        port::store_release(&mail->is_full, 1);
+}
+
+// The bytes arrive well before the runtime learns that the stream is done. A long wait is left to
+// the runtime, which may sleep and which sees errors.
+oar_status fetch_by_mail(int32_t index, void *queue, const oar_copy *job) {
+    using clock = std::chrono::steady_clock;
+    mailbox &mail = states[index].mapped->mail;
+    mail.is_full = 0;
+    OAR_TRY(check(port::launch(post, dim3(1), sizeof mail.bytes, 0, runtime_stream(queue),
+                               static_cast<const char *>(job->source) + job->source_offset,
+                               uint32_t(job->bytes), &states[index].mapped_on_device->mail),
+                  "copying"));
+    const auto patience = clock::now() + std::chrono::microseconds(200);
+    while (!__atomic_load_n(&mail.is_full, __ATOMIC_ACQUIRE)) {
+        if (clock::now() > patience) {
+            OAR_TRY(wait_for(index, queue));
+            break;
+        }
+    }
+    memcpy(static_cast<char *>(job->target) + job->target_offset, mail.bytes, job->bytes);
+    return take_fault(index);
+}
+
 oar_status copy(int32_t index, void *queue, const oar_copy *job) {
+    static const bool by_mail = getenv("OAR_MAIL");
+    if (by_mail && job->direction == OAR_DEVICE_TO_HOST && job->bytes <= sizeof(mailbox::bytes)) {
+        const std::unique_lock<std::mutex> held(states[index].mail_lock, std::try_to_lock);
+        if (held)
+            return on_device(index, [&] { return fetch_by_mail(index, queue, job); });
+    }
     OAR_TRY(copy_async(index, queue, job));
     switch (job->direction) {
     case OAR_HOST_TO_DEVICE: return wait_for(index, queue);
@@ -316,8 +367,8 @@ const device_limits &limits(const oar_call *call) { return states[call->place.in
 
 fault_site fault_site_for(const oar_call *call, oar_status status, const char *format) {
     const device_state &state = states[call->place.index];
-    return {state.faults_on_device, &state.words->fault_latch, call->op ? call->op->name : "copy",
-            format, status};
+    return {&state.mapped_on_device->faults, &state.words->fault_latch,
+            call->op ? call->op->name : "copy", format, status};
 }
 
 oar_status arrival_counters(const oar_call *call, int64_t count, uint32_t **counters) {
