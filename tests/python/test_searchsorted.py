@@ -148,6 +148,15 @@ def test_enough_queries_to_fill_a_gpu(backend, rng, dtype, rows, length, queries
     values = rng.integers(-99, 60_099, (rows, queries)).astype(dtype)
     expected = by_rows(table.astype(int), values.astype(int), "right")
     assert_array_equal(search(backend, table, values, right=True), expected)
+    assert_array_equal(search(backend, table, np.sort(values), right=True), np.sort(expected))
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32", "int64", "float64"])
+def test_sorted_queries_that_leap_and_stall(backend, rng, dtype):
+    length = 600_001 if backend.on_cpu or backend.place.startswith("cuda") else 70_001
+    table = np.sort(rng.normal(0, 5000, length).clip(-20_000, 20_000)).astype(dtype)[1:]
+    values = np.sort(rng.standard_cauchy(length).clip(-30, 30) * 1000).astype(dtype)
+    assert_array_equal(search(backend, table, values), np.searchsorted(table, values))
 
 
 @given(

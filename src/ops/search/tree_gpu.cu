@@ -2,6 +2,8 @@
 // each level below it costs a query one 32-byte sector.
 #include "halving.cuh"
 
+#include <cstdlib>
+
 namespace gpu::search {
 namespace {
 
@@ -10,7 +12,50 @@ struct tree_plan {
     int depth;       // the top has 2^depth slots
     int64_t slots;   // of one row's tree in workspace: the top, then the levels
     bool has_leaves; // the table's aligned sectors can be read whole
+    bool split;
+    int margin; // for search_nearby, or 0
 };
+
+int64_t knob(const char *name, int64_t usual) {
+    const char *text = getenv(name);
+    return text ? atoi(text) : usual;
+}
+
+template <typename Key>
+__device__ void set_top(Key *top, const tree_plan &plan, uint32_t slot, Key key) {
+    if (sizeof(Key) == 4 || !plan.split) {
+        top[slot] = key;
+        return;
+    }
+    uint32_t *words = reinterpret_cast<uint32_t *>(top);
+    words[slot] = uint32_t(uint64_t(key) >> 32);
+    words[slot + (1U << plan.depth)] = uint32_t(key);
+}
+
+template <int Count>
+__device__ void rank_in_split(const void *top, int depth, const uint64_t (&bounds)[Count],
+                              uint32_t (&places)[Count]) {
+    const char *high = static_cast<const char *>(top), *low = high + (4 << depth);
+    const auto is_below = [&](uint32_t at, uint64_t bound) {
+        const uint32_t word = *reinterpret_cast<const uint32_t *>(high + at);
+        uint32_t rest = 0;
+        if (word == uint32_t(bound >> 32))
+            rest = *reinterpret_cast<const uint32_t *>(low + at);
+        return (uint64_t(word) << 32 | rest) < bound;
+    };
+    uint32_t at[Count];
+#pragma unroll
+    for (int i = 0; i < Count; i++)
+        at[i] = 4;
+    for (int step = 0; step < depth; step++) {
+#pragma unroll
+        for (int i = 0; i < Count; i++)
+            at[i] = 2 * at[i] + (is_below(at[i], bounds[i]) ? 4 : 0);
+    }
+#pragma unroll
+    for (int i = 0; i < Count; i++)
+        places[i] = at[i] / 4 - (1U << depth) + is_below(0, bounds[i]);
+}
 
 template <typename Bits>
 __global__ void __launch_bounds__(block_threads)
@@ -21,7 +66,12 @@ __global__ void __launch_bounds__(block_threads)
     const int64_t source = oar_tree_slot_source(&plan.tree, plan.depth, slot);
     key_of<Bits> key[] = {source < 0 ? Bits(0) : row_view<Bits>(s, blockIdx.y).at(s, source)};
     encode<Bits>(key, s.table_dtype);
-    trees[blockIdx.y * plan.slots + slot] = source < 0 ? ~key_of<Bits>(0) : key[0];
+    key[0] = source < 0 ? ~key_of<Bits>(0) : key[0];
+    trees += blockIdx.y * plan.slots;
+    if (slot < 1 << plan.depth)
+        set_top(trees, plan, uint32_t(slot), key[0]);
+    else
+        trees[slot] = key[0];
 }
 
 // Takes the top straight from the row, in the row's order.
@@ -41,31 +91,41 @@ __device__ void fill_top(const oar_search &s, const row_view<Bits> &row, const t
         for (int i = 0; i < together; i++) {
             const uint32_t number = first + i * blockDim.x + 1;
             if (number <= slots)
-                top[number < slots ? (number + slots) >> __ffs(int(number)) : 0] =
-                    number <= separators ? keys[i] : ~key_of<Bits>(0);
+                set_top(top, plan, number < slots ? (number + slots) >> __ffs(int(number)) : 0,
+                        number <= separators ? keys[i] : ~key_of<Bits>(0));
         }
     }
 }
 
-template <typename Key>
-__device__ void rank_in_top(const Key *top, int depth, const Key (&bounds)[batch],
-                            uint32_t (&places)[batch]) {
+template <typename Key, int Count>
+__device__ void rank_in_whole(const Key *top, int depth, const Key (&bounds)[Count],
+                              uint32_t (&places)[Count]) {
     const char *bytes = reinterpret_cast<const char *>(top);
-    uint32_t at[batch];
+    uint32_t at[Count];
 #pragma unroll
-    for (int i = 0; i < batch; i++)
+    for (int i = 0; i < Count; i++)
         at[i] = sizeof(Key);
     for (int step = 0; step < depth; step++) {
 #pragma unroll
-        for (int i = 0; i < batch; i++)
+        for (int i = 0; i < Count; i++)
             at[i] = 2 * at[i] + (*reinterpret_cast<const Key *>(bytes + at[i]) < bounds[i]
                                      ? uint32_t(sizeof(Key))
                                      : 0);
     }
     const Key greatest = top[0];
 #pragma unroll
-    for (int i = 0; i < batch; i++)
+    for (int i = 0; i < Count; i++)
         places[i] = at[i] / uint32_t(sizeof(Key)) - (1U << depth) + (greatest < bounds[i]);
+}
+
+template <typename Key, int Count>
+__device__ void rank_in_top(const Key *top, const tree_plan &plan, const Key (&bounds)[Count],
+                            uint32_t (&places)[Count]) {
+    if constexpr (sizeof(Key) == 8) {
+        if (plan.split)
+            return rank_in_split(top, plan.depth, bounds, places);
+    }
+    rank_in_whole(top, plan.depth, bounds, places);
 }
 
 // Adds to each place the number of elements below its limit in the aligned sector at that place.
@@ -155,6 +215,48 @@ __device__ void search_windows(const oar_search &s, const row_view<Bits> &row,
         places[i] = goes_on[i] ? second[i] : places[i];
 }
 
+// Where queries ascend, those that a warp loads together are likely to end close to each other. So
+// only one near their middle goes through the top, and all search its part of the row and a margin.
+// Returns whether that found the whole warp's answers.
+template <typename Bits>
+__device__ bool search_nearby(const oar_search &s, const row_view<Bits> &row, const tree_plan &plan,
+                              const key_of<Bits> *top, const key_of<Bits> (&bounds)[batch],
+                              uint32_t (&places)[batch]) {
+    bool ascends = true;
+#pragma unroll
+    for (int i = 1; i < batch; i++)
+        ascends &= bounds[i - 1] <= bounds[i];
+    if (port::ballot(!ascends))
+        return false;
+    key_of<Bits> scout[1] = {}; // lane i has its own query i % batch
+#pragma unroll
+    for (int i = 0; i < batch; i++)
+        scout[0] |= bounds[i] & -key_of<Bits>(lane() % batch == i);
+    uint32_t part[1], starts[batch];
+    rank_in_top(top, plan, scout, part);
+    const int shift = oar_tree_shift(&plan.tree, plan.tree.levels), length = int(s.length);
+    const int reach = min((1 << shift) + 2 * plan.margin, length);
+    const int start =
+        max(min(int(part[0] << shift) - plan.tree.skew - plan.margin, length - reach), 0);
+#pragma unroll
+    for (int i = 0; i < batch; i++)
+        places[i] = starts[i] = port::shuffle(start, warp_width / 2 + i);
+    with_dtype<Bits>(s.table_dtype, [&](auto tag) {
+        decltype(tag.limit(0)) limits[batch];
+#pragma unroll
+        for (int i = 0; i < batch; i++)
+            limits[i] = tag.limit(bounds[i]);
+        halve<decltype(tag)>(uint32_t(reach), 0U, limits, places,
+                             [&](uint32_t at) { return row.elements[at]; });
+    });
+    bool escapes = false;
+#pragma unroll
+    for (int i = 0; i < batch; i++)
+        escapes |= (places[i] == starts[i] && places[i] > 0) ||
+                   (places[i] == starts[i] + reach && int(places[i]) < length);
+    return !port::ballot(escapes);
+}
+
 // `shares` blocks take turns at the queries of each row. Without `trees` there are no levels, and
 // each block takes the top from the table.
 template <typename Bits>
@@ -188,7 +290,11 @@ __global__ void __launch_bounds__(most_threads)
         next = {s, own.first + int64_t(shares.value) * tile, end};
         own.set_bounds(s);
         uint32_t places[batch];
-        rank_in_top(top, plan.depth, own.bounds.keys, places);
+        if (plan.margin > 0 && search_nearby(s, row, plan, top, own.bounds.keys, places)) {
+            own.answer(s, places);
+            continue;
+        }
+        rank_in_top(top, plan, own.bounds.keys, places);
         const Key *keys = trees;
         for (int level = plan.tree.levels - 1; level >= 0;
              keys += oar_tree_slots(&plan.tree, level--)) {
@@ -209,16 +315,23 @@ __global__ void __launch_bounds__(most_threads)
 tree_plan plan_tree(const oar_search &s, int key_size, int64_t top, bool stored) {
     const int skew = oar_search_skew(&s, sector_bytes), sector = sector_bytes / s.table_size;
     tree_plan plan = {{s.length, 0, 0, bit_width(sector_bytes / key_size - 1), 0}};
+    plan.split = knob("OAR_SPLIT", 1);
     // A window of 2 takes no more loads one element at a time.
     plan.has_leaves = skew >= 0 && s.table_size > 1 && (stored || s.length > 2 * top);
     plan.tree.skew = plan.has_leaves ? skew : 0;
     plan.tree.span += plan.tree.skew;
     // With 8-byte keys or 1-byte elements, a key for each sector would pass a quarter of the table.
-    const int least = stored            ? (key_size == 8 || s.table_size == 1 ? 2 : 1) * sector
-                      : plan.has_leaves ? sector
-                                        : 1;
-    oar_tree_fit(&plan.tree, bit_width(least - 1), stored ? oar_max_i64(s.queries, top) : top, top);
+    const int least =
+        stored ? (key_size == 8 || s.table_size == 1 ? 2 : 1) * sector * int(knob("OAR_WINDOW", 1))
+        : plan.has_leaves ? sector
+                          : 1;
+    oar_tree_fit(&plan.tree, bit_width(least - 1),
+                 stored ? oar_max_i64(s.queries / knob("OAR_SPARSE", 1), top) : top, top);
     plan.depth = bit_width(oar_max_i64(oar_tree_separators(&plan.tree, plan.tree.levels), 2) - 1);
+    // Four times what half a warp's sorted queries span on average.
+    if (plan.tree.window_bits > 0 && oar_search_is_contiguous(&s) &&
+        s.length <= knob("OAR_NEAR", 2) * s.queries)
+        plan.margin = int(2 * warp_width * s.length / s.queries) + 8;
     if (stored) {
         plan.depth = int(oar_max_i64(plan.depth, plan.tree.node_bits)); // whole sectors
         plan.slots = (int64_t(1) << plan.depth) + oar_tree_lower_slots(&plan.tree);
@@ -248,7 +361,7 @@ oar_status launch_tree(const oar_call *call, const oar_search &s) {
     const int64_t count = s.rows * s.queries;
     // Filling the top should take a block no longer than its queries do.
     const int64_t per_processor = oar_min_i64(s.queries, oar_ceil_div(count, limits.processors));
-    const int64_t room = limits.shared_bytes / int64_t(sizeof(Key));
+    const int64_t room = limits.shared_bytes / int64_t(sizeof(Key)) / knob("OAR_ROOM", 1);
     const auto fitting = [&](int64_t keys) {
         return int64_t(1) << bit_width(oar_min_i64(oar_max_i64(keys, 256), room) / 2);
     };
