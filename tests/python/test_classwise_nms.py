@@ -271,3 +271,26 @@ def test_matrix_agrees_with_paddle(rng, dtype, gaussian, limits):
         assert_allclose(ours[0], rows, rtol=1e-6, strict=True)
         assert_array_equal(ours[1], counts, strict=True)
         assert_array_equal(ours[2], index, strict=True)
+
+
+@BOTH
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("keep", [1, 60, 300])
+@pytest.mark.parametrize("levels", [4, 2**20])
+@pytest.mark.parametrize("places", [1, 5])
+def test_a_guessed_floor_changes_nothing(rng, operator, dtype, keep, levels, places):
+    """Many threads guess one per image. It holds for boxes apart, but not for boxes in few
+    places, and scores of few levels tie with it."""
+    apart = np.arange(5000)[:, None] // [70, 1, 70, 1] % [100, 70, 100, 70] * 2 + [0, 0, 1, 1]
+    boxes = np.stack([apart, apart[np.arange(5000) % places]]).astype(dtype)
+    scores = (rng.integers(0, levels, (2, 19, 5000)) / levels).astype(dtype)
+    before, results = oarlock.num_threads(), []
+    try:
+        for threads in (1, 6, 16):
+            oarlock.set_num_threads(threads)
+            results.append(operator(boxes, scores, 0.1, 200, keep))
+    finally:
+        oarlock.set_num_threads(before)
+    for result in results[1:]:
+        for found, wanted in zip(result, results[0], strict=True):
+            assert_array_equal(found, wanted)

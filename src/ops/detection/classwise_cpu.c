@@ -1,11 +1,15 @@
 // A task is a run of one image's classes. Once it holds as many rows as the image may keep, the
 // worst of them is a floor below which no later class need look, so most classes cost one scan.
+// Many tasks of one image would each pay for raising a floor, so they start from a guessed one.
 #include "ops/detection/classwise_cpu.h"
 
+#include <math.h>
+
 #include "ops/detection/classwise_simd.h"
+#include "ops/detection/floor_guess.h"
 #include "ops/detection/rows_cpu.h"
 
-enum { SCORES_PER_GRAIN = 16384, ROWS_PER_GRAIN = 1024 };
+enum { SCORES_PER_GRAIN = 16384, ROWS_PER_GRAIN = 1024, MANY_TASKS = 3 };
 
 typedef struct source {
     int32_t label, box;
@@ -22,7 +26,14 @@ typedef struct image {
     int64_t first_box, boxes;
     int64_t first_slot, task_slots; // of the job's rows
     int64_t first_row;              // of the result
+    double guess;                   // a score that its last row should exceed, or -INFINITY
+    bool done;
 } image;
+
+typedef struct outcome {
+    int64_t rows, above_guess;
+    double share_score; // an equal share of the image's rows reach it
+} outcome;
 
 typedef struct job {
     const oar_call *call;
@@ -34,7 +45,7 @@ typedef struct job {
     int64_t most_boxes, most_slots;  // of any image
     image *images;
     rows all;
-    int64_t *task_rows;
+    outcome *outcomes; // per task
     char *scratch;
     size_t scratch_bytes; // per worker
     const oar_tensor *out, *index;
@@ -176,14 +187,35 @@ static double raised(const job *j, double floor, double bar) {
     return bar > floor && (bar >= 0 || !j->method->rescores) ? bar : floor;
 }
 
+// One thread goes through what all tasks leave, so each of many does what it can beforehand.
+static outcome sum_up(const job *j, const image *in, rows *list, const scratch *s) {
+    outcome result = {list->count, 0, -INFINITY};
+    if (j->tasks < MANY_TASKS)
+        return result;
+    if (list->count > j->problem->per_image)
+        prune(j, list, s);
+    result.rows = list->count;
+    for (int64_t i = 0; i < list->count; i++)
+        result.above_guess += score_of(j, list, i) > in->guess;
+    const int64_t share = oar_ceil_div(j->problem->per_image, j->tasks);
+    if (list->count >= share) {
+        const oar_scores scores = {list->scores, j->computed, list->count, 1};
+        oar_best(j->call, &scores, share, s->indices, s->selection);
+        result.share_score = score_of(j, list, s->indices[share - 1]);
+    }
+    return result;
+}
+
 static void run_task(const job *j, int64_t task, scratch *s) {
     const oar_classwise *p = j->problem;
     const int64_t number = task / j->tasks, part = task % j->tasks;
     const image *in = &j->images[number];
+    if (in->done)
+        return;
     const int64_t first = part * j->classes_per_task;
     const int64_t end = in->boxes ? oar_min_i64(first + j->classes_per_task, p->classes) : first;
     rows list = rows_at(j, in->first_slot + part * in->task_slots, 0);
-    double floor = p->score_threshold;
+    double floor = raised(j, p->score_threshold, in->guess);
     if (j->method->rescores)
         floor = raised(j, floor, j->method->post_threshold);
     for (int64_t label = first, prune_at = p->per_image; label < end; label++) {
@@ -200,10 +232,7 @@ static void run_task(const job *j, int64_t task, scratch *s) {
         if (label != p->background)
             add_class(j, in, label, &scores, bit, &list, s);
     }
-    // One thread goes through what all tasks leave.
-    if (j->tasks > 2 && list.count > p->per_image)
-        prune(j, &list, s);
-    j->task_rows[task] = list.count;
+    j->outcomes[task] = sum_up(j, in, &list, s);
 }
 
 static void run_tasks(void *opaque, int64_t begin, int64_t end, int32_t worker) {
@@ -212,15 +241,22 @@ static void run_tasks(void *opaque, int64_t begin, int64_t end, int32_t worker) 
         run_task(opaque, task, &s);
 }
 
+// Leaves out the rows below a score that every task's share reaches.
 static rows join_tasks(const job *j, int64_t number) {
     const image *in = &j->images[number];
-    rows list = rows_at(j, in->first_slot, j->task_rows[number * j->tasks]);
+    const outcome *outcomes = j->outcomes + number * j->tasks;
+    double least = INFINITY;
+    for (int64_t part = 0; part < j->tasks; part++)
+        least = fmin(least, outcomes[part].share_score);
+    rows list = rows_at(j, in->first_slot, outcomes[0].rows);
     for (int64_t part = 1; part < j->tasks; part++) {
-        const rows more = rows_at(j, in->first_slot + part * in->task_slots,
-                                  j->task_rows[number * j->tasks + part]);
-        memmove(list.scores + list.count * j->width, more.scores, (size_t)(more.count * j->width));
-        memmove(list.sources + list.count, more.sources, (size_t)more.count * sizeof(source));
-        list.count += more.count;
+        const rows more = rows_at(j, in->first_slot + part * in->task_slots, outcomes[part].rows);
+        for (int64_t i = 0; i < more.count; i++) {
+            const double score = score_of(j, &more, i);
+            oar_store_computed(list.scores, j->computed, list.count, score);
+            list.sources[list.count] = more.sources[i];
+            list.count += score >= least;
+        }
     }
     return list;
 }
@@ -285,7 +321,7 @@ static int64_t place_images(job *j) {
         const int64_t per_class = oar_min_i64(p->per_class, boxes);
         const int64_t per_task =
             oar_min_i64(j->classes_per_task * per_class, 2 * p->per_image + per_class);
-        j->images[number] = (image){first_box, boxes, slots, per_task};
+        j->images[number] = (image){first_box, boxes, slots, per_task, .guess = -INFINITY};
         j->most_boxes = oar_max_i64(j->most_boxes, boxes);
         j->most_slots = oar_max_i64(j->most_slots, j->tasks * per_task);
         first_box += boxes;
@@ -294,13 +330,35 @@ static int64_t place_images(job *j) {
     return slots;
 }
 
+// A guess holds if it leaves the image all its rows. Otherwise the image starts over, lower.
+static oar_status run_guessing(job *j, int64_t grain) {
+    const oar_classwise *p = j->problem;
+    for (int attempt = 0;; attempt++) {
+        bool all_done = true;
+        for (int64_t number = 0; number < p->images; number++) {
+            image *in = &j->images[number];
+            int64_t found = 0;
+            for (int64_t part = 0; attempt > 0 && part < j->tasks; part++)
+                found += j->outcomes[number * j->tasks + part].above_guess;
+            in->done = attempt > 0 && (in->guess == -INFINITY || found >= p->per_image);
+            all_done &= in->done;
+            if (!in->done)
+                OAR_TRY(oar_guess_floor(j->call, p, in->first_box, in->boxes, attempt, found,
+                                        &in->guess));
+        }
+        if (all_done)
+            return OAR_OK;
+        oar_parallel_for(j->call, p->images * j->tasks, grain, run_tasks, j);
+    }
+}
+
 // Gives the rows of the result.
 static int64_t count_rows(job *j) {
     int64_t total = 0;
     for (int64_t number = 0; number < j->problem->images; number++) {
         int64_t count = 0;
         for (int64_t part = 0; part < j->tasks; part++)
-            count += j->task_rows[number * j->tasks + part];
+            count += j->outcomes[number * j->tasks + part].rows;
         j->counts[number] = (int32_t)oar_min_i64(count, j->problem->per_image);
         j->images[number].first_row = total;
         total += j->counts[number];
@@ -333,7 +391,7 @@ oar_status oar_classwise_run(const oar_call *call, const oar_classwise *problem,
     const int64_t grain = oar_max_i64(SCORES_PER_GRAIN * j.tasks / image_scores, 1);
 
     OAR_WORKSPACE(call, j.images, images);
-    OAR_WORKSPACE(call, j.task_rows, images * j.tasks);
+    OAR_WORKSPACE(call, j.outcomes, images * j.tasks);
     const int64_t slots = place_images(&j);
     OAR_WORKSPACE(call, j.all.scores, slots * j.width);
     OAR_WORKSPACE(call, j.all.sources, slots);
@@ -341,7 +399,10 @@ oar_status oar_classwise_run(const oar_call *call, const oar_classwise *problem,
     const int64_t workers = oar_min_i64(call->threads, oar_ceil_div(images * j.tasks, grain));
     OAR_WORKSPACE(call, j.scratch, j.scratch_bytes * (size_t)workers);
 
-    oar_parallel_for(call, images * j.tasks, grain, run_tasks, &j);
+    if (j.tasks >= MANY_TASKS)
+        OAR_TRY(run_guessing(&j, grain));
+    else
+        oar_parallel_for(call, images * j.tasks, grain, run_tasks, &j);
     const int64_t total = count_rows(&j);
     // No more grains than before, and so no more workers.
     oar_parallel_for(call, images, oar_max_i64(grain, ROWS_PER_GRAIN * images / (total + 1)),
