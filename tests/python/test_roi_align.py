@@ -76,6 +76,18 @@ def test_many_boxes_on_a_small_map(backend, rng):
     assert_allclose(align(backend, x, boxes, 3), expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize(("channels", "size"), [(37, (15, 9)), (3, (20, 21))])
+def test_a_result_that_goes_past_the_caches(rng, dtype, channels, size):
+    x, boxes = rng.random((1, channels, 20, 30)).astype(dtype), random_boxes(rng, 9, 20, 30)
+    boxes[4] = NAN
+    few = oarlock.roi_align(x, boxes, np.array([9]), size)
+    copies = (25 << 20) // few.nbytes + 1
+    many = np.ones((9 * copies, *few.shape[1:]), dtype)  # untouched pages are not streamed to
+    oarlock.roi_align(x, np.tile(boxes, (copies, 1)), np.array([9 * copies]), size, out=many)
+    assert (many.reshape(copies, *few.shape) == few).all()
+
+
 @pytest.mark.parametrize("layout", LAYOUTS[:2])
 def test_few_boxes_in_an_odd_number_of_channels(backend, rng, layout):
     """Where pixels are not aligned."""

@@ -27,5 +27,12 @@ typedef void oar_roi_move_fn(const oar_roi_window *window, void *vectors);
 OAR_SIMD_DECLARE(oar_roi_move_fn, oar_roi_load_window);
 OAR_SIMD_DECLARE(oar_roi_move_fn, oar_roi_store_window);
 
+// Copies past the caches, but for the lines that `to` shares with its neighbours. A thread ends a
+// run of these with oar_roi_end_streams.
+typedef void oar_roi_stream_fn(char *to, const char *from, int64_t bytes);
+typedef void oar_roi_end_streams_fn(void);
+OAR_SIMD_DECLARE(oar_roi_stream_fn, oar_roi_stream);
+OAR_SIMD_DECLARE(oar_roi_end_streams_fn, oar_roi_end_streams);
+
 // This one takes any number of channels.
 void oar_roi_zero_window(const oar_roi_window *window);

@@ -1,8 +1,17 @@
 #include "ops/roi/pooling_cpu.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-enum { GRAIN_LOADS = 20000 };
+enum {
+    GRAIN_LOADS = 20000,
+    // A result so large would be read from memory only to be overwritten, and would evict the
+    // features. It goes past the caches, one box's block at a time.
+    STREAMED_BYTES = 24 << 20,
+    LEAST_STAGED_BYTES = 1024,
+    MOST_STAGED_BYTES = 16384,
+};
 
 // An item is one band of one box in one block of channels. Items go by group of boxes, then by
 // block, box and band: a group's boxes share what a block's pixels brought into the cache.
@@ -16,8 +25,11 @@ typedef struct job {
     int64_t image_stride, block_stride; // bytes
     char *scratch;
     int64_t line_bytes, worker_bytes;
+    int64_t stage_bytes; // at the end of a worker's scratch; 0 unless the result is streamed
     oar_roi_band_fn *pool_band;
     oar_roi_move_fn *store;
+    oar_roi_stream_fn *stream;
+    oar_roi_end_streams_fn *end_streams;
     bool prefetch, few_channels;
 } job;
 
@@ -36,9 +48,14 @@ static void pool_box(const job *j, int64_t box, int64_t block, int64_t first_ban
     source.channels = channels;
     if (plan->run_count > 0)
         source.data += plan->image * j->image_stride + block * j->block_stride;
-    if (j->prefetch) {
-        const char *to = oar_roi_window_data(&window);
-        const int64_t bytes = channels * pooled->channel_stride * oar_dtype_size(pooling->dtype);
+    char *to = oar_roi_window_data(&window);
+    const int64_t bytes = channels * pooled->channel_stride * oar_dtype_size(pooling->dtype);
+    const bool streams = j->stage_bytes > 0 && end_band - first_band == j->bands;
+    oar_roi_maps stage = *pooled;
+    if (streams) {
+        stage.data = scratch + j->worker_bytes - j->stage_bytes;
+        window = (oar_roi_window){&stage, pooling->dtype, channels, .width = pooled->width};
+    } else if (j->prefetch) {
         for (int64_t at = 0; first_band == 0 && at < bytes && bytes < 16384; at += 64)
             __builtin_prefetch(to + at, 1, 2);
     }
@@ -53,6 +70,8 @@ static void pool_box(const job *j, int64_t box, int64_t block, int64_t first_ban
         if (!band.direct)
             j->store(&window, band.bins);
     }
+    if (streams)
+        j->stream(to, stage.data, bytes);
 }
 
 static int64_t box_at(const job *j, int64_t nth) {
@@ -95,6 +114,8 @@ static void pool_items(void *opaque, int64_t begin, int64_t end, int32_t worker)
         first += boxes;
         boxes = oar_min_i64(j->group_boxes, rows - first);
     }
+    if (j->stage_bytes > 0)
+        j->end_streams();
 }
 
 static int compare_keys(const void *a, const void *b) {
@@ -185,6 +206,30 @@ static void read_in_place(job *j) {
     j->image_stride = features->item_stride * size;
 }
 
+// A page that has yet to be touched will arrive in the cache, where plain stores are faster.
+static bool is_resident(const char *address) {
+    const uintptr_t page = (uintptr_t)address & -(uintptr_t)sysconf(_SC_PAGESIZE);
+    unsigned char state;
+    return mincore((void *)page, 1, &state) == 0 && (state & 1);
+}
+
+static int64_t stage_bytes(const job *j) {
+    const oar_roi_pooling *pooling = j->pooling;
+    const oar_roi_maps *pooled = &pooling->pooled;
+    const int64_t bins = (int64_t)pooled->height * pooled->width;
+    if (pooled->column_stride != 1 || pooled->row_stride != pooled->width ||
+        pooled->channel_stride != bins)
+        return 0;
+    const int64_t plane = bins * oar_dtype_size(pooling->dtype);
+    const int64_t bytes = oar_min_i64(j->lanes, pooling->channels) * plane;
+    const bool repays = pooling->counts.rows * pooling->channels * plane >= STREAMED_BYTES &&
+                        bytes >= LEAST_STAGED_BYTES && bytes <= MOST_STAGED_BYTES;
+    const char *middle = (const char *)pooled->data + pooling->counts.rows / 2 *
+                                                          pooled->item_stride *
+                                                          oar_dtype_size(pooling->dtype);
+    return repays && is_resident(middle) ? oar_round_up(bytes, 128) : 0;
+}
+
 oar_status oar_roi_pool_on_cpu(const oar_call *call, const oar_roi_pooling *pooling) {
     const oar_roi_maps *features = &pooling->features, *pooled = &pooling->pooled;
     const int64_t rows = pooling->counts.rows;
@@ -195,7 +240,9 @@ oar_status oar_roi_pool_on_cpu(const oar_call *call, const oar_roi_pooling *pool
              .bands = oar_ceil_div(pooled->height, OAR_ROI_BAND),
              .lanes = oar_roi_lanes(call, pooling),
              .pool_band = OAR_SIMD_SELECT(call, oar_roi_pool_band),
-             .store = OAR_SIMD_SELECT(call, oar_roi_store_window)};
+             .store = OAR_SIMD_SELECT(call, oar_roi_store_window),
+             .stream = OAR_SIMD_SELECT(call, oar_roi_stream),
+             .end_streams = OAR_SIMD_SELECT(call, oar_roi_end_streams)};
     j.blocks = oar_ceil_div(pooling->channels, j.lanes);
     j.prefetch = pooled->row_stride == pooled->width;
 
@@ -214,7 +261,9 @@ oar_status oar_roi_pool_on_cpu(const oar_call *call, const oar_roi_pooling *pool
 
     const int64_t vector_bytes = j.lanes * (pooling->dtype == OAR_F64 ? 8 : 4);
     j.line_bytes = OAR_ROI_BAND * slots * vector_bytes;
-    j.worker_bytes = oar_round_up(j.line_bytes + OAR_ROI_BAND * vector_bytes * pooled->width, 128);
+    j.stage_bytes = stage_bytes(&j);
+    j.worker_bytes = oar_round_up(j.line_bytes + OAR_ROI_BAND * vector_bytes * pooled->width, 128) +
+                     j.stage_bytes;
     const int64_t items = rows * j.blocks * j.bands;
     const double loads = plans.pixels / (double)(rows * j.bands) + 80.0 * pooled->width;
     const int64_t grain = 1 + (int64_t)(GRAIN_LOADS / loads);
