@@ -25,6 +25,12 @@ bool output_create(py_call *call, int position, oar_tensor *view) {
     return call->outputs[position].created != NULL;
 }
 
+// Any other device may keep its faults for oar_synchronize, which on CUDA takes microseconds more.
+static bool copies_report_faults(oar_place place) {
+    oar_kind_info kind;
+    return oar_kind_at(place.kind, &kind) && strcmp(kind.name, "cuda") == 0;
+}
+
 // The one place where a call waits for its device, so the device's faults surface here.
 static bool sum_counts(py_call *call, const oar_tensor *counts, int64_t *sum) {
     if (!(OAR_DTYPE(counts->dtype) & OAR_DTYPES_INDEX)) {
@@ -41,7 +47,8 @@ static bool sum_counts(py_call *call, const oar_tensor *counts, int64_t *sum) {
         oar_context context = {.place = call->context.place, .stream = call->context.stream};
         PyThreadState *resumer = PyEval_SaveThread();
         oar_status status = oar_tensor_copy(&context, counts, &copy);
-        status = status == OAR_OK && !getenv("OAR_NOSYNC") ? oar_synchronize(&context) : status;
+        if (status == OAR_OK && !copies_report_faults(counts->place))
+            status = oar_synchronize(&context);
         PyEval_RestoreThread(resumer);
         if (!succeeded(status))
             return false;

@@ -2,7 +2,6 @@
 #include <atomic>
 #include <chrono>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <mutex>
 
@@ -275,8 +274,7 @@ oar_status fetch_by_mail(int32_t index, void *queue, const oar_copy *job) {
 }
 
 oar_status copy(int32_t index, void *queue, const oar_copy *job) {
-    static const bool by_mail = getenv("OAR_MAIL");
-    if (by_mail && job->direction == OAR_DEVICE_TO_HOST && job->bytes <= sizeof(mailbox::bytes)) {
+    if (job->direction == OAR_DEVICE_TO_HOST && job->bytes <= sizeof(mailbox::bytes)) {
         const std::unique_lock<std::mutex> held(states[index].mail_lock, std::try_to_lock);
         if (held)
             return on_device(index, [&] { return fetch_by_mail(index, queue, job); });
