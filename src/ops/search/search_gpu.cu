@@ -2,8 +2,6 @@
 // shared memory.
 #include "halving.cuh"
 
-#include <cstdlib>
-
 namespace gpu::search {
 namespace {
 
@@ -118,8 +116,6 @@ bool repays_copies(const oar_search &s, const device_limits &limits) {
     const int64_t per_processor = oar_min_i64(s.queries, s.rows * s.queries / limits.processors);
     if (bytes > oar_min_i64(2 * sector_bytes * per_processor, limits.shared_bytes / 16 * 15))
         return false;
-    if (getenv("OAR_COPIES"))
-        return true;
     if (s.rows < limits.processors)
         return s.rows > 1 && per_processor < s.length;
     if (s.length <= 32)

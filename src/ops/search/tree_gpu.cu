@@ -2,8 +2,6 @@
 // each level below it costs a query one 32-byte sector.
 #include "halving.cuh"
 
-#include <cstdlib>
-
 namespace gpu::search {
 namespace {
 
@@ -12,50 +10,8 @@ struct tree_plan {
     int depth;       // the top has 2^depth slots
     int64_t slots;   // of one row's tree in workspace: the top, then the levels
     bool has_leaves; // the table's aligned sectors can be read whole
-    bool split;
-    int margin; // for search_nearby, or 0
+    int margin;      // for search_nearby, or 0 not to try it
 };
-
-int64_t knob(const char *name, int64_t usual) {
-    const char *text = getenv(name);
-    return text ? atoi(text) : usual;
-}
-
-template <typename Key>
-__device__ void set_top(Key *top, const tree_plan &plan, uint32_t slot, Key key) {
-    if (sizeof(Key) == 4 || !plan.split) {
-        top[slot] = key;
-        return;
-    }
-    uint32_t *words = reinterpret_cast<uint32_t *>(top);
-    words[slot] = uint32_t(uint64_t(key) >> 32);
-    words[slot + (1U << plan.depth)] = uint32_t(key);
-}
-
-template <int Count>
-__device__ void rank_in_split(const void *top, int depth, const uint64_t (&bounds)[Count],
-                              uint32_t (&places)[Count]) {
-    const char *high = static_cast<const char *>(top), *low = high + (4 << depth);
-    const auto is_below = [&](uint32_t at, uint64_t bound) {
-        const uint32_t word = *reinterpret_cast<const uint32_t *>(high + at);
-        uint32_t rest = 0;
-        if (word == uint32_t(bound >> 32))
-            rest = *reinterpret_cast<const uint32_t *>(low + at);
-        return (uint64_t(word) << 32 | rest) < bound;
-    };
-    uint32_t at[Count];
-#pragma unroll
-    for (int i = 0; i < Count; i++)
-        at[i] = 4;
-    for (int step = 0; step < depth; step++) {
-#pragma unroll
-        for (int i = 0; i < Count; i++)
-            at[i] = 2 * at[i] + (is_below(at[i], bounds[i]) ? 4 : 0);
-    }
-#pragma unroll
-    for (int i = 0; i < Count; i++)
-        places[i] = at[i] / 4 - (1U << depth) + is_below(0, bounds[i]);
-}
 
 template <typename Bits>
 __global__ void __launch_bounds__(block_threads)
@@ -66,12 +22,7 @@ __global__ void __launch_bounds__(block_threads)
     const int64_t source = oar_tree_slot_source(&plan.tree, plan.depth, slot);
     key_of<Bits> key[] = {source < 0 ? Bits(0) : row_view<Bits>(s, blockIdx.y).at(s, source)};
     encode<Bits>(key, s.table_dtype);
-    key[0] = source < 0 ? ~key_of<Bits>(0) : key[0];
-    trees += blockIdx.y * plan.slots;
-    if (slot < 1 << plan.depth)
-        set_top(trees, plan, uint32_t(slot), key[0]);
-    else
-        trees[slot] = key[0];
+    trees[blockIdx.y * plan.slots + slot] = source < 0 ? ~key_of<Bits>(0) : key[0];
 }
 
 // Takes the top straight from the row, in the row's order.
@@ -91,15 +42,15 @@ __device__ void fill_top(const oar_search &s, const row_view<Bits> &row, const t
         for (int i = 0; i < together; i++) {
             const uint32_t number = first + i * blockDim.x + 1;
             if (number <= slots)
-                set_top(top, plan, number < slots ? (number + slots) >> __ffs(int(number)) : 0,
-                        number <= separators ? keys[i] : ~key_of<Bits>(0));
+                top[number < slots ? (number + slots) >> __ffs(int(number)) : 0] =
+                    number <= separators ? keys[i] : ~key_of<Bits>(0);
         }
     }
 }
 
 template <typename Key, int Count>
-__device__ void rank_in_whole(const Key *top, int depth, const Key (&bounds)[Count],
-                              uint32_t (&places)[Count]) {
+__device__ void rank_in_top(const Key *top, int depth, const Key (&bounds)[Count],
+                            uint32_t (&places)[Count]) {
     const char *bytes = reinterpret_cast<const char *>(top);
     uint32_t at[Count];
 #pragma unroll
@@ -116,16 +67,6 @@ __device__ void rank_in_whole(const Key *top, int depth, const Key (&bounds)[Cou
 #pragma unroll
     for (int i = 0; i < Count; i++)
         places[i] = at[i] / uint32_t(sizeof(Key)) - (1U << depth) + (greatest < bounds[i]);
-}
-
-template <typename Key, int Count>
-__device__ void rank_in_top(const Key *top, const tree_plan &plan, const Key (&bounds)[Count],
-                            uint32_t (&places)[Count]) {
-    if constexpr (sizeof(Key) == 8) {
-        if (plan.split)
-            return rank_in_split(top, plan.depth, bounds, places);
-    }
-    rank_in_whole(top, plan.depth, bounds, places);
 }
 
 // Adds to each place the number of elements below its limit in the aligned sector at that place.
@@ -233,7 +174,7 @@ __device__ bool search_nearby(const oar_search &s, const row_view<Bits> &row, co
     for (int i = 0; i < batch; i++)
         scout[0] |= bounds[i] & -key_of<Bits>(lane() % batch == i);
     uint32_t part[1], starts[batch];
-    rank_in_top(top, plan, scout, part);
+    rank_in_top(top, plan.depth, scout, part);
     const int shift = oar_tree_shift(&plan.tree, plan.tree.levels), length = int(s.length);
     const int reach = min((1 << shift) + 2 * plan.margin, length);
     const int start =
@@ -294,7 +235,7 @@ __global__ void __launch_bounds__(most_threads)
             own.answer(s, places);
             continue;
         }
-        rank_in_top(top, plan, own.bounds.keys, places);
+        rank_in_top(top, plan.depth, own.bounds.keys, places);
         const Key *keys = trees;
         for (int level = plan.tree.levels - 1; level >= 0;
              keys += oar_tree_slots(&plan.tree, level--)) {
@@ -315,23 +256,21 @@ __global__ void __launch_bounds__(most_threads)
 tree_plan plan_tree(const oar_search &s, int key_size, int64_t top, bool stored) {
     const int skew = oar_search_skew(&s, sector_bytes), sector = sector_bytes / s.table_size;
     tree_plan plan = {{s.length, 0, 0, bit_width(sector_bytes / key_size - 1), 0}};
-    plan.split = knob("OAR_SPLIT", 1);
     // A window of 2 takes no more loads one element at a time.
     plan.has_leaves = skew >= 0 && s.table_size > 1 && (stored || s.length > 2 * top);
     plan.tree.skew = plan.has_leaves ? skew : 0;
     plan.tree.span += plan.tree.skew;
     // With 8-byte keys or 1-byte elements, a key for each sector would pass a quarter of the table.
-    const int least =
-        stored ? (key_size == 8 || s.table_size == 1 ? 2 : 1) * sector * int(knob("OAR_WINDOW", 1))
-        : plan.has_leaves ? sector
-                          : 1;
-    oar_tree_fit(&plan.tree, bit_width(least - 1),
-                 stored ? oar_max_i64(s.queries / knob("OAR_SPARSE", 1), top) : top, top);
+    const int least = stored            ? (key_size == 8 || s.table_size == 1 ? 2 : 1) * sector
+                      : plan.has_leaves ? sector
+                                        : 1;
+    oar_tree_fit(&plan.tree, bit_width(least - 1), stored ? oar_max_i64(s.queries, top) : top, top);
     plan.depth = bit_width(oar_max_i64(oar_tree_separators(&plan.tree, plan.tree.levels), 2) - 1);
-    // Four times what half a warp's sorted queries span on average.
-    if (plan.tree.window_bits > 0 && oar_search_is_contiguous(&s) &&
-        s.length <= knob("OAR_NEAR", 2) * s.queries)
-        plan.margin = int(2 * warp_width * s.length / s.queries) + 8;
+    // Four times what half a warp's sorted queries span on average. Many rows would not stay in the
+    // cache, which halving needs.
+    if (plan.tree.window_bits > 0 && s.rows == 1 && oar_search_is_contiguous(&s) &&
+        s.length <= 2 * s.queries)
+        plan.margin = int(s.length * 2 * warp_width / s.queries) + 8;
     if (stored) {
         plan.depth = int(oar_max_i64(plan.depth, plan.tree.node_bits)); // whole sectors
         plan.slots = (int64_t(1) << plan.depth) + oar_tree_lower_slots(&plan.tree);
@@ -361,7 +300,7 @@ oar_status launch_tree(const oar_call *call, const oar_search &s) {
     const int64_t count = s.rows * s.queries;
     // Filling the top should take a block no longer than its queries do.
     const int64_t per_processor = oar_min_i64(s.queries, oar_ceil_div(count, limits.processors));
-    const int64_t room = limits.shared_bytes / int64_t(sizeof(Key)) / knob("OAR_ROOM", 1);
+    const int64_t room = limits.shared_bytes / int64_t(sizeof(Key));
     const auto fitting = [&](int64_t keys) {
         return int64_t(1) << bit_width(oar_min_i64(oar_max_i64(keys, 256), room) / 2);
     };
