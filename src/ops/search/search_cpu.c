@@ -56,9 +56,9 @@ static oar_status search_each(const oar_call *call, const oar_search *s) {
     }
     oar_search_job job = {*s, choose_method(s, key_size, kernels->top)};
     const int64_t count = s->rows * s->queries;
-    int64_t grain = s->length > (1 << 22)                      ? 256
-                    : s->length > (1 << 18) || s->queries < 16 ? 1024
-                                                               : 8192;
+    // A query takes longer as the rows outgrow the caches.
+    const int64_t keys = s->rows * s->length;
+    int64_t grain = keys > (1 << 22) ? 256 : keys > (1 << 18) || s->queries < 16 ? 1024 : 8192;
     if (job.method != OAR_SEARCH_IN_TREE) {
         oar_parallel_for(call, count, grain, kernels->search, &job);
         return OAR_OK;
@@ -70,7 +70,8 @@ static oar_status search_each(const oar_call *call, const oar_search *s) {
     if (count > grain && (many_rows || (s->rows > 1 && slots <= MOST_PRIVATE_SLOTS))) {
         job.tree_bytes = bytes;
         OAR_WORKSPACE(call, job.trees, bytes * call->threads);
-        grain = many_rows ? oar_round_up(grain, s->queries) : oar_max_i64(grain, 16 * slots);
+        const int64_t whole_rows = oar_round_up(grain, s->queries);
+        grain = many_rows ? whole_rows : oar_min_i64(whole_rows, oar_max_i64(grain, 16 * slots));
         oar_parallel_for(call, count, grain, kernels->search, &job);
         return OAR_OK;
     }
