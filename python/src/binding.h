@@ -223,6 +223,7 @@ bool call_execute(py_call *call);
 bool output_is_returned(const py_call *call, int position);
 bool output_create(py_call *call, int position, oar_tensor *view);
 PyObject *outputs_collect(py_call *call);
+bool sum_counts(py_call *call, const oar_tensor *counts, int64_t *sum);
 // As result_create, filled with the first rows of `source`, which is dense and on the CPU.
 PyObject *result_copy_rows(py_frame *frame, const py_operand *like, const oar_tensor *source,
                            int64_t rows);

@@ -6,23 +6,23 @@ enum { ROIS, RESTORE_INDEX, COUNTS };
 // Past this, copying takes longer than slicing.
 enum { MOST_BOXES = 32768 };
 
-static int64_t boxes_in_level(const oar_tensor *counts, int64_t level) {
-    const int32_t *values = oar_tensor_data(counts);
-    int64_t sum = 0;
-    for (int64_t image = 0; image < counts->shape[1]; image++)
-        sum += values[level * counts->shape[1] + image];
-    return sum;
+static oar_tensor level_of(const py_call *call, int position, int64_t level) {
+    const oar_tensor *whole = &call->outputs[position].view;
+    oar_tensor one = oar_tensor_view(whole->data, whole->dtype, whole->rank - 1, whole->shape + 1);
+    one.offset = level * oar_tensor_bytes(&one);
+    return one;
 }
 
 // The list is held by the frame.
 static PyObject *copy_levels(py_call *call, int position) {
     const oar_tensor *whole = &call->outputs[position].view;
-    oar_tensor one = oar_tensor_view(whole->data, whole->dtype, whole->rank - 1, whole->shape + 1);
     PyObject *levels = frame_hold(&call->frame, PyList_New((Py_ssize_t)whole->shape[0]));
     for (int64_t level = 0; levels && level < whole->shape[0]; level++) {
-        one.offset = level * oar_tensor_bytes(&one);
-        const int64_t rows =
-            position == ROIS ? boxes_in_level(&call->outputs[COUNTS].view, level) : one.shape[0];
+        const oar_tensor one = level_of(call, position, level);
+        const oar_tensor counts = level_of(call, COUNTS, level);
+        int64_t rows = one.shape[0];
+        if (position == ROIS && !sum_counts(call, &counts, &rows))
+            return NULL;
         PyObject *created =
             frame_hold(&call->frame, result_copy_rows(&call->frame, &call->first, &one, rows));
         PyObject *result = created ? result_finish(&call->first, created) : NULL;

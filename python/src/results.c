@@ -32,7 +32,7 @@ static bool copies_report_faults(oar_place place) {
 }
 
 // The one place where a call waits for its device, so the device's faults surface here.
-static bool sum_counts(py_call *call, const oar_tensor *counts, int64_t *sum) {
+bool sum_counts(py_call *call, const oar_tensor *counts, int64_t *sum) {
     if (!(OAR_DTYPE(counts->dtype) & OAR_DTYPES_INDEX)) {
         PyErr_Format(PyExc_TypeError, "%s: counts must be int32 or int64, not %s",
                      call->frame.function, oar_dtype_name(counts->dtype));
