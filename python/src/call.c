@@ -179,7 +179,9 @@ static bool read_arguments(py_call *call, PyObject *const *args, Py_ssize_t coun
         const oar_param *param = &signature->op->params[i];
         oar_arg *arg = &call->args[i];
         frame->argument = param->name;
-        if (!is_given(slots[i])) {
+        if (slots[i] == Py_None && (param->flags & OAR_PARAM_OR_NONE)) {
+            *arg = oar_arg_int(-1);
+        } else if (!is_given(slots[i])) {
             *arg = oar_arg_absent();
             if (!(param->flags & OAR_PARAM_OPTIONAL))
                 return frame_fail(frame, PyExc_TypeError, "is required");
@@ -284,12 +286,18 @@ static bool may_return_floats(const py_call *call) {
     return floats;
 }
 
+// A None is left out where it means the default.
 static PyObject *given_by_name(py_call *call) {
+    const py_signature *signature = call->signature;
     PyObject *given = frame_hold(&call->frame, PyDict_New());
-    for (int slot = 0; given && slot <= call->signature->out_slot; slot++)
-        if (is_given(call->slots[slot]) &&
-            PyDict_SetItem(given, call->signature->names[slot], call->slots[slot]) < 0)
+    for (int slot = 0; given && slot <= signature->out_slot; slot++) {
+        PyObject *value = call->slots[slot];
+        if (value == Py_None && slot < signature->input_count &&
+            (signature->op->params[slot].flags & OAR_PARAM_OR_NONE))
+            value = frame_hold(&call->frame, PyLong_FromLong(-1));
+        if (is_given(value) && PyDict_SetItem(given, signature->names[slot], value) < 0)
             return NULL;
+    }
     return given;
 }
 
