@@ -33,3 +33,5 @@ const oar_plugin *oar_builtin_plugin(void) {
     };
     return &plugin;
 }
+
+const oar_op *oar_builtin_converter(void) { return &oar_cast_op; }

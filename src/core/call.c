@@ -1,6 +1,8 @@
 // The one call path: check, infer, select, create outputs, run.
 #include <string.h>
 
+#include "core/builtin.h"
+#include "core/conversion.h"
 #include "core/error.h"
 #include "core/fallback.h"
 #include "core/frame.h"
@@ -104,36 +106,76 @@ static void settle_outputs(const oar_request *request, const oar_frame *frame, c
     }
 }
 
-static oar_status run(oar_request *request, const oar_choice *choice, oar_frame *frame) {
-    if (request->to_create)
-        OAR_TRY(create_outputs(request, frame));
-    if (!request->has_work)
-        return OAR_OK;
+static oar_status launch(const oar_request *request, const oar_choice *choice, oar_frame *frame) {
+    frame->call.op = request->op;
+    frame->call.args = request->args;
+    frame->call.created = request->to_create;
     if (choice->fallback || (request->strided & ~choice->kernel->row.strided))
         return run_with_copies(request, choice, frame);
     return oar_frame_launch(frame, choice->kernel->row.run);
 }
 
-static oar_status call(const oar_op *op, const oar_context *context, const oar_arg *args) {
+// Replaces `tensor` by a dense one of `dtype` in the frame's workspace.
+static oar_status convert(oar_frame *frame, oar_tensor *tensor, oar_dtype dtype) {
+    const oar_tensor source = *tensor;
+    tensor->dtype = dtype;
+    OAR_TRY(oar_frame_tensor(frame, tensor, tensor));
+    const oar_arg args[] = {oar_arg_tensor(&source), oar_arg_dtype(dtype), oar_arg_output(tensor)};
     oar_request request;
     oar_choice choice;
-    OAR_TRY(oar_request_check(&request, op, context, args, OAR_TO_RUN));
-    OAR_TRY(oar_choose(&request, context, &choice));
+    OAR_TRY(oar_request_check(&request, oar_builtin_converter(), NULL, args, OAR_TO_RUN));
+    OAR_TRY(oar_choose(&request, frame->context, &choice));
+    return request.has_work ? launch(&request, &choice, frame) : OAR_OK;
+}
 
+static __attribute__((noinline)) oar_status convert_inputs(const oar_request *request,
+                                                           oar_frame *frame) {
+    oar_tensor *view = request->conversions->views;
+    for (int i = 0; i < first_output(request->op); i++) {
+        const oar_tensor *given = request->conversions->given[i];
+        for (int32_t item = 0; given && item < request->args[i].count; item++, view++) {
+            if (given[item].dtype == view->dtype)
+                continue;
+            oar_tensor converted = oar_view_unbroadcast(&given[item]);
+            // Floats saturate, whereas a huge index would wrap to a negative one, which is valid.
+            if (converted.dtype == OAR_U64 && view->dtype == OAR_I64)
+                OAR_TRY(convert(frame, &converted, OAR_F64));
+            OAR_TRY(convert(frame, &converted, view->dtype));
+            view->data = converted.data;
+        }
+    }
+    return OAR_OK;
+}
+
+static oar_status run(oar_request *request, const oar_choice *choice, oar_frame *frame) {
+    if (request->to_create)
+        OAR_TRY(create_outputs(request, frame));
+    if (!request->has_work)
+        return OAR_OK;
+    if (request->conversions)
+        OAR_TRY(convert_inputs(request, frame));
+    return launch(request, choice, frame);
+}
+
+static oar_status call(oar_request *request, const oar_context *context, const oar_arg *args) {
+    oar_choice choice;
+    OAR_TRY(oar_choose(request, context, &choice));
     oar_frame frame;
-    oar_frame_open(&frame, request.kind, request.place, context);
-    frame.call.op = op;
-    frame.call.args = request.args;
-    frame.call.created = request.to_create;
-    const oar_status status = run(&request, &choice, &frame);
-    if (request.to_create)
-        settle_outputs(&request, &frame, args, status == OAR_OK);
+    oar_frame_open(&frame, request->kind, request->place, context);
+    const oar_status status = run(request, &choice, &frame);
+    if (request->to_create)
+        settle_outputs(request, &frame, args, status == OAR_OK);
     oar_frame_close(&frame);
     return status;
 }
 
 oar_status oar_op_call(const oar_op *op, const oar_context *context, const oar_arg *args) {
-    const oar_status status = call(op, context, args);
+    oar_request request;
+    oar_status status = oar_request_check(&request, op, context, args, OAR_TO_RUN);
+    if (status == OAR_OK) {
+        status = call(&request, context, args);
+        oar_request_close(&request);
+    }
     return status == OAR_OK ? OAR_OK : oar_blame(op, status);
 }
 
@@ -141,5 +183,6 @@ oar_status oar_op_infer(const oar_op *op, const oar_arg *args, oar_tensor *outpu
     oar_request request;
     OAR_TRY(oar_blame(op, oar_request_check(&request, op, NULL, args, OAR_TO_INFER)));
     memcpy(outputs, request.inferred, (size_t)op->output_count * sizeof *outputs);
+    oar_request_close(&request);
     return OAR_OK;
 }

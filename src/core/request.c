@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/conversion.h"
 #include "core/error.h"
 #include "core/loader.h"
 #include "core/place.h"
@@ -76,7 +77,9 @@ typedef struct survey {
     oar_request *request;
     oar_purpose purpose;
     bool handles;
-    int output_count; // of those that the caller filled in
+    bool converts;     // some input must change its dtype
+    uint32_t promoted; // the dtypes of the OAR_PARAM_PROMOTED inputs so far
+    int output_count;  // of those that the caller filled in
     int output_params[OAR_MAX_OUTPUTS];
     oar_span output_spans[OAR_MAX_OUTPUTS];
 } survey;
@@ -104,8 +107,13 @@ ALWAYS_INLINE oar_status check_tensor(survey *s, int position, const char *name,
     const bool plain = oar_view_is_plain(tensor, span);
     if (!plain)
         OAR_TRY(oar_view_measure(name, tensor, span));
-    if (param->dtypes && !(param->dtypes & OAR_DTYPE(tensor->dtype)))
-        return refuse_dtype(name, tensor->dtype, param->dtypes);
+    const uint32_t dtype = OAR_DTYPE(tensor->dtype);
+    if (param->dtypes && !(param->dtypes & dtype)) {
+        if (!(oar_param_accepts(param) & dtype))
+            return refuse_dtype(name, tensor->dtype, oar_param_accepts(param));
+        s->converts = true;
+    }
+    s->promoted |= param->flags & OAR_PARAM_PROMOTED ? dtype : 0;
     request->strided |= (uint32_t)!span->dense << position;
     if (s->purpose != OAR_TO_INFER && !oar_place_equal(tensor->place, request->place))
         return refuse_place(s, name, tensor->place);
@@ -155,12 +163,15 @@ static __attribute__((cold, noinline)) oar_status refuse_item(survey *s, int pos
 static oar_status check_input(survey *s, int position) {
     const oar_arg *arg = &s->request->args[position];
     const char *name = s->request->op->params[position].name;
+    const bool widened = s->request->op->params[position].flags & OAR_PARAM_WIDENED;
     oar_span span;
     if (arg->kind == OAR_ARG_TENSOR)
         return check_tensor(s, position, name, arg->tensor, &span);
-    for (int item = 0; arg->kind == OAR_ARG_TENSORS && item < arg->count; item++)
+    for (int item = 0; arg->kind == OAR_ARG_TENSORS && item < arg->count; item++) {
         if (check_tensor(s, position, name, &arg->tensor[item], &span) != OAR_OK)
             return refuse_item(s, position, item);
+        s->converts |= widened && arg->tensor[item].dtype != arg->tensor[0].dtype;
+    }
     return OAR_OK;
 }
 
@@ -214,15 +225,15 @@ oar_status oar_request_check(oar_request *request, const oar_op *op, const oar_c
     if (request->args[0].count == 0)
         return oar_fail(OAR_BAD_VALUE, "%s is empty; it needs a tensor", op->params[0].name);
 
-    const oar_tensor *first = request->args[0].tensor;
-    request->dtype = first->dtype;
-    request->place = context ? context->place : first->place;
+    request->place = context ? context->place : request->args[0].tensor->place;
+    request->conversions = NULL;
     request->strided = request->to_create = 0;
     request->has_work = false;
     survey s;
     s.request = request;
     s.purpose = purpose;
-    s.handles = false;
+    s.handles = s.converts = false;
+    s.promoted = 0;
     s.output_count = 0;
     if (purpose != OAR_TO_INFER) {
         OAR_TRY(oar_place_resolve(request->place, &request->kind));
@@ -233,7 +244,18 @@ oar_status oar_request_check(oar_request *request, const oar_op *op, const oar_c
         OAR_TRY(check_output(&s, i, &args[i]));
     for (int i = 0; i < inputs; i++)
         OAR_TRY(check_input(&s, i));
-    return infer_outputs(request);
+    if (s.converts || (s.promoted & (s.promoted - 1)))
+        OAR_TRY(oar_conversions_plan(request, context));
+    request->dtype = request->args[0].tensor->dtype;
+    const oar_status status = infer_outputs(request);
+    if (status != OAR_OK)
+        oar_request_close(request);
+    return status;
+}
+
+void oar_request_close(oar_request *request) {
+    if (request->conversions)
+        oar_conversions_free(request->conversions);
 }
 
 oar_status oar_blame(const oar_op *op, oar_status status) {

@@ -14,16 +14,19 @@ typedef struct oar_request {
     oar_op_entry *entry;
     const oar_kind *kind;
     oar_place place;
-    oar_dtype dtype;    // of the first input
-    uint32_t strided;   // bit i: parameter i has a tensor that is not dense
-    uint32_t to_create; // bit i: output i was left zeroed
-    bool has_work;      // some output has elements
+    oar_dtype dtype;                     // of the first input, once it is converted
+    uint32_t strided;                    // bit i: parameter i has a tensor that is not dense
+    uint32_t to_create;                  // bit i: output i was left zeroed
+    bool has_work;                       // some output has elements
+    struct oar_conversions *conversions; // NULL unless an input changes its dtype
     oar_arg args[OAR_MAX_PARAMS];
     oar_tensor inferred[OAR_MAX_OUTPUTS];
 } oar_request;
 
+// A request that passes must be closed.
 oar_status oar_request_check(oar_request *request, const oar_op *op, const oar_context *context,
                              const oar_arg *args, oar_purpose purpose);
+void oar_request_close(oar_request *request);
 
 static inline bool oar_arg_holds_tensors(const oar_arg *arg) {
     return arg->kind == OAR_ARG_TENSOR || arg->kind == OAR_ARG_TENSORS ||

@@ -1,5 +1,6 @@
 #include "core/select.h"
 
+#include "core/conversion.h"
 #include "core/error.h"
 #include "core/fallback.h"
 #include "core/view.h"
@@ -81,6 +82,10 @@ static void explain(const oar_request *request, const oar_choice *choice, char *
     describe_kernel(choice->kernel,
                     choice->fallback ? oar_registry_kind(OAR_HOST_KIND) : request->kind, why, size);
     oar_append(why, size, ".");
+    for (int i = 0; request->conversions && i < request->op->param_count; i++)
+        if (request->conversions->given[i])
+            oar_append(why, size, " %s is converted to %s.", request->op->params[i].name,
+                       oar_dtype_name(request->args[i].tensor->dtype));
     for (int i = 0; !choice->fallback && i < request->op->param_count; i++)
         if (request->strided & ~chosen->strided & (1U << i))
             oar_append(why, size, " %s goes through a dense copy.", request->op->params[i].name);
@@ -95,11 +100,14 @@ oar_status oar_op_select(const oar_op *op, const oar_context *context, const oar
     oar_request request;
     oar_choice choice;
     OAR_TRY(oar_blame(op, oar_request_check(&request, op, context, args, OAR_TO_SELECT)));
-    OAR_TRY(oar_blame(op, oar_choose(&request, context, &choice)));
-    selection->kernel = choice.kernel->row.name;
-    selection->plugin = choice.kernel->plugin;
-    selection->priority = choice.kernel->row.priority;
-    selection->fallback = choice.fallback;
-    explain(&request, &choice, selection->why, sizeof selection->why);
-    return OAR_OK;
+    const oar_status status = oar_choose(&request, context, &choice);
+    if (status == OAR_OK) {
+        selection->kernel = choice.kernel->row.name;
+        selection->plugin = choice.kernel->plugin;
+        selection->priority = choice.kernel->row.priority;
+        selection->fallback = choice.fallback;
+        explain(&request, &choice, selection->why, sizeof selection->why);
+    }
+    oar_request_close(&request);
+    return oar_blame(op, status);
 }

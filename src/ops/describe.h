@@ -12,6 +12,11 @@
 // .counted_by..}.
 #define OAR_INPUT(label, accepted) .name = (label), .kind = OAR_ARG_TENSOR, .dtypes = (accepted)
 #define OAR_INPUTS(label, accepted) .name = (label), .kind = OAR_ARG_TENSORS, .dtypes = (accepted)
+// As OAR_INPUT, for inputs that the call path converts.
+#define OAR_INDICES(label, more_flags)                                                             \
+    OAR_INPUT(label, OAR_DTYPES_INDEX), .flags = OAR_PARAM_WIDENED | (more_flags)
+#define OAR_REALS(label, more_flags)                                                               \
+    OAR_INPUT(label, OAR_DTYPES_FLOAT), .flags = OAR_PARAM_PROMOTED | (more_flags)
 #define OAR_OUTPUT(label) .name = (label), .kind = OAR_ARG_OUTPUT
 #define OAR_ATTRIBUTE(label, of_kind) .name = (label), .kind = (of_kind)
 #define OAR_OPTIONAL .flags = OAR_PARAM_OPTIONAL

@@ -260,7 +260,7 @@ GOOD = {
     [
         ("box_iou", {"boxes1": FOUR[0]}, r"boxes1 must have shape \[..., N, 4\], not \[4\]"),
         ("box_iou", {"boxes2": FOUR[None]}, r"boxes2 must have shape \[any, 4\], not \[1, 3, 4\]"),
-        ("box_iou", {"boxes2": np.float32(FOUR)}, "boxes2 has dtype float32 but boxes1 has"),
+        ("box_iou", {"boxes2": np.complex64(FOUR)}, "boxes2 has dtype complex64"),
         ("box_coder", {"code_type": "decode"}, "code_type is 'decode'"),
         ("box_coder", {"code_type": DECODE}, r"target_box must have shape \[any, 3, 4\]"),
         ("box_coder", {"prior_box_var": FOUR[:2]}, r"prior_box_var must have shape \[3, 4\]"),

@@ -109,11 +109,9 @@ def test_bad_counts_name_the_level_and_write_nothing(backend, rng, levels, bad, 
     ("which", "replacement", "error", "message"),
     [
         (0, np.zeros((5, 3), np.float32), ValueError, "level 1, multi_rois must have shape"),
-        (0, np.zeros((5, 4)), TypeError, "level 1, multi_rois has dtype float64"),
         (1, np.zeros(4, np.float32), ValueError, r"level 1, multi_scores must have shape \[5\]"),
-        (1, np.zeros(5), TypeError, "level 1, multi_scores has dtype float64"),
         (2, np.int32([5]), ValueError, r"level 1, multi_rois_num must have shape \[2\]"),
-        (2, np.int64([2, 3]), TypeError, "level 1, multi_rois_num has dtype int64"),
+        (2, np.float32([2, 3]), TypeError, r"multi_rois_num\[1\] has dtype float32"),
     ],
 )
 def test_levels_that_disagree(rng, which, replacement, error, message):

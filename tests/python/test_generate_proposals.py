@@ -119,7 +119,7 @@ def test_any_layout(backend, rng):
         ({"bbox_deltas": np.zeros((1, 4, 2, 3))}, r"bbox_deltas must have shape \[1, 8, 2, 3\]"),
         ({"img_size": np.zeros((1, 3))}, r"img_size must have shape \[1, 2\], not \[1, 3\]"),
         ({"anchors": np.zeros((11, 4))}, r"anchors must have shape \[12, 4\]"),
-        ({"variances": np.zeros((12, 4), "float32")}, "variances has dtype float32"),
+        ({"variances": np.zeros((12, 4), "complex64")}, "variances has dtype complex64"),
         ({"nms_thresh": NAN}, "nms_thresh is NaN"),
         ({"eta": -1}, "eta is -1"),
     ],

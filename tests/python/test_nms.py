@@ -122,7 +122,7 @@ def test_any_layout(backend, rng):
     ("change", "message"),
     [
         ({"boxes": np.zeros((3, 5))}, r"boxes must have shape \[any, 4\], not \[3, 5\]"),
-        ({"boxes": np.zeros((3, 4), "int32")}, "boxes.*int32"),
+        ({"boxes": np.zeros((3, 4), "bool")}, "boxes.*bool"),
         ({"scores": np.zeros(2)}, r"scores must have shape \[3\], not \[2\]"),
         ({"category_idxs": np.zeros(4, "int64")}, r"category_idxs must have shape \[3\]"),
         ({"iou_threshold": -0.1}, "iou_threshold is -0.1"),

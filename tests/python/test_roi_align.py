@@ -205,12 +205,10 @@ def test_gradient_is_the_same_every_time_and_on_any_threads(backend, rng):
     regions.assert_repeatable(lambda: align_grad(backend, x, boxes, grad))
 
 
-def test_gradient_refuses_a_mismatched_out_grad():
+def test_gradient_refuses_an_out_grad_of_another_shape():
     inputs = ONES, np.zeros((2, 4), "float32"), np.array([2])
     with pytest.raises(ValueError, match=r"out_grad must have shape \[2, 1, 7, 7\]"):
         oarlock.roi_align_grad(*inputs, np.zeros((2, 1, 7, 6), "float32"), 7)
-    with pytest.raises(TypeError, match="out_grad has dtype float64"):
-        oarlock.roi_align_grad(*inputs, np.zeros((2, 1, 7, 7)), 7)
 
 
 def peer_problem(rng, dtype):

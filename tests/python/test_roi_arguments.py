@@ -74,9 +74,9 @@ def test_empty_inputs_give_zeros(backend, op, shape, rows):
     ("change", "error", "message"),
     [
         ({"x": np.ones((1, 3, 3), "float32")}, ValueError, "x must have shape"),
-        ({"x": np.ones((1, 1, 3, 3), "int32")}, TypeError, "x has dtype int32"),
+        ({"x": np.ones((1, 1, 3, 3), "bool")}, TypeError, "x has dtype bool"),
         ({"boxes": np.ones((1, 5), "float32")}, ValueError, r"boxes must have shape \[any, 4\]"),
-        ({"boxes": np.ones((1, 4), "float16")}, TypeError, "boxes has dtype float16"),
+        ({"boxes": np.ones((1, 4), "bool")}, TypeError, "boxes has dtype bool"),
         ({"boxes_num": np.array([1, 0])}, ValueError, r"boxes_num must have shape \[1\]"),
         ({"output_size": 0}, ValueError, "output_size is 0"),
         ({"output_size": (1, 2**31)}, ValueError, "output_size is 2147483648"),

@@ -30,7 +30,6 @@ oar_status oar_check_classwise(const oar_tensor *bboxes, const oar_tensor *score
     const int64_t first = bboxes->shape[0], second = bboxes->shape[1];
     OAR_TRY(by_rows ? oar_check_shape("scores", scores, OAR_SHAPE(first, second))
                     : oar_check_shape("scores", scores, OAR_SHAPE(first, OAR_ANY_EXTENT, second)));
-    OAR_TRY(oar_check_dtype_as("scores", scores, "bboxes", bboxes));
     OAR_TRY(oar_check_classes("scores", scores->shape[1], scores->dtype));
     OAR_TRY(oar_check_range("the number of boxes per image", by_rows ? first : second, 0,
                             OAR_NMS_MOST));

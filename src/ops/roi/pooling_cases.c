@@ -109,8 +109,8 @@ void oar_roi_draw(oar_case *c, oar_dtype dtype) {
                  oar_arg_tensor(is_maximum(c) ? oar_case_tensor(c, dtype, 4, shape, OAR_FILL_ANY)
                                               : draw_terms(c, dtype, shape)));
     const oar_tensor *boxes =
-        oar_roi_draw_boxes(c, oar_case_chance(c, 0.5) ? dtype : OAR_F32, rows,
-                           (double)map[0] / scale, (double)map[1] / scale, true);
+        oar_roi_draw_boxes(c, oar_case_chance(c, 0.5) ? dtype : oar_case_dtype(c, OAR_DTYPES_FLOAT),
+                           rows, (double)map[0] / scale, (double)map[1] / scale, true);
     const bool mixed = oar_case_chance(c, 0.25);
     oar_case_set(c, "boxes", oar_arg_tensor(mixed ? name_images(c, boxes, images) : boxes));
     if (!mixed)

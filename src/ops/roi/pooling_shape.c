@@ -12,8 +12,6 @@ oar_status oar_roi_infer_pooled(const oar_tensor *x, const oar_tensor *boxes,
     OAR_TRY(oar_check_range("the width of x", x->shape[3], 0, OAR_ROI_MAX_EXTENT));
     OAR_TRY(oar_check_shape("boxes", boxes, OAR_SHAPE(OAR_ANY_EXTENT, boxes_num ? 4 : 5)));
     OAR_TRY(oar_check_range("the number of boxes", boxes->shape[0], 0, INT32_MAX));
-    if (boxes->dtype != OAR_F32)
-        OAR_TRY(oar_check_dtype_as("boxes", boxes, "x", x));
     if (boxes_num)
         OAR_TRY(oar_check_shape("boxes_num", boxes_num, OAR_SHAPE(x->shape[0])));
     if (output_size->count != 1 && output_size->count != 2)
@@ -37,7 +35,6 @@ oar_status oar_roi_infer_gradient(const oar_tensor *x, const oar_tensor *boxes,
     oar_tensor pooled = {0};
     OAR_TRY(oar_roi_infer_pooled(x, boxes, boxes_num, output_size, spatial_scale, &pooled));
     OAR_TRY(oar_check_shape("out_grad", out_grad, pooled.rank, pooled.shape));
-    OAR_TRY(oar_check_dtype_as("out_grad", out_grad, "x", x));
     oar_tensor_set_shape(x_grad, x->dtype, x->rank, x->shape);
     return OAR_OK;
 }

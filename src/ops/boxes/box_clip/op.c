@@ -25,9 +25,9 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
 }
 
 static const oar_param params[] = {
-    {OAR_INPUT("input", OAR_DTYPES_FLOAT)},
+    {OAR_REALS("input", 0)},
     {OAR_INPUT("im_info", OAR_DTYPES_REAL)},
-    {OAR_INPUT("rois_num", OAR_DTYPES_INDEX), OAR_OPTIONAL},
+    {OAR_INDICES("rois_num", OAR_PARAM_OPTIONAL)},
     {OAR_ATTRIBUTE("padded", OAR_ARG_BOOL), .flags = OAR_PARAM_OPTIONAL | OAR_PARAM_KEYWORD,
      .preset = {.kind = OAR_ARG_BOOL}},
     {OAR_OUTPUT("out")},

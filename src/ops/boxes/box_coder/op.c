@@ -9,8 +9,7 @@ static oar_status check_variances(const oar_box_coder_args *args) {
         return OAR_OK;
     if (args->variance.count != 0)
         return oar_fail(OAR_BAD_VALUE, "prior_box_var and variance cannot both be given");
-    OAR_TRY(oar_check_shape("prior_box_var", variances, OAR_SHAPE(priors->shape[0], 4)));
-    return oar_check_dtype_as("prior_box_var", variances, "prior_box", priors);
+    return oar_check_shape("prior_box_var", variances, OAR_SHAPE(priors->shape[0], 4));
 }
 
 static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
@@ -18,7 +17,6 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
     const oar_tensor *priors = args->prior_box.tensor, *targets = args->target_box.tensor;
     OAR_TRY(oar_check_shape("prior_box", priors, OAR_SHAPE(OAR_ANY_EXTENT, 4)));
     OAR_TRY(check_variances(args));
-    OAR_TRY(oar_check_dtype_as("target_box", targets, "prior_box", priors));
     OAR_TRY(oar_check_range("axis", args->axis.integer, 0, 1));
     if (oar_coder_decodes(args)) {
         int64_t shape[] = {OAR_ANY_EXTENT, OAR_ANY_EXTENT, 4};
@@ -39,9 +37,9 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
 }
 
 static const oar_param params[] = {
-    {OAR_INPUT("prior_box", OAR_DTYPES_FLOAT)},
-    {OAR_INPUT("prior_box_var", OAR_DTYPES_FLOAT), OAR_OPTIONAL},
-    {OAR_INPUT("target_box", OAR_DTYPES_FLOAT)},
+    {OAR_REALS("prior_box", 0)},
+    {OAR_REALS("prior_box_var", OAR_PARAM_OPTIONAL)},
+    {OAR_REALS("target_box", 0)},
     {OAR_TEXT_OR("code_type", "encode_center_size")},
     {OAR_BOOL_OR("box_normalized", true)},
     {OAR_INT_OR("axis", 0)},

@@ -12,7 +12,6 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
     memcpy(shape, first->shape, (size_t)rank * sizeof *shape);
     shape[rank - 2] = OAR_ANY_EXTENT;
     OAR_TRY(oar_check_shape("boxes2", second, rank, shape));
-    OAR_TRY(oar_check_dtype_as("boxes2", second, "boxes1", first));
     shape[rank - 2] = first->shape[rank - 2];
     shape[rank - 1] = second->shape[rank - 2];
     oar_tensor_set_shape(&outputs[0], first->dtype == OAR_F64 ? OAR_F64 : OAR_F32, rank, shape);
@@ -20,8 +19,8 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
 }
 
 static const oar_param params[] = {
-    {OAR_INPUT("boxes1", OAR_DTYPES_FLOAT)},
-    {OAR_INPUT("boxes2", OAR_DTYPES_FLOAT)},
+    {OAR_REALS("boxes1", 0)},
+    {OAR_REALS("boxes2", 0)},
     {OAR_OUTPUT("out")},
 };
 

@@ -5,16 +5,12 @@ static oar_status check_level(const oar_collect_fpn_proposals_args *args, int le
     const oar_tensor *rois = &args->multi_rois.tensor[level];
     const oar_tensor *scores = &args->multi_scores.tensor[level];
     const oar_tensor *counts = &args->multi_rois_num.tensor[level];
-    const oar_tensor *first_rois = args->multi_rois.tensor;
     const oar_tensor *first_counts = args->multi_rois_num.tensor;
     OAR_TRY(oar_check_shape("multi_rois", rois, OAR_SHAPE(OAR_ANY_EXTENT, 4)));
-    OAR_TRY(oar_check_dtype_as("multi_rois", rois, "multi_rois[0]", first_rois));
     OAR_TRY(oar_check_shape("multi_scores", scores, scores->rank == 2 ? 2 : 1,
                             (int64_t[]){rois->shape[0], 1}));
-    OAR_TRY(oar_check_dtype_as("multi_scores", scores, "multi_rois[0]", first_rois));
     OAR_TRY(oar_check_shape("multi_rois_num", counts,
                             OAR_SHAPE(level ? first_counts->shape[0] : OAR_ANY_EXTENT)));
-    OAR_TRY(oar_check_dtype_as("multi_rois_num", counts, "multi_rois_num[0]", first_counts));
     if (counts->shape[0] == 0 && rois->shape[0] > 0 && !args->padded.integer)
         return oar_fail(OAR_BAD_VALUE, "multi_rois has %" PRId64 " rows, but there are no images",
                         rois->shape[0]);
@@ -47,9 +43,9 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
 }
 
 static const oar_param params[] = {
-    {OAR_INPUTS("multi_rois", OAR_DTYPES_FLOAT)},
-    {OAR_INPUTS("multi_scores", OAR_DTYPES_FLOAT)},
-    {OAR_INPUTS("multi_rois_num", OAR_DTYPES_INDEX)},
+    {OAR_INPUTS("multi_rois", OAR_DTYPES_FLOAT), .flags = OAR_PARAM_PROMOTED},
+    {OAR_INPUTS("multi_scores", OAR_DTYPES_FLOAT), .flags = OAR_PARAM_PROMOTED},
+    {OAR_INPUTS("multi_rois_num", OAR_DTYPES_INDEX), .flags = OAR_PARAM_WIDENED},
     {OAR_ATTRIBUTE("post_nms_top_n", OAR_ARG_INT)},
     {OAR_ATTRIBUTE("padded", OAR_ARG_BOOL), .flags = OAR_PARAM_OPTIONAL | OAR_PARAM_KEYWORD,
      .preset = {.kind = OAR_ARG_BOOL}},

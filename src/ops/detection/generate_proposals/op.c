@@ -4,10 +4,9 @@
 static oar_status check_per_anchor(const char *name, const oar_tensor *tensor,
                                    const oar_tensor *scores) {
     const int64_t *shape = scores->shape;
-    OAR_TRY(tensor->rank == 2
-                ? oar_check_shape(name, tensor, OAR_SHAPE(oar_tensor_extent(scores, 1, 4), 4))
-                : oar_check_shape(name, tensor, OAR_SHAPE(shape[2], shape[3], shape[1], 4)));
-    return oar_check_dtype_as(name, tensor, "scores", scores);
+    return tensor->rank == 2
+               ? oar_check_shape(name, tensor, OAR_SHAPE(oar_tensor_extent(scores, 1, 4), 4))
+               : oar_check_shape(name, tensor, OAR_SHAPE(shape[2], shape[3], shape[1], 4));
 }
 
 static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
@@ -22,7 +21,6 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
                             OAR_NMS_MOST));
     OAR_TRY(oar_check_shape("bbox_deltas", args->bbox_deltas.tensor,
                             OAR_SHAPE(shape[0], 4 * shape[1], shape[2], shape[3])));
-    OAR_TRY(oar_check_dtype_as("bbox_deltas", args->bbox_deltas.tensor, "scores", scores));
     OAR_TRY(oar_check_shape("img_size", args->img_size.tensor, OAR_SHAPE(shape[0], 2)));
     OAR_TRY(check_per_anchor("anchors", args->anchors.tensor, scores));
     OAR_TRY(check_per_anchor("variances", args->variances.tensor, scores));
@@ -37,11 +35,11 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
 }
 
 static const oar_param params[] = {
-    {OAR_INPUT("scores", OAR_DTYPES_FLOAT)},
-    {OAR_INPUT("bbox_deltas", OAR_DTYPES_FLOAT)},
+    {OAR_REALS("scores", 0)},
+    {OAR_REALS("bbox_deltas", 0)},
     {OAR_INPUT("img_size", OAR_DTYPES_REAL)},
-    {OAR_INPUT("anchors", OAR_DTYPES_FLOAT)},
-    {OAR_INPUT("variances", OAR_DTYPES_FLOAT)},
+    {OAR_REALS("anchors", 0)},
+    {OAR_REALS("variances", 0)},
     {OAR_INT_OR("pre_nms_top_n", 6000)},
     {OAR_INT_OR("post_nms_top_n", 1000)},
     {OAR_FLOAT_OR("nms_thresh", 0.5)},

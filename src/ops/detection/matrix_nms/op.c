@@ -18,8 +18,8 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
 }
 
 static const oar_param params[] = {
-    {OAR_INPUT("bboxes", OAR_DTYPES_FLOAT)},
-    {OAR_INPUT("scores", OAR_DTYPES_FLOAT)},
+    {OAR_REALS("bboxes", 0)},
+    {OAR_REALS("scores", 0)},
     {OAR_ATTRIBUTE("score_threshold", OAR_ARG_FLOAT)},
     {OAR_ATTRIBUTE("post_threshold", OAR_ARG_FLOAT)},
     {OAR_ATTRIBUTE("nms_top_k", OAR_ARG_INT)},

@@ -27,9 +27,9 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
 }
 
 static const oar_param params[] = {
-    {OAR_INPUT("bboxes", OAR_DTYPES_FLOAT)},
-    {OAR_INPUT("scores", OAR_DTYPES_FLOAT)},
-    {OAR_INPUT("rois_num", OAR_DTYPES_INDEX), OAR_OPTIONAL},
+    {OAR_REALS("bboxes", 0)},
+    {OAR_REALS("scores", 0)},
+    {OAR_INDICES("rois_num", OAR_PARAM_OPTIONAL)},
     {OAR_FLOAT_OR("score_threshold", 0.3)},
     {OAR_INT_OR("nms_top_k", 1000)},
     {OAR_INT_OR("keep_top_k", 100)},

@@ -19,10 +19,12 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
 }
 
 static const oar_param params[] = {
-    {OAR_INPUT("boxes", OAR_DTYPES_FLOAT)},
+    {OAR_INPUT("boxes", OAR_DTYPES_FLOAT), .flags = OAR_PARAM_WIDENED},
     {OAR_FLOAT_OR("iou_threshold", 0.3)},
-    {OAR_INPUT("scores", OAR_DTYPES_FLOAT), OAR_OPTIONAL},
-    {OAR_INPUT("category_idxs", OAR_DTYPES_INDEX), OAR_OPTIONAL},
+    {OAR_INPUT("scores", OAR_DTYPES_FLOAT), .flags = OAR_PARAM_OPTIONAL | OAR_PARAM_WIDENED},
+    // Categories are only compared for equality, so uint64 is read as int64.
+    {OAR_INPUT("category_idxs", OAR_DTYPES_INDEX | OAR_DTYPE(OAR_U64)),
+     .flags = OAR_PARAM_OPTIONAL | OAR_PARAM_WIDENED},
     {OAR_ATTRIBUTE("categories", OAR_ARG_INTS), OAR_OPTIONAL},
     {OAR_ATTRIBUTE("top_k", OAR_ARG_INT), OAR_OPTIONAL},
     {OAR_OUTPUT("indices"), .counted_by = "count"},

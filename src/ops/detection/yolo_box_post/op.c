@@ -2,9 +2,9 @@
 #include "ops/detection/suppression_checks.h"
 
 static const oar_param params[] = {
-    {OAR_INPUT("boxes0", OAR_DTYPES_FLOAT)},
-    {OAR_INPUT("boxes1", OAR_DTYPES_FLOAT)},
-    {OAR_INPUT("boxes2", OAR_DTYPES_FLOAT)},
+    {OAR_REALS("boxes0", 0)},
+    {OAR_REALS("boxes1", 0)},
+    {OAR_REALS("boxes2", 0)},
     {OAR_INPUT("image_shape", OAR_DTYPES_REAL)},
     {OAR_INPUT("image_scale", OAR_DTYPES_REAL)},
     {OAR_ATTRIBUTE("anchors0", OAR_ARG_INTS)},
@@ -37,8 +37,6 @@ static oar_status check_level(const oar_yolo_box_post_args *args, int level) {
                             OAR_SHAPE(args->image_shape.tensor->shape[0],
                                       anchors->count / 2 * (5 + args->class_num.integer),
                                       OAR_ANY_EXTENT, OAR_ANY_EXTENT)));
-    OAR_TRY(
-        oar_check_dtype_as(name_of(args, boxes), boxes->tensor, "boxes0", args->boxes[0].tensor));
     OAR_TRY(oar_check_map_sides(name_of(args, boxes), boxes->tensor));
     OAR_TRY(oar_check_range("the number of cells per anchor",
                             oar_tensor_extent(boxes->tensor, 2, 4), 0, OAR_NMS_MOST));

@@ -22,7 +22,7 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
 
 static const oar_param params[] = {
     {OAR_INPUT("x", OAR_DTYPES_ALL)},
-    {OAR_INPUT("index", OAR_DTYPES_INDEX)},
+    {OAR_INDICES("index", 0)},
     {OAR_INT_OR("axis", 0)},
     {OAR_OUTPUT("out")},
 };

@@ -60,7 +60,7 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
 
 static const oar_param params[] = {
     {OAR_INPUT("arr", OAR_DTYPES_ALL)},
-    {OAR_INPUT("indices", OAR_DTYPES_INDEX)},
+    {OAR_INDICES("indices", 0)},
     {OAR_INPUT("values", OAR_DTYPES_ALL), .flags = OAR_PARAM_OR_NUMBER},
     {OAR_ATTRIBUTE("axis", OAR_ARG_INT)},
     {OAR_TEXT_OR("reduce", "assign")},

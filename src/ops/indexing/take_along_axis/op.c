@@ -17,7 +17,7 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
 
 static const oar_param params[] = {
     {OAR_INPUT("arr", OAR_DTYPES_ALL)},
-    {OAR_INPUT("indices", OAR_DTYPES_INDEX)},
+    {OAR_INDICES("indices", 0)},
     {OAR_ATTRIBUTE("axis", OAR_ARG_INT)},
     {OAR_BOOL_OR("broadcast", true)},
     {OAR_OUTPUT("out")},

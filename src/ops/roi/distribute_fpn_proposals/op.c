@@ -27,13 +27,13 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
 }
 
 static const oar_param params[] = {
-    {OAR_INPUT("fpn_rois", OAR_DTYPES_FLOAT)},
+    {OAR_REALS("fpn_rois", 0)},
     {OAR_ATTRIBUTE("min_level", OAR_ARG_INT)},
     {OAR_ATTRIBUTE("max_level", OAR_ARG_INT)},
     {OAR_ATTRIBUTE("refer_level", OAR_ARG_INT)},
     {OAR_ATTRIBUTE("refer_scale", OAR_ARG_INT)},
     {OAR_BOOL_OR("pixel_offset", false)},
-    {OAR_INPUT("rois_num", OAR_DTYPES_INDEX), OAR_OPTIONAL},
+    {OAR_INDICES("rois_num", OAR_PARAM_OPTIONAL)},
     {OAR_ROI_PADDED},
     {OAR_OUTPUT("multi_rois")},
     {OAR_OUTPUT("restore_index")},

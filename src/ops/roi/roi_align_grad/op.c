@@ -9,10 +9,10 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
 }
 
 static const oar_param params[] = {
-    {OAR_INPUT("x", OAR_DTYPES_FLOAT)},
-    {OAR_INPUT("boxes", OAR_DTYPES_FLOAT)},
-    {OAR_INPUT("boxes_num", OAR_DTYPES_INDEX), OAR_OPTIONAL},
-    {OAR_INPUT("out_grad", OAR_DTYPES_FLOAT)},
+    {OAR_REALS("x", 0)},
+    {OAR_INPUT("boxes", OAR_DTYPES_FLOAT), .flags = OAR_PARAM_WIDENED},
+    {OAR_INDICES("boxes_num", OAR_PARAM_OPTIONAL)},
+    {OAR_REALS("out_grad", 0)},
     {OAR_ATTRIBUTE("output_size", OAR_ARG_INTS)},
     {OAR_FLOAT_OR("spatial_scale", 1.0)},
     {OAR_INT_OR("sampling_ratio", -1)},

@@ -32,7 +32,7 @@ static const oar_param params[] = {
     {OAR_BOOL_OR("out_int32", false)},
     {OAR_BOOL_OR("right", false)},
     {OAR_ATTRIBUTE("side", OAR_ARG_TEXT), .flags = OAR_PARAM_OPTIONAL | OAR_PARAM_KEYWORD},
-    {OAR_INPUT("sorter", OAR_DTYPES_INDEX), .flags = OAR_PARAM_OPTIONAL | OAR_PARAM_KEYWORD},
+    {OAR_INDICES("sorter", OAR_PARAM_OPTIONAL | OAR_PARAM_KEYWORD)},
     {OAR_OUTPUT("out")},
 };
 
