@@ -58,7 +58,7 @@ set_source_files_properties(src/core/error.c PROPERTIES
 set(objects $<TARGET_OBJECTS:oarlock_objects>)
 
 # Without this gcc vectorises no loop that chooses between floats.
-set_source_files_properties(src/ops/movement/cast/simd.c PROPERTIES
+set_source_files_properties(src/ops/elementwise/cast/simd.c PROPERTIES
   COMPILE_OPTIONS -fno-trapping-math)
 
 macro(add_instruction_set isa vector_bytes)

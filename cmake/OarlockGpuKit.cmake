@@ -43,7 +43,7 @@ function(oarlock_add_gpu_plugin name)
 
   get_target_property(kit_sources oarlock::plugin OARLOCK_KIT_SOURCES)
   set(sources ${kit_sources})
-  list(FILTER sources INCLUDE REGEX "^(gpu|ops/[^/]+)/[^/]+$")
+  list(FILTER sources EXCLUDE REGEX "^ops/[^/]+/[^/]+/")
   set(listing "")
   foreach(operator IN LISTS operators)
     set(own ${kit_sources})

@@ -1,12 +1,13 @@
 # OpenCL C has no include path to rely on, so each program is its files joined, less their includes.
-set(ops ${PROJECT_SOURCE_DIR}/src/ops)
+set(math ${PROJECT_SOURCE_DIR}/src/math)
+set(search ${PROJECT_SOURCE_DIR}/src/engines/search)
 file(READ ${PROJECT_SOURCE_DIR}/include/oarlock/tensor.h tensor_header)
 string(REGEX MATCH "typedef enum oar_dtype {[^}]*} oar_dtype;" dtypes "${tensor_header}")
 
 set(embedded "")
 function(embed_program name kernels)
   set(text "${dtypes}\n")
-  foreach(file kernels/prelude.cl ${ops}/search/tree.h protocol.h ${ARGN} kernels/${kernels}.cl)
+  foreach(file kernels/prelude.cl ${search}/tree.h protocol.h ${ARGN} kernels/${kernels}.cl)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
     file(READ ${file} part)
     string(REGEX REPLACE "#(include|pragma once)[^\n]*" "" part "${part}")
@@ -18,10 +19,10 @@ function(embed_program name kernels)
 endfunction()
 
 embed_program(copy copy)
-embed_program(search_same search ${ops}/order/key.h)
-embed_program(search_mixed search ${ops}/half.h ${ops}/order/key.h ${ops}/search/bound.h)
-embed_program(yolo yolo ${ops}/half.h)
-embed_program(collect collect ${ops}/order/key.h)
+embed_program(search_same search ${math}/key.h)
+embed_program(search_mixed search ${math}/half.h ${math}/key.h ${search}/bound.h)
+embed_program(yolo yolo ${math}/half.h)
+embed_program(collect collect ${math}/key.h)
 file(CONFIGURE OUTPUT programs.c CONTENT "${embedded}")
 
 add_library(oarlock_opencl MODULE

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "launch.h"
-#include "ops/movement/copy_plan.h"
+#include "engines/copy/plan.h"
 #include "ops/movement/flip/args.h"
 #include "protocol.h"
 

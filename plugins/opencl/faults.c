@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ops/detection/collect_fpn_proposals/args.h"
-#include "ops/indexing/bounds.h"
+#include "ops/proposals/collect_fpn_proposals/args.h"
+#include "engines/index/bounds.h"
 #include "runtime.h"
 
 typedef struct fault_record {

@@ -1,7 +1,7 @@
 // What the host code and the kernels agree on. Both compile this file.
 #pragma once
 
-#include "ops/search/tree.h"
+#include "engines/search/tree.h"
 
 enum {
     OPENCL_NO_FAULT,

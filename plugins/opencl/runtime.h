@@ -5,7 +5,7 @@
 #include <CL/cl.h>
 #include <pthread.h>
 
-#include "ops/kernel.h"
+#include "core/kernel.h"
 #include "protocol.h"
 
 enum { CACHED_BUFFERS = 32 };

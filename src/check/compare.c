@@ -1,6 +1,6 @@
 // Whether an output agrees with the reference's.
 #include "check/trial.h"
-#include "ops/scalar.h"
+#include "math/scalar.h"
 
 #include <math.h>
 #include <string.h>

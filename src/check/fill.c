@@ -1,7 +1,7 @@
 // The values in a case's tensors.
 #include "check/draw.h"
 #include "check/layout.h"
-#include "ops/scalar.h"
+#include "math/scalar.h"
 
 #include <err.h>
 #include <float.h>

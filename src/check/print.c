@@ -1,7 +1,7 @@
 // Arguments and elements as text, for the report of a failure.
 #include "check/layout.h"
 #include "check/trial.h"
-#include "ops/scalar.h"
+#include "math/scalar.h"
 
 #include <inttypes.h>
 #include <math.h>

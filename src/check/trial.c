@@ -1,6 +1,6 @@
 #include "check/trial.h"
 #include "check/layout.h"
-#include "ops/shared.h"
+#include "math/shared.h"
 
 #include <stdarg.h>
 #include <string.h>

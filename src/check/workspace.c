@@ -1,6 +1,6 @@
 // The allocator that a kernel under test takes its workspace from.
 #include "check/trial.h"
-#include "ops/shared.h"
+#include "math/shared.h"
 
 #include <string.h>
 

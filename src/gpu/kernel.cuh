@@ -6,7 +6,7 @@
 #include "gpu/fault.cuh"
 #include "gpu/runtime.cuh"
 #include "gpu/warp.cuh"
-#include "ops/half.h"
+#include "math/half.h"
 
 namespace gpu {
 

@@ -4,7 +4,7 @@
 #include OAR_PORT_HEADER
 
 #define OAR_SHARED static inline __host__ __device__
-#include "ops/kernel.h"
+#include "core/kernel.h"
 
 // Defines an operator's table of kernels, which the kit registers with no more said.
 #define OAR_GPU_KERNELS(op) extern const oar_kernel oar_##op##_gpu_kernels[]

@@ -6,7 +6,7 @@
 
 #include "core/error.h"
 #include "core/view.h"
-#include "ops/kernel.h"
+#include "core/kernel.h"
 
 // Each fills the start of an oar_param: {OAR_INT_OR("axis", -1)}, {OAR_OUTPUT("rois"),
 // .counted_by..}.

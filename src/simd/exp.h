@@ -1,4 +1,4 @@
-// exp on vectors, equal in every bit to the scalar one of ops/exp.h.
+// exp on vectors, equal in every bit to the scalar one of math/exp.h.
 #pragma once
 
 #include "simd/vec.h"
@@ -10,7 +10,7 @@
 #define EXP_CLAMP(x, low, high) v_min_f32(v_splat_f32(high), v_max_f32(v_splat_f32(low), x))
 #define EXP_BITS(x) ((vu32)(x))
 #define EXP_FROM_BITS(x) ((vf32)(x))
-#include "ops/exp_tmpl.h"
+#include "math/exp_tmpl.h"
 
 #define EXP_DECLARE VEC_INLINE vf64 v_exp_f64
 #define EXP_WIDTH 64
@@ -19,4 +19,4 @@
 #define EXP_CLAMP(x, low, high) v_min_f64(v_splat_f64(high), v_max_f64(v_splat_f64(low), x))
 #define EXP_BITS(x) ((vu64)(x))
 #define EXP_FROM_BITS(x) ((vf64)(x))
-#include "ops/exp_tmpl.h"
+#include "math/exp_tmpl.h"

@@ -1,5 +1,5 @@
 // Includes the file that LANE_TEMPLATE names once for vf32 and once for vf64. Besides the macros of
-// ops/for_scalars.h, the template has:
+// math/for_scalars.h, the template has:
 //
 //   LANE_COUNT         the lanes of a vector
 //   LANE_BITS(mask)    bit i for lane i

@@ -1,7 +1,7 @@
-// The logarithm on vectors, equal in every bit to the scalar one of ops/log.h.
+// The logarithm on vectors, equal in every bit to the scalar one of math/log.h.
 #pragma once
 
-#include "ops/log.h"
+#include "math/log.h"
 #include "simd/vec.h"
 
 VEC_INLINE vf32 v_exponent_f32(vf32 x) {
@@ -14,5 +14,5 @@ VEC_INLINE vf64 v_exponent_f64(vf64 x) {
 VEC_INLINE vf32 v_significand_f32(vf32 x) { return (vf32)((vu32)x << 9 >> 9 | oar_f32_bits(1)); }
 VEC_INLINE vf64 v_significand_f64(vf64 x) { return (vf64)((vu64)x << 12 >> 12 | oar_f64_bits(1)); }
 
-#define LANE_TEMPLATE "ops/log_tmpl.h"
+#define LANE_TEMPLATE "math/log_tmpl.h"
 #include "simd/for_vectors.h"

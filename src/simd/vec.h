@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "ops/half.h"
+#include "math/half.h"
 #include "simd/dispatch.h"
 
 #ifndef VEC_BYTES

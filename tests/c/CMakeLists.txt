@@ -15,7 +15,7 @@ add_library(test_support OBJECT test.c toys.c mock_device.c)
 target_link_libraries(test_support PUBLIC oarlock oarlock_private Threads::Threads m)
 target_compile_definitions(test_support PUBLIC TEST_BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 
-set(reference ${PROJECT_SOURCE_DIR}/src/ops/detection/yolo_box_head/ref.c)
+set(reference ${PROJECT_SOURCE_DIR}/src/ops/heads/yolo_box_head/ref.c)
 add_test_plugin(plugin_planted planted/planted.so plugins/planted.c ${reference})
 add_test_plugin(plugin_extra searched/a_kernels.so plugins/extra.c ${reference})
 add_test_plugin(plugin_dependent dependent/dependent.so plugins/dependent.c)

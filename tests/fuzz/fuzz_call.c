@@ -3,7 +3,7 @@
 #include "check/reference.h"
 #include "check/trial.h"
 #include "mutate.h"
-#include "ops/scalar.h"
+#include "math/scalar.h"
 
 #include <math.h>
 #include <stdlib.h>

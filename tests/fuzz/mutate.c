@@ -1,6 +1,6 @@
 #include "mutate.h"
 
-#include "ops/scalar.h"
+#include "math/scalar.h"
 
 #include <float.h>
 #include <math.h>

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "block.h"
-#include "ops/half.h"
+#include "math/half.h"
 #include "port_sim.cuh"
 
 namespace {

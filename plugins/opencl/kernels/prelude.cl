@@ -1,4 +1,4 @@
-// What <stdint.h> and ops/shared.h give to the shared formulas elsewhere.
+// What <stdint.h> and math/shared.h give to the shared formulas elsewhere.
 #pragma OPENCL FP_CONTRACT OFF
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable

@@ -3,7 +3,7 @@
 
 #include "gpu/kernel.cuh"
 
-#include "ops/detection/decode.h"
+#include "math/decode.h"
 
 // Calls the instance of a shared formula for the type in which T is computed.
 #define OAR_FORMULA(T, name, ...)                                                                  \

@@ -1,6 +1,6 @@
 #include "indices_cases.h"
 
-#include "ops/scalar.h"
+#include "math/scalar.h"
 
 static oar_tensor *fill(oar_case *c, oar_dtype dtype, int rank, const int64_t *shape, int64_t least,
                         int64_t most) {

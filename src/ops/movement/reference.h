@@ -1,7 +1,7 @@
 // For the references: one element of a dense tensor at a time, by its indices.
 #pragma once
 
-#include "ops/kernel.h"
+#include "core/kernel.h"
 
 // The indices of the element at `position` in row-major order.
 static inline void oar_unravel(const oar_tensor *tensor, int64_t position, int64_t *index) {

@@ -1,6 +1,6 @@
 #include "ops/order/ranking_cases.h"
 
-#include "ops/shared.h"
+#include "math/shared.h"
 
 int64_t oar_draw_rows(oar_case *c, oar_dtype dtype, int64_t least) {
     const int64_t budget = oar_case_budget(c);

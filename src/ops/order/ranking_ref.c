@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "ops/scalar.h"
+#include "math/scalar.h"
 
 typedef struct element {
     long double value; // holds every 64-bit integer exactly

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/describe.h"
-#include "ops/order/ranking.h"
+#include "engines/rank/ranking.h"
 
 static inline oar_status oar_check_row_axis(const oar_tensor *x, int64_t axis) {
     if (x->rank == 0 && (axis == 0 || axis == -1))

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-#include "ops/rounding.h"
+#include "math/rounding.h"
 
 enum { OAR_ROI_MAX_BINS = 1 << 16, OAR_ROI_MAX_EXTENT = 1 << 30 };
 

@@ -1,7 +1,7 @@
 // What the GPU kernels of roi_align, roi_pool and their gradients share.
 #pragma once
 
-#include "ops/roi/counts.cuh"
+#include "engines/index/gpu/counts.cuh"
 #include "ops/roi/pooling.h"
 
 namespace gpu::roi {

@@ -2,7 +2,7 @@
 // them.
 #pragma once
 
-#include "ops/roi/counts.h"
+#include "engines/index/counts.h"
 #include "ops/roi/geometry.h"
 
 typedef struct oar_roi_align_args {

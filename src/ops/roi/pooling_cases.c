@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ops/scalar.h"
+#include "math/scalar.h"
 
 const oar_tensor *oar_roi_draw_counts(oar_case *c, int64_t images, int64_t rows, bool padded) {
     oar_tensor *counts =

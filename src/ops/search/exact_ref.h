@@ -3,7 +3,7 @@
 
 #include <float.h>
 
-#include "ops/scalar.h"
+#include "math/scalar.h"
 
 _Static_assert(LDBL_MANT_DIG >= 64, "long double must hold every 64-bit integer");
 

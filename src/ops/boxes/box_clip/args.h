@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "ops/detection/decode.h"
-#include "ops/roi/counts.h"
+#include "math/decode.h"
+#include "engines/index/counts.h"
 
 typedef struct oar_box_clip_args {
     oar_arg input, im_info, rois_num, padded, out;
@@ -16,4 +16,4 @@ static inline oar_counts oar_clip_counts(const oar_box_clip_args *args) {
 }
 
 #define LANE_TEMPLATE "ops/boxes/box_clip/bounds_tmpl.h"
-#include "ops/for_scalars.h"
+#include "math/for_scalars.h"

@@ -1,7 +1,7 @@
 #include "ops/boxes/rows.cuh"
 
 #include "args.h"
-#include "ops/roi/counts.cuh"
+#include "engines/index/gpu/counts.cuh"
 
 namespace {
 

@@ -1,5 +1,5 @@
 #include "args.h"
-#include "ops/detection/suppression_ref.h"
+#include "ops/suppression/suppression_ref.h"
 
 static oar_box_f64 clip(const oar_box_clip_args *args, int64_t i, int64_t image) {
     const oar_box_f64 box = oar_ref_load_box(args->input.tensor, i);

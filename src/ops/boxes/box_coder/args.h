@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ops/detection/decode.h"
-#include "ops/kernel.h"
-#include "ops/log.h"
+#include "math/decode.h"
+#include "core/kernel.h"
+#include "math/log.h"
 
 typedef struct oar_box_coder_args {
     oar_arg prior_box, prior_box_var, target_box, code_type, box_normalized, axis, variance, out;
@@ -39,4 +39,4 @@ static inline oar_coding oar_coding_of(const oar_box_coder_args *args) {
 }
 
 #define LANE_TEMPLATE "ops/boxes/box_coder/code_tmpl.h"
-#include "ops/for_scalars.h"
+#include "math/for_scalars.h"

@@ -1,4 +1,4 @@
-#include "ops/detection/suppression_cases.h"
+#include "ops/suppression/suppression_cases.h"
 
 enum mode { ENCODE, DECODE_BY_COLUMN, DECODE_BY_ROW };
 

@@ -1,5 +1,5 @@
 #include "args.h"
-#include "ops/detection/suppression_ref.h"
+#include "ops/suppression/suppression_ref.h"
 
 static int64_t paired(const oar_coding *coding, oar_pairing pairing, int64_t i) {
     return pairing == OAR_PAIR_ROW      ? i / coding->columns

@@ -1,7 +1,7 @@
 // The result is taken as one list of boxes, a block at a time, so that lanes are full at any shape.
 #include "simd.h"
 
-#include "ops/boxes/rows.h"
+#include "simd/box_rows.h"
 #include "simd/log.h"
 
 #define LANE_TEMPLATE "ops/boxes/box_coder/code_tmpl.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/kernel.h"
+#include "core/kernel.h"
 
 typedef struct oar_box_iou_args {
     oar_arg boxes1, boxes2, out;

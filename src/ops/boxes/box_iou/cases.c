@@ -1,4 +1,4 @@
-#include "ops/detection/suppression_cases.h"
+#include "ops/suppression/suppression_cases.h"
 
 // `extents` are the matrices, rows and columns. At rank 2 the first is left out.
 static void set_boxes(oar_case *c, oar_dtype dtype, int rank, const int64_t *extents,

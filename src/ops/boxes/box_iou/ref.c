@@ -1,5 +1,5 @@
 #include "args.h"
-#include "ops/detection/suppression_ref.h"
+#include "ops/suppression/suppression_ref.h"
 
 static double iou_of(oar_dtype dtype, oar_box_f64 a, oar_box_f64 b) {
     const oar_iou_variant plain = OAR_IOU_PLAIN;

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "ops/detection/decode.h"
-#include "ops/kernel.h"
+#include "math/decode.h"
+#include "core/kernel.h"
 
 enum { OAR_PRIOR_MOST_RATIOS = 128 }; // as given
 
@@ -72,4 +72,4 @@ static inline void oar_prior_frame(const oar_prior_box_args *args, double frame[
 }
 
 #define LANE_TEMPLATE "ops/boxes/prior_box/place_tmpl.h"
-#include "ops/for_scalars.h"
+#include "math/for_scalars.h"

@@ -1,4 +1,4 @@
-#include "ops/detection/rows_cpu.h"
+#include "engines/suppress/cpu/rows.h"
 #include "simd.h"
 
 enum { BOXES_PER_GRAIN = 16384 };

@@ -1,5 +1,5 @@
 #include "args.h"
-#include "ops/detection/suppression_checks.h"
+#include "ops/suppression/suppression_checks.h"
 
 static oar_status check_length(const char *name, const oar_arg *list, int32_t length) {
     if (list->count == length)

@@ -1,5 +1,5 @@
 #include "args.h"
-#include "ops/detection/suppression_ref.h"
+#include "ops/suppression/suppression_ref.h"
 
 static oar_box_f64 place(const oar_prior_box_args *args, oar_xywh_f64 cell) {
     double f[4];

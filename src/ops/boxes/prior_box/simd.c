@@ -1,6 +1,6 @@
 #include "simd.h"
 
-#include "ops/boxes/rows.h"
+#include "simd/box_rows.h"
 
 #define LANE_TEMPLATE "ops/boxes/prior_box/place_tmpl.h"
 #include "simd/for_vectors.h"

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "check/case.h"
-#include "ops/shared.h"
+#include "math/shared.h"
 
 static void draw_sides(oar_case *c, int64_t area, int64_t sides[2]) {
     const int longer = oar_case_chance(c, 0.7);

@@ -1,4 +1,4 @@
-#include "ops/scalar.h"
+#include "math/scalar.h"
 #include "simd.h"
 
 enum { GRAIN_SAMPLES = 49152 };

@@ -1,5 +1,5 @@
 #include "args.h"
-#include "ops/scalar.h"
+#include "math/scalar.h"
 
 static void paint(const oar_canvas *canvas, const oar_picture *picture, const uint8_t *source,
                   int64_t image) {

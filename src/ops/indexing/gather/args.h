@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/indexing/take.h"
+#include "engines/index/take.h"
 
 typedef struct oar_gather_args {
     oar_arg x, index, axis, out;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/indexing/indices.h"
+#include "engines/index/indices.h"
 
 typedef struct oar_put_along_axis_args {
     oar_arg arr, indices, values, axis, reduce, include_self, broadcast, out;

@@ -7,7 +7,7 @@
 
 #include OAR_PORT_CUB(block, block_scan)
 
-#include "ops/order/key.cuh"
+#include "gpu/key.cuh"
 
 namespace put {
 

@@ -1,6 +1,6 @@
 #include "simd.h"
 
-#include "ops/indexing/walk_loops.h"
+#include "engines/index/cpu/walk_loops.h"
 
 enum { ROWS_AHEAD = 16, PREFETCHED_BYTES = 256, CHOSEN_ROWS = 512 };
 

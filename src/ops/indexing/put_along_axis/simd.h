@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "ops/indexing/walk.h"
+#include "engines/index/cpu/walk.h"
 #include "plan.h"
 #include "simd/dispatch.h"
 

@@ -2,9 +2,9 @@
 // that are `step` apart, and loads for all of them before it stores.
 #pragma once
 
-#include "ops/indexing/bounds.cuh"
+#include "engines/index/gpu/bounds.cuh"
 
-#include "ops/indexing/stretch.cuh"
+#include "engines/index/gpu/stretch.cuh"
 #include "plan.h"
 #include "slots.cuh"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/indexing/take.h"
+#include "engines/index/take.h"
 
 typedef struct oar_take_along_axis_args {
     oar_arg arr, indices, axis, broadcast, out;

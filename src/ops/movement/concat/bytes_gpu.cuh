@@ -6,8 +6,8 @@
 // stretches that warps read.
 #pragma once
 
-#include "ops/movement/copy_gpu.cuh"
-#include "ops/movement/piece.h"
+#include "engines/copy/gpu/copy.cuh"
+#include "engines/copy/piece.h"
 
 namespace movement {
 

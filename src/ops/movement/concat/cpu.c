@@ -1,6 +1,6 @@
 #include "args.h"
 #include "cpu/device.h"
-#include "ops/movement/join.h"
+#include "engines/copy/cpu/join.h"
 
 enum { STACK_PIECES = 64 };
 

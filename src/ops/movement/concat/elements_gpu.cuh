@@ -2,7 +2,7 @@
 // but one, so an input costs the host little, and stores are whole however narrow the inputs are.
 #pragma once
 
-#include "ops/movement/copy_gpu.cuh"
+#include "engines/copy/gpu/copy.cuh"
 
 #include "args.h"
 

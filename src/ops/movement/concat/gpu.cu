@@ -1,11 +1,11 @@
-#include "ops/movement/join_gpu.cuh"
+#include "engines/copy/gpu/join.cuh"
 
 #include <algorithm>
 
 #include "args.h"
 #include "bytes_gpu.cuh"
 #include "elements_gpu.cuh"
-#include "ops/movement/batch_gpu.cuh"
+#include "engines/copy/gpu/batch.cuh"
 
 namespace {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/kernel.h"
+#include "core/kernel.h"
 
 typedef struct oar_flip_args {
     oar_arg x, axis, out;

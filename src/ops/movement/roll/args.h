@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/movement/copy_plan.h"
+#include "engines/copy/plan.h"
 
 typedef struct oar_roll_args {
     oar_arg x, shifts, axis, out;

@@ -2,7 +2,7 @@
 // so a chunk of the target is a blend of two loads, however many rows it spans.
 #pragma once
 
-#include "ops/movement/join_gpu.cuh"
+#include "engines/copy/gpu/join.cuh"
 
 namespace movement {
 

@@ -1,6 +1,6 @@
 #include "args.h"
 #include "cpu/device.h"
-#include "ops/movement/join.h"
+#include "engines/copy/cpu/join.h"
 
 enum { MOST_PIECES = 64, MOST_COPIES = 8, SHORT_ROW_BYTES = 2048 };
 

@@ -1,4 +1,4 @@
-#include "ops/movement/join_gpu.cuh"
+#include "engines/copy/gpu/join.cuh"
 
 #include "args.h"
 #include "blend_gpu.cuh"

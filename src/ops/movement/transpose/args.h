@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/kernel.h"
+#include "core/kernel.h"
 
 typedef struct oar_transpose_args {
     oar_arg x, perm, out;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/order/ranking.h"
+#include "engines/rank/ranking.h"
 
 typedef struct oar_argsort_args {
     oar_arg x, axis, descending, stable, out;

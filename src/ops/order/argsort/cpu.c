@@ -1,5 +1,5 @@
 #include "args.h"
-#include "ops/order/ranking_cpu.h"
+#include "engines/rank/cpu/ranking.h"
 
 static oar_status run(const oar_call *call) {
     const oar_ranking ranking = oar_argsort_ranking(call);

@@ -1,4 +1,4 @@
-#include "ops/order/engine.cuh"
+#include "engines/rank/gpu/engine.cuh"
 
 #include "args.h"
 

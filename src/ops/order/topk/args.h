@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/order/ranking.h"
+#include "engines/rank/ranking.h"
 
 typedef struct oar_topk_args {
     oar_arg x, k, axis, largest, sorted, values, indices;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/search/search.h"
+#include "engines/search/search.h"
 
 typedef struct oar_bucketize_args {
     oar_arg x, sorted_sequence, out_int32, right, out;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/search/search.h"
+#include "engines/search/search.h"
 
 typedef struct oar_searchsorted_args {
     oar_arg sorted_sequence, values, out_int32, right, side, sorter, out;

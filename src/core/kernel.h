@@ -1,0 +1,33 @@
+// What kernels on every device share.
+//
+// An operator's args.h names its arguments in a struct of oar_arg members, one per parameter and in
+// their order, through which a kernel reads `call->args`.
+#pragma once
+
+#include <oarlock/plugin.h>
+
+#include "core/try.h"
+#include "math/shared.h"
+
+// The bit of oar_kernel.strided for one member of such a struct.
+#define OAR_STRIDED(args_type, member) (1U << (offsetof(args_type, member) / sizeof(oar_arg)))
+
+// Points `pointer` at `count` uninitialised elements of workspace, or returns OAR_NO_MEMORY from
+// the calling function. The call path releases workspace.
+#define OAR_WORKSPACE(call, pointer, count)                                                        \
+    do {                                                                                           \
+        (pointer) = (__typeof__(pointer))(call)->host->workspace(call, (size_t)(count) *           \
+                                                                           sizeof *(pointer));     \
+        if (!(pointer))                                                                            \
+            return OAR_NO_MEMORY;                                                                  \
+    } while (0)
+
+// For an axis that shape inference has accepted.
+static inline int oar_wrap_axis(int64_t axis, int rank) {
+    return (int)(axis < 0 ? axis + rank : axis);
+}
+
+static inline void oar_parallel_for(const oar_call *call, int64_t count, int64_t grain,
+                                    oar_range_fn body, void *job) {
+    call->host->parallel_for(call, count, grain, body, job);
+}

@@ -1,0 +1,143 @@
+// A strided copy reduced to its essentials, for every device.
+#pragma once
+
+#include "core/kernel.h"
+
+typedef struct oar_copy_axis {
+    int64_t extent;
+    int64_t from, to; // strides in bytes
+} oar_copy_axis;
+
+// Moves items: runs of bytes that are whole in both source and target. Axes are in the target's
+// order, innermost first; each has an extent above 1 and a positive `to`, and none can be merged.
+typedef struct oar_copy_plan {
+    const char *source;
+    char *target;
+    int64_t item; // bytes
+    int rank;
+    oar_copy_axis axes[OAR_MAX_RANK + 1]; // the spare is for oar_copy_split_item
+} oar_copy_plan;
+
+// Of a dtype that the call path has checked.
+static inline int oar_element_bytes(oar_dtype dtype) {
+    const int bytes = oar_dtype_size(dtype);
+    if (bytes < 1)
+        __builtin_unreachable();
+    return bytes;
+}
+
+static inline int64_t oar_abs_i64(int64_t x) { return x < 0 ? -x : x; }
+
+// Walks an axis from its other end, which changes the order of the copy but not its result.
+static inline void oar_copy_turn(oar_copy_plan *plan, oar_copy_axis *axis) {
+    plan->source += (axis->extent - 1) * axis->from;
+    plan->target += (axis->extent - 1) * axis->to;
+    axis->from = -axis->from;
+    axis->to = -axis->to;
+}
+
+static inline void oar_copy_merge_axes(oar_copy_plan *plan) {
+    int kept = 0;
+    for (int i = 0; i < plan->rank; i++) {
+        const oar_copy_axis axis = plan->axes[i];
+        oar_copy_axis *inner = &plan->axes[kept > 0 ? kept - 1 : 0];
+        if (kept == 0 && axis.from == plan->item && axis.to == plan->item)
+            plan->item *= axis.extent;
+        else if (kept > 0 && axis.from == inner->from * inner->extent &&
+                 axis.to == inner->to * inner->extent)
+            inner->extent *= axis.extent;
+        else
+            plan->axes[kept++] = axis;
+    }
+    plan->rank = kept;
+}
+
+// False where there is nothing to copy.
+static inline bool oar_copy_plan_make(oar_copy_plan *plan, const oar_tensor *source,
+                                      const oar_tensor *target) {
+    if (oar_tensor_count(source) == 0)
+        return false;
+    plan->source = (const char *)oar_tensor_data(source);
+    plan->target = (char *)oar_tensor_data(target);
+    plan->item = oar_element_bytes(source->dtype);
+    plan->rank = 0;
+    for (int i = source->rank - 1; i >= 0; i--) {
+        if (source->shape[i] == 1)
+            continue;
+        oar_copy_axis axis = {source->shape[i], source->strides[i] * plan->item,
+                              target->strides[i] * plan->item};
+        if (axis.to < 0)
+            oar_copy_turn(plan, &axis);
+        int place = plan->rank++;
+        for (; place > 0 && plan->axes[place - 1].to > axis.to; place--)
+            plan->axes[place] = plan->axes[place - 1];
+        plan->axes[place] = axis;
+    }
+    oar_copy_merge_axes(plan);
+    return true;
+}
+
+// Makes the item `unit` bytes, which must divide it, and the rest of it a new innermost axis.
+static inline void oar_copy_split_item(oar_copy_plan *plan, int64_t unit) {
+    if (plan->item == unit)
+        return;
+    for (int i = plan->rank++; i > 0; i--)
+        plan->axes[i] = plan->axes[i - 1];
+    const oar_copy_axis within = {plan->item / unit, unit, unit};
+    plan->axes[0] = within;
+    plan->item = unit;
+}
+
+static inline int64_t oar_copy_items(const oar_copy_plan *plan) {
+    int64_t items = 1;
+    for (int i = 0; i < plan->rank; i++)
+        items *= plan->axes[i].extent;
+    return items;
+}
+
+// Of the axes from `first` on, the one with the shortest step in the source; `rank` if none.
+static inline int oar_copy_nearest_axis(const oar_copy_plan *plan, int first) {
+    int nearest = first;
+    for (int i = first + 1; i < plan->rank; i++)
+        if (oar_abs_i64(plan->axes[i].from) < oar_abs_i64(plan->axes[nearest].from))
+            nearest = i;
+    return nearest;
+}
+
+// The source lies in [begin, end). Wide loads may cover gaps in it, but never pass its ends.
+typedef struct oar_copy_bounds {
+    const char *begin, *end;
+} oar_copy_bounds;
+
+static inline oar_copy_bounds oar_copy_source_bounds(const oar_copy_plan *plan) {
+    oar_copy_bounds bounds = {plan->source, plan->source + plan->item};
+    for (int i = 0; i < plan->rank; i++) {
+        const int64_t reach = (plan->axes[i].extent - 1) * plan->axes[i].from;
+        *(reach < 0 ? &bounds.begin : &bounds.end) += reach;
+    }
+    return bounds;
+}
+
+// A dense tensor of the shape and dtype of `like`, in `memory`.
+static inline oar_tensor oar_dense_like(const oar_tensor *like, void *memory) {
+    oar_tensor dense = *like;
+    dense.data = memory;
+    dense.offset = 0;
+    oar_tensor_set_shape(&dense, like->dtype, like->rank, like->shape);
+    return dense;
+}
+
+// A device's strided-copy engine.
+typedef oar_status oar_relayout_fn(const oar_call *call, const oar_tensor *source,
+                                   const oar_tensor *target);
+
+// A dense copy of `x` in workspace. `dense` may be `x`.
+static inline oar_status oar_make_dense(const oar_call *call, oar_relayout_fn *relayout,
+                                        const oar_tensor *x, oar_tensor *dense) {
+    char *memory = NULL;
+    OAR_WORKSPACE(call, memory, oar_tensor_bytes(x));
+    const oar_tensor copy = oar_dense_like(x, memory);
+    OAR_TRY(relayout(call, x, &copy));
+    *dense = copy;
+    return OAR_OK;
+}

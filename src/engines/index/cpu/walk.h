@@ -1,0 +1,56 @@
+// A walk over indices, on the CPU. At each position it pairs an item that the index picks with one
+// that comes in order: taking copies the first to the second, and putting goes the other way.
+#pragma once
+
+#include "engines/index/indices.h"
+#include "engines/copy/cpu/simd.h"
+
+enum {
+    OAR_WALK_AXES = 3,
+
+    OAR_WALK_GROUP = 8,       // items between prefetches
+    OAR_WALK_SWEEP = 4096,    // the least bytes by which a sweep is ahead
+    OAR_WALK_PACE_BITS = 20,  // of fraction
+    OAR_WALK_TURNED_RUN = 64, // items of a line, where the short axes go outside it
+};
+
+// Strides are in bytes.
+typedef struct oar_walk_axis {
+    int64_t extent, picked, ordered, index;
+} oar_walk_axis;
+
+typedef struct oar_walk {
+    // The caller's part. The innermost axis comes first.
+    oar_walk_axis axes[OAR_WALK_AXES];
+    const oar_index_list *indices;
+    int64_t step, size; // from one index to the next, and of a picked item
+
+    int order[OAR_WALK_AXES]; // of the loops
+    bool turned;              // a longer axis has gone inside short ones
+    // Picks come in no order that the hardware could foresee. Where they cover their memory, a
+    // sweep goes through it `sweep_ahead` of them, by `pace` with each.
+    int64_t sweep_ahead;
+    uint64_t pace;
+    oar_walk_axis ahead; // or else each is announced, by so much
+    // A group of items fetches one line of the sweep. Those with indices up to here fetch more.
+    uintptr_t last_fetching;
+} oar_walk;
+
+// `cold_bytes` of picked memory are not in the caches yet. A sweep may fetch `most_swept` bytes for
+// each item, which must be 0 unless the axes are all there is to walk.
+void oar_walk_plan(oar_walk *walk, int64_t cold_bytes, int most_swept);
+
+// A box of positions.
+typedef struct oar_walk_part {
+    char *picked, *ordered;
+    const char *indices;
+    int64_t extents[OAR_WALK_AXES];
+    uintptr_t sweep;
+    intptr_t origin; // a put also sweeps the memory this much further on, which it will copy
+} oar_walk_part;
+
+// Where the sweep over `picked` stands after so many items.
+static inline uintptr_t oar_walk_sweep(const oar_walk *walk, const char *picked, int64_t items) {
+    return (uintptr_t)picked + (uintptr_t)walk->sweep_ahead +
+           ((uint64_t)items * walk->pace >> OAR_WALK_PACE_BITS);
+}

@@ -1,0 +1,194 @@
+// The loops of a walk, for SIMD sources. Each returns false at an index that is out of range.
+#pragma once
+
+#include "engines/copy/cpu/move_run.h"
+#include "engines/index/cpu/walk.h"
+
+enum { WALK_STREAMS_AHEAD = 256 };
+
+// What is done to a pair of items. Its members are constants.
+typedef struct walk_action {
+    bool puts;
+    oar_dtype adds; // the ordered item's dtype, or OAR_DTYPE_NONE to copy it
+    int piece;      // the bytes of a picked item
+    bool twice;     // which has up to twice as many, and is copied as two pieces that overlap
+} walk_action;
+
+VEC_INLINE int walk_ordered_bytes(walk_action action) {
+    return action.adds == OAR_F16 || action.adds == OAR_BF16 ? 2 : action.piece;
+}
+
+// Halves are added to f32.
+VEC_INLINE void walk_combine(char *restrict to, const char *restrict from, walk_action action,
+                             int64_t size) {
+    switch (action.adds) {
+    case OAR_U8: *(uint8_t *)to += *(const uint8_t *)from; break;
+    case OAR_U16: *(uint16_t *)to += *(const uint16_t *)from; break;
+    case OAR_U32: *(uint32_t *)to += *(const uint32_t *)from; break;
+    case OAR_U64: *(uint64_t *)to += *(const uint64_t *)from; break;
+    case OAR_F16: *(float *)to += v_from_f16((vhalves){*(const uint16_t *)from})[0]; break;
+    case OAR_BF16: *(float *)to += oar_bf16_to_f32(*(const uint16_t *)from); break;
+    case OAR_F32: *(float *)to += *(const float *)from; break;
+    case OAR_F64: *(double *)to += *(const double *)from; break;
+    default:
+        move_constant(from, to, action.piece);
+        if (action.twice)
+            move_constant(from + size - action.piece, to + size - action.piece, action.piece);
+    }
+}
+
+// A place on a line, and what is the same for all lines.
+typedef struct walk_cursor {
+    char *picked, *ordered;
+    const char *indices;
+    oar_walk_axis line;
+    uint64_t extent, group_pace, origin, last_fetching;
+    int64_t step, size;
+    oar_dtype index_dtype;
+} walk_cursor;
+
+VEC_INLINE bool walk_item(walk_cursor *c, walk_action action) {
+    uint64_t index = (uint64_t)oar_load_index(c->indices, c->index_dtype, 0);
+    if (__builtin_expect(index >= c->extent, 0)) {
+        index += c->extent;
+        if (index >= c->extent)
+            return false;
+    }
+    char *picked = c->picked + (int64_t)index * c->step;
+    action.puts ? walk_combine(picked, c->ordered, action, c->size)
+                : walk_combine(c->ordered, picked, action, c->size);
+    c->picked += c->line.picked;
+    c->ordered += c->line.ordered;
+    c->indices += c->line.index;
+    return true;
+}
+
+VEC_INLINE void walk_fetch(const void *base, uint64_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)base + offset));
+}
+
+// Every line that so many bytes touch.
+VEC_INLINE void walk_fetch_run(const void *base, uint64_t offset, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at += OAR_LINE_BYTES)
+        walk_fetch(base, offset + (uint64_t)at);
+    walk_fetch(base, offset + (uint64_t)bytes - 1);
+}
+
+// Misses at random throw the hardware off the streams of indices and of ordered items too.
+VEC_INLINE void walk_fetch_streams(const walk_cursor *c, walk_action action) {
+    const int bytes = OAR_WALK_GROUP * action.piece * (action.twice ? 2 : 1);
+    walk_fetch(c->indices, WALK_STREAMS_AHEAD * (uint64_t)c->line.index);
+    for (int at = 0; at < bytes; at += OAR_LINE_BYTES)
+        walk_fetch(c->ordered,
+                   (uint64_t)((action.piece > 8 ? WALK_STREAMS_AHEAD / 4 : WALK_STREAMS_AHEAD) *
+                                  c->line.ordered +
+                              at));
+}
+
+VEC_INLINE void walk_fetch_sweep(const walk_cursor *c, uintptr_t sweep, walk_action action) {
+    walk_fetch((const void *)sweep, 0);
+    if (action.puts)
+        walk_fetch((const void *)sweep, c->origin);
+}
+
+VEC_INLINE void walk_announce(const oar_walk *walk, const walk_cursor *c) {
+    const char *indices = c->indices + walk->ahead.index;
+    uintptr_t picked = (uintptr_t)c->picked + (uintptr_t)walk->ahead.picked;
+#pragma GCC unroll 4
+    for (int i = 0; i < OAR_WALK_GROUP; i++, picked += (uintptr_t)c->line.picked) {
+        const uint64_t index =
+            (uint64_t)oar_load_index(indices + i * c->line.index, c->index_dtype, 0);
+        __builtin_prefetch((const void *)(picked + index * (uint64_t)c->step), 0, 2);
+    }
+}
+
+VEC_INLINE bool walk_line(const oar_walk *walk, walk_cursor c, int64_t count, uintptr_t sweep,
+                          walk_action action) {
+    for (; count >= OAR_WALK_GROUP; count -= OAR_WALK_GROUP, sweep += c.group_pace) {
+        walk_fetch_streams(&c, action);
+        walk_fetch_sweep(&c, sweep, action);
+        if (__builtin_expect((uintptr_t)c.indices <= c.last_fetching, 0)) {
+            for (uint64_t at = OAR_LINE_BYTES; at < c.group_pace; at += OAR_LINE_BYTES)
+                walk_fetch_sweep(&c, sweep + at, action);
+            if (walk->pace == 0)
+                walk_announce(walk, &c);
+        }
+#pragma GCC unroll 8
+        for (int i = 0; i < OAR_WALK_GROUP; i++)
+            if (!walk_item(&c, action))
+                return false;
+    }
+    if (count > 0) {
+        walk_fetch_streams(&c, action);
+        walk_fetch_sweep(&c, sweep, action);
+    }
+#pragma GCC unroll 7
+    for (int i = 0; i < OAR_WALK_GROUP - 1; i++) {
+        if (i == count)
+            break;
+        if (!walk_item(&c, action))
+            return false;
+    }
+    return true;
+}
+
+// Whatever the order of the loops, each axis is walked upwards.
+VEC_INLINE bool walk_lines(const oar_walk *walk, const oar_walk_part *part, walk_cursor c,
+                           walk_action action) {
+    const oar_walk_axis rows = walk->axes[walk->order[1]], slabs = walk->axes[walk->order[2]];
+    const int64_t length = part->extents[walk->order[0]], row_count = part->extents[walk->order[1]];
+    const int64_t run = walk->turned ? OAR_WALK_TURNED_RUN : length;
+    const uintptr_t sweep = part->sweep;
+    uint64_t swept = 0; // with its fraction
+    for (int64_t first = 0; first < length; first += run) {
+        const int64_t count = oar_min_i64(run, length - first);
+        const uint64_t line_pace = (uint64_t)count * walk->pace;
+        for (int64_t slab = 0; slab < part->extents[walk->order[2]]; slab++) {
+            c.picked = part->picked + (first * c.line.picked + slab * slabs.picked);
+            c.ordered = part->ordered + (first * c.line.ordered + slab * slabs.ordered);
+            c.indices = part->indices + (first * c.line.index + slab * slabs.index);
+            for (int64_t left = row_count;; swept += line_pace) {
+                if (!walk_line(walk, c, count, sweep + (swept >> OAR_WALK_PACE_BITS), action))
+                    return false;
+                if (--left == 0)
+                    break;
+                c.picked += rows.picked;
+                c.ordered += rows.ordered;
+                c.indices += rows.index;
+            }
+            swept += line_pace;
+        }
+    }
+    return true;
+}
+
+// The usual line, of dense indices into dense items, has a loop with constant strides.
+VEC_INLINE bool walk_part_by(const oar_walk *walk, const oar_walk_part *part, oar_dtype index_dtype,
+                             walk_action action) {
+    const int64_t size = action.twice ? walk->size : action.piece;
+    const oar_walk_axis line = walk->axes[walk->order[0]],
+                        usual = {0, 0, action.twice ? size : walk_ordered_bytes(action),
+                                 index_dtype == OAR_I32 ? 4 : 8};
+    const uint64_t half = 1U << (OAR_WALK_PACE_BITS - 1);
+    walk_cursor c = {.line = usual,
+                     .extent = (uint64_t)walk->indices->extent,
+                     .group_pace = (OAR_WALK_GROUP * walk->pace + half) >> OAR_WALK_PACE_BITS,
+                     .origin = (uint64_t)part->origin,
+                     .last_fetching = walk->last_fetching,
+                     .step = size,
+                     .size = size,
+                     .index_dtype = index_dtype};
+    if (walk->step == size && line.picked == 0 && line.ordered == usual.ordered &&
+        line.index == usual.index)
+        return walk_lines(walk, part, c, action);
+    c.line = line;
+    c.step = walk->step;
+    return walk_lines(walk, part, c, action);
+}
+
+// No extent of the part is 0.
+VEC_INLINE bool walk_part(const oar_walk *restrict walk, const oar_walk_part *restrict part,
+                          walk_action action) {
+    return walk->indices->dtype == OAR_I32 ? walk_part_by(walk, part, OAR_I32, action)
+                                           : walk_part_by(walk, part, OAR_I64, action);
+}

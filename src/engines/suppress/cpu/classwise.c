@@ -1,0 +1,413 @@
+// A task is a run of one image's classes. Once it holds as many rows as the image may keep, the
+// worst of them is a floor below which no later class need look, so most classes cost one scan.
+// Many tasks of one image would each pay for raising a floor, so they start from a guessed one.
+#include "engines/suppress/cpu/classwise.h"
+
+#include <math.h>
+
+#include "engines/suppress/cpu/classwise_simd.h"
+#include "engines/suppress/cpu/floor_guess.h"
+#include "engines/suppress/cpu/rows.h"
+
+enum { SCORES_PER_GRAIN = 16384, ROWS_PER_GRAIN = 1024, MANY_TASKS = 3 };
+
+typedef struct source {
+    int32_t label, box;
+} source;
+
+// Rows by class, then best first.
+typedef struct rows {
+    char *scores; // of the type computed in
+    source *sources;
+    int64_t count;
+} rows;
+
+typedef struct image {
+    int64_t first_box, boxes;
+    int64_t first_slot, task_slots; // of the job's rows
+    int64_t first_row;              // of the result
+    double guess;                   // a score that its last row should exceed, or -INFINITY
+    bool done;
+} image;
+
+typedef struct outcome {
+    int64_t rows, above_guess;
+    double share_score; // an equal share of the image's rows reach it
+} outcome;
+
+typedef struct job {
+    const oar_call *call;
+    const oar_classwise *problem;
+    const oar_classwise_method *method;
+    oar_dtype computed;
+    int64_t width;                   // of the type computed in
+    int64_t tasks, classes_per_task; // per image
+    int64_t most_boxes, most_slots;  // of any image
+    image *images;
+    rows all;
+    outcome *outcomes; // per task
+    char *scratch;
+    size_t scratch_bytes; // per worker
+    const oar_tensor *out, *index;
+    int32_t *counts;
+} job;
+
+typedef struct scratch {
+    int64_t *indices;
+    int32_t *passing;
+    oar_marks marks;
+    bool crowded; // so many of the last class passed that packing them first would not pay
+    void *passing_scores, *selection, *method;
+    size_t bytes;
+} scratch;
+
+static scratch scratch_in(const job *j, char *block) {
+    const int64_t ranked = oar_min_i64(j->problem->per_class, j->most_boxes);
+    const int64_t rows_ranked = oar_min_i64(j->problem->per_image, j->most_slots);
+    const size_t for_class = oar_best_scratch(j->most_boxes, ranked);
+    const size_t for_rows = oar_best_scratch(j->most_slots, rows_ranked);
+    scratch s = {0};
+    s.indices =
+        oar_carve(block, &s.bytes, (size_t)oar_max_i64(ranked, rows_ranked) * sizeof(int64_t));
+    s.selection = oar_carve(block, &s.bytes, for_class > for_rows ? for_class : for_rows);
+    const size_t passing = (size_t)j->most_boxes + OAR_PASSING_SLACK;
+    s.passing = oar_carve(block, &s.bytes, passing * sizeof *s.passing);
+    s.passing_scores = oar_carve(block, &s.bytes, passing * (size_t)j->width);
+    const size_t marked = j->problem->by_rows ? passing : 0;
+    s.marks.rows = oar_carve(block, &s.bytes, marked * sizeof *s.marks.rows);
+    s.marks.classes = oar_carve(block, &s.bytes, marked * sizeof *s.marks.classes);
+    s.method = oar_carve(block, &s.bytes, j->method->scratch_bytes);
+    return s;
+}
+
+static scratch scratch_of(const job *j, int32_t worker) {
+    return scratch_in(j, j->scratch + (size_t)worker * j->scratch_bytes);
+}
+
+static rows rows_at(const job *j, int64_t slot, int64_t count) {
+    return (rows){j->all.scores + slot * j->width, j->all.sources + slot, count};
+}
+
+static double score_of(const job *j, const rows *list, int64_t i) {
+    return j->width == 4 ? ((const float *)list->scores)[i] : ((const double *)list->scores)[i];
+}
+
+static int64_t rank_rows(const job *j, const rows *list, const scratch *s) {
+    const oar_scores scores = {list->scores, j->computed, list->count, 1};
+    return oar_best(j->call, &scores, oar_min_i64(j->problem->per_image, list->count), s->indices,
+                    s->selection);
+}
+
+// Keeps the image's share of the rows, in their order, and gives the worst score among them.
+static double prune(const job *j, rows *list, const scratch *s) {
+    const int64_t last = s->indices[rank_rows(j, list, s) - 1];
+    const double worst = score_of(j, list, last);
+    int64_t left = 0;
+    for (int64_t i = 0; i < list->count; i++) {
+        const double score = score_of(j, list, i);
+        oar_store_computed(list->scores, j->computed, left, score);
+        list->sources[left] = list->sources[i];
+        left += (score > worst) | ((score == worst) & (i <= last));
+    }
+    list->count = left;
+    return worst;
+}
+
+static void copy_scores(const job *j, const oar_scores *from, const int64_t *indices, int64_t count,
+                        void *to) {
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t at = indices[i] * from->stride;
+        if (from->dtype == OAR_F32)
+            ((float *)to)[i] = ((const float *)from->data)[at];
+        else
+            oar_store_computed(to, j->computed, i, oar_load_f64(from->data, from->dtype, at));
+    }
+}
+
+// Those above `floor` take part.
+static oar_scores class_scores(const job *j, const image *in, int64_t label, double floor) {
+    const oar_tensor *all = j->problem->scores;
+    const bool by_rows = j->problem->by_rows;
+    const int64_t first = in->first_box * j->problem->classes + label * (by_rows ? 1 : in->boxes);
+    return (oar_scores){(const char *)oar_tensor_data(all) + first * oar_dtype_size(all->dtype),
+                        all->dtype,
+                        in->boxes,
+                        by_rows ? j->problem->classes : 1,
+                        true,
+                        floor};
+}
+
+// Leaves a class's candidates in the scratch's indices, best first. `bit` is its among the marks.
+static int64_t rank_class(const job *j, const oar_scores *scores, int bit, scratch *s) {
+    const int64_t wanted = j->problem->per_class;
+    if (s->crowded) {
+        const int64_t count = oar_best(j->call, scores, wanted, s->indices, s->selection);
+        s->crowded = count == wanted;
+        return count;
+    }
+    const oar_scores passing = {s->passing_scores, j->computed,
+                                OAR_SIMD_SELECT(j->call, oar_pack_passing)(
+                                    scores, &s->marks, bit, s->passing_scores, s->passing),
+                                1};
+    if (passing.count == 0)
+        return 0;
+    s->crowded = scores->stride == 1 && passing.count > oar_max_i64(4 * wanted, scores->count / 2);
+    const int64_t count =
+        oar_best(j->call, &passing, oar_min_i64(wanted, passing.count), s->indices, s->selection);
+    for (int64_t i = 0; i < count; i++)
+        s->indices[i] = s->passing[s->indices[i]];
+    return count;
+}
+
+static void add_class(const job *j, const image *in, int64_t label, const oar_scores *scores,
+                      int bit, rows *list, scratch *s) {
+    int64_t count = rank_class(j, scores, bit, s);
+    if (count == 0)
+        return;
+    const oar_classwise *p = j->problem;
+    const int64_t size = oar_dtype_size(p->scores->dtype);
+    const int64_t first_box = p->by_rows ? in->first_box * p->classes + label : in->first_box;
+    const oar_boxes boxes = {(const char *)oar_tensor_data(p->bboxes) + 4 * first_box * size,
+                             p->by_rows ? 4 * p->classes : 4};
+    const oar_classwise_method *method = j->method;
+    void *new_scores = list->scores + list->count * j->width;
+    if (method->rescores)
+        copy_scores(j, scores, s->indices, count, new_scores);
+    count = method->thin_out(j->call, method->settings, &boxes, s->indices,
+                             method->rescores ? new_scores : NULL, count, s->method);
+    if (!method->rescores)
+        copy_scores(j, scores, s->indices, count, new_scores);
+    for (int64_t i = 0; i < count; i++)
+        list->sources[list->count + i] = (source){(int32_t)label, (int32_t)s->indices[i]};
+    list->count += count;
+}
+
+// A score at or below `bar` cannot end above it, unless it is negative and moves towards 0.
+static double raised(const job *j, double floor, double bar) {
+    return bar > floor && (bar >= 0 || !j->method->rescores) ? bar : floor;
+}
+
+// One thread goes through what all tasks leave, so each of many does what it can beforehand.
+static outcome sum_up(const job *j, const image *in, rows *list, const scratch *s) {
+    outcome result = {list->count, 0, -INFINITY};
+    if (j->tasks < MANY_TASKS)
+        return result;
+    if (list->count > j->problem->per_image)
+        prune(j, list, s);
+    result.rows = list->count;
+    for (int64_t i = 0; i < list->count; i++)
+        result.above_guess += score_of(j, list, i) > in->guess;
+    const int64_t share = oar_ceil_div(j->problem->per_image, j->tasks);
+    if (list->count >= share) {
+        const oar_scores scores = {list->scores, j->computed, list->count, 1};
+        oar_best(j->call, &scores, share, s->indices, s->selection);
+        result.share_score = score_of(j, list, s->indices[share - 1]);
+    }
+    return result;
+}
+
+static void run_task(const job *j, int64_t task, scratch *s) {
+    const oar_classwise *p = j->problem;
+    const int64_t number = task / j->tasks, part = task % j->tasks;
+    const image *in = &j->images[number];
+    if (in->done)
+        return;
+    const int64_t first = part * j->classes_per_task;
+    const int64_t end = in->boxes ? oar_min_i64(first + j->classes_per_task, p->classes) : first;
+    rows list = rows_at(j, in->first_slot + part * in->task_slots, 0);
+    double floor = raised(j, p->score_threshold, in->guess);
+    if (j->method->rescores)
+        floor = raised(j, floor, j->method->post_threshold);
+    for (int64_t label = first, prune_at = p->per_image; label < end; label++) {
+        if (list.count >= prune_at) {
+            floor = raised(j, floor, prune(j, &list, s));
+            prune_at = 2 * p->per_image;
+        }
+        const oar_scores scores = class_scores(j, in, label, floor);
+        const int bit = (int)((label - first) % OAR_MARKED_CLASSES);
+        if (scores.stride != 1 && bit == 0) {
+            const int classes = (int)oar_min_i64(end - label, OAR_MARKED_CLASSES);
+            OAR_SIMD_SELECT(j->call, oar_mark_passing)(&scores, classes, &s->marks);
+        }
+        if (label != p->background)
+            add_class(j, in, label, &scores, bit, &list, s);
+    }
+    j->outcomes[task] = sum_up(j, in, &list, s);
+}
+
+static void run_tasks(void *opaque, int64_t begin, int64_t end, int32_t worker) {
+    scratch s = scratch_of(opaque, worker);
+    for (int64_t task = begin; task < end; task++)
+        run_task(opaque, task, &s);
+}
+
+// Leaves out the rows below a score that every task's share reaches.
+static rows join_tasks(const job *j, int64_t number) {
+    const image *in = &j->images[number];
+    const outcome *outcomes = j->outcomes + number * j->tasks;
+    double least = INFINITY;
+    for (int64_t part = 0; part < j->tasks; part++)
+        least = fmin(least, outcomes[part].share_score);
+    rows list = rows_at(j, in->first_slot, outcomes[0].rows);
+    for (int64_t part = 1; part < j->tasks; part++) {
+        const rows more = rows_at(j, in->first_slot + part * in->task_slots, outcomes[part].rows);
+        for (int64_t i = 0; i < more.count; i++) {
+            const double score = score_of(j, &more, i);
+            oar_store_computed(list.scores, j->computed, list.count, score);
+            list.sources[list.count] = more.sources[i];
+            list.count += score >= least;
+        }
+    }
+    return list;
+}
+
+// Leaves in the scratch's indices the rows to write, in their order.
+static void order_rows(const job *j, rows *list, const scratch *s) {
+    if (j->method->rescores) {
+        rank_rows(j, list, s);
+        return;
+    }
+    if (list->count > j->problem->per_image)
+        prune(j, list, s);
+    uint64_t *items = (uint64_t *)s->indices;
+    for (int64_t i = 0; i < list->count; i++)
+        items[i] = oar_item(j->problem->by_rows ? (uint32_t)list->sources[i].box : 0, (uint32_t)i);
+    for (int64_t first = 0, end; j->problem->by_rows && first < list->count; first = end) {
+        for (end = first + 1;
+             end < list->count && list->sources[end].label == list->sources[first].label;)
+            end++;
+        oar_sort_items(j->call, items + first, end - first, end - first);
+    }
+}
+
+static void write_image(const job *j, int64_t number, const scratch *s) {
+    const oar_classwise *p = j->problem;
+    const oar_dtype dtype = p->bboxes->dtype;
+    const int64_t size = oar_dtype_size(dtype), count = j->counts[number];
+    const image *in = &j->images[number];
+    const char *boxes = oar_tensor_data(p->bboxes);
+    char *out = (char *)oar_tensor_data(j->out) + 6 * in->first_row * size;
+    int32_t *index = (int32_t *)oar_tensor_data(j->index) + in->first_row;
+    rows list = join_tasks(j, number);
+    order_rows(j, &list, s);
+    for (int64_t row = 0; row < count; row++, out += 6 * size) {
+        const int64_t i = oar_item_index((uint64_t)s->indices[row]);
+        const source from = list.sources[i];
+        const int64_t box = in->first_box + from.box;
+        index[row] = (int32_t)(p->by_rows ? box * p->classes + from.label : box);
+        oar_store_computed(out, dtype, 0, from.label);
+        oar_store_computed(out, dtype, 1, score_of(j, &list, i));
+        for (int64_t at = 0; at < 4 * size; at += 8)
+            memcpy(out + 2 * size + at, boxes + 4 * size * index[row] + at, 8);
+    }
+}
+
+static void write_images(void *opaque, int64_t begin, int64_t end, int32_t worker) {
+    const job *j = opaque;
+    const scratch s = scratch_of(j, worker);
+    for (int64_t number = begin; number < end; number++)
+        if (j->counts[number] > 0)
+            write_image(j, number, &s);
+}
+
+// Gives the slots that all tasks need.
+static int64_t place_images(job *j) {
+    const oar_classwise *p = j->problem;
+    int64_t slots = 0;
+    for (int64_t number = 0, first_box = 0; number < p->images; number++) {
+        const int64_t boxes =
+            p->rois_num ? oar_load_index(oar_tensor_data(p->rois_num), p->rois_num->dtype, number)
+                        : p->boxes;
+        const int64_t per_class = oar_min_i64(p->per_class, boxes);
+        const int64_t per_task =
+            oar_min_i64(j->classes_per_task * per_class, 2 * p->per_image + per_class);
+        j->images[number] = (image){first_box, boxes, slots, per_task, .guess = -INFINITY};
+        j->most_boxes = oar_max_i64(j->most_boxes, boxes);
+        j->most_slots = oar_max_i64(j->most_slots, j->tasks * per_task);
+        first_box += boxes;
+        slots += j->tasks * per_task;
+    }
+    return slots;
+}
+
+// A guess holds if it leaves the image all its rows. Otherwise the image starts over, lower.
+static oar_status run_guessing(job *j, int64_t grain) {
+    const oar_classwise *p = j->problem;
+    for (int attempt = 0;; attempt++) {
+        bool all_done = true;
+        for (int64_t number = 0; number < p->images; number++) {
+            image *in = &j->images[number];
+            int64_t found = 0;
+            for (int64_t part = 0; attempt > 0 && part < j->tasks; part++)
+                found += j->outcomes[number * j->tasks + part].above_guess;
+            in->done = attempt > 0 && (in->guess == -INFINITY || found >= p->per_image);
+            all_done &= in->done;
+            if (!in->done)
+                OAR_TRY(oar_guess_floor(j->call, p, in->first_box, in->boxes, attempt, found,
+                                        &in->guess));
+        }
+        if (all_done)
+            return OAR_OK;
+        oar_parallel_for(j->call, p->images * j->tasks, grain, run_tasks, j);
+    }
+}
+
+// Gives the rows of the result.
+static int64_t count_rows(job *j) {
+    int64_t total = 0;
+    for (int64_t number = 0; number < j->problem->images; number++) {
+        int64_t count = 0;
+        for (int64_t part = 0; part < j->tasks; part++)
+            count += j->outcomes[number * j->tasks + part].rows;
+        j->counts[number] = (int32_t)oar_min_i64(count, j->problem->per_image);
+        j->images[number].first_row = total;
+        total += j->counts[number];
+    }
+    return total;
+}
+
+oar_status oar_classwise_run(const oar_call *call, const oar_classwise *problem,
+                             const oar_classwise_method *method, const oar_tensor *out,
+                             const oar_tensor *index, const oar_tensor *counts) {
+    const int64_t images = problem->images;
+    job j = {call,
+             problem,
+             method,
+             oar_computed_dtype(out->dtype),
+             .out = out,
+             .index = index,
+             .counts = oar_tensor_data(counts)};
+    if (out->shape[0] == 0) {
+        memset(j.counts, 0, (size_t)images * sizeof *j.counts);
+        return OAR_OK;
+    }
+    j.width = oar_dtype_size(j.computed);
+    // As few tasks as occupy the threads, since each has to raise its own floor.
+    const int64_t image_scores = oar_ceil_div(oar_tensor_count(problem->scores), images);
+    const int64_t tasks = oar_min_i64(oar_ceil_div(call->threads, images),
+                                      oar_ceil_div(image_scores, SCORES_PER_GRAIN));
+    j.classes_per_task = oar_ceil_div(problem->classes, tasks);
+    j.tasks = oar_ceil_div(problem->classes, j.classes_per_task);
+    const int64_t grain = oar_max_i64(SCORES_PER_GRAIN * j.tasks / image_scores, 1);
+
+    OAR_WORKSPACE(call, j.images, images);
+    OAR_WORKSPACE(call, j.outcomes, images * j.tasks);
+    const int64_t slots = place_images(&j);
+    OAR_WORKSPACE(call, j.all.scores, slots * j.width);
+    OAR_WORKSPACE(call, j.all.sources, slots);
+    j.scratch_bytes = scratch_in(&j, NULL).bytes;
+    const int64_t workers = oar_min_i64(call->threads, oar_ceil_div(images * j.tasks, grain));
+    OAR_WORKSPACE(call, j.scratch, j.scratch_bytes * (size_t)workers);
+
+    if (j.tasks >= MANY_TASKS)
+        OAR_TRY(run_guessing(&j, grain));
+    else
+        oar_parallel_for(call, images * j.tasks, grain, run_tasks, &j);
+    const int64_t total = count_rows(&j);
+    // No more grains than before, and so no more workers.
+    oar_parallel_for(call, images, oar_max_i64(grain, ROWS_PER_GRAIN * images / (total + 1)),
+                     write_images, &j);
+    oar_fill_rows(out, total, 0);
+    oar_fill_rows(index, total, -1);
+    return OAR_OK;
+}

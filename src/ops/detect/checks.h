@@ -1,7 +1,0 @@
-// Refusing a head that makes no sense, and outputs that do not fit it.
-#pragma once
-
-#include "ops/detect/reading.h"
-
-// Fills in all of `reading` from its `args`.
-oar_status oar_check_reading(oar_reading *reading);

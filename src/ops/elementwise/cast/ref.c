@@ -1,0 +1,68 @@
+// Works in long double, which holds every value of every dtype on x86-64 and AArch64.
+#include <math.h>
+
+#include "args.h"
+#include "math/scalar.h"
+
+static oar_dtype part_of(oar_dtype dtype) {
+    return dtype == OAR_C64 ? OAR_F32 : dtype == OAR_C128 ? OAR_F64 : dtype;
+}
+
+static long double load(const void *data, oar_dtype dtype, int64_t i) {
+    return dtype == OAR_I64   ? (long double)((const int64_t *)data)[i]
+           : dtype == OAR_U64 ? (long double)((const uint64_t *)data)[i]
+                              : oar_load_f64(data, dtype, i);
+}
+
+static void store_integer(void *data, oar_dtype dtype, int64_t i, long double value,
+                          bool saturates) {
+    const int size = oar_dtype_size(dtype);
+    const bool is_signed =
+        dtype == OAR_I8 || dtype == OAR_I16 || dtype == OAR_I32 || dtype == OAR_I64;
+    const long double past = ldexpl(1, 8 * size - is_signed);
+    if (saturates)
+        value = isnan(value) ? 0 : fminl(fmaxl(truncl(value), is_signed ? -past : 0), past - 1);
+    const uint64_t bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
+    memcpy((char *)data + i * size, &bits, (size_t)size); // the low bytes
+}
+
+static void store_float(void *data, oar_dtype dtype, int64_t i, long double value) {
+    const int size = oar_dtype_size(dtype);
+    if (isnan(value)) {
+        const uint64_t nan = size == 8 ? INT64_MAX : size == 4 ? INT32_MAX : INT16_MAX;
+        memcpy((char *)data + i * size, &nan, (size_t)size);
+        return;
+    }
+    // On the way to a narrower float, the odd neighbour stands in for what a double cannot hold.
+    double near = (double)value;
+    if (dtype != OAR_F64 && near != value && oar_f64_bits(near) % 2 == 0)
+        near = nextafter(near, near < value ? INFINITY : -INFINITY);
+    oar_store_f64(data, dtype, i, near);
+}
+
+oar_status oar_cast_ref(const oar_call *call) {
+    const oar_cast_args *args = (const void *)call->args;
+    const oar_tensor *x = args->x.tensor, *out = args->out.output;
+    const void *source = oar_tensor_data(x);
+    void *target = oar_tensor_data(out);
+    if (x->dtype == out->dtype) {
+        memcpy(target, source, (size_t)oar_tensor_bytes(x));
+        return OAR_OK;
+    }
+    const oar_dtype from = part_of(x->dtype), to = part_of(out->dtype);
+    for (int64_t i = 0, count = oar_tensor_count(x); i < count; i++) {
+        const long double real = load(source, from, from == x->dtype ? i : 2 * i);
+        const long double imaginary = from == x->dtype ? 0 : load(source, from, 2 * i + 1);
+        if (to == OAR_BOOL) {
+            ((uint8_t *)target)[i] = real != 0 || imaginary != 0;
+        } else if (OAR_DTYPE(to) & OAR_DTYPES_INTEGER) {
+            store_integer(target, to, i, real, OAR_DTYPE(from) & OAR_DTYPES_FLOAT);
+        } else if (to == out->dtype) {
+            store_float(target, to, i, real);
+        } else {
+            store_float(target, to, 2 * i, real);
+            store_float(target, to, 2 * i + 1, imaginary);
+        }
+    }
+    return OAR_OK;
+}

@@ -1,0 +1,325 @@
+// A block takes a tile of cells. It admits those whose objectness passes, spreads their classes
+// over its threads in the order of memory, reserves room for its candidates by one atomic
+// operation, and decodes the boxes of their cells.
+#include "scan.cuh"
+
+#include "math/key.h"
+
+namespace gpu::detect {
+namespace {
+
+constexpr int threads = 256;
+constexpr int batch = 10; // loads in flight per thread; half as many where each starts much work
+
+struct tiling {
+    int32_t first[OAR_DETECT_MOST_LEVELS + 1]; // each level's first tile
+    int32_t cells;                             // per tile, at most `threads`
+    int32_t slice_bits;                        // 2^this threads share a cell's classes
+    bool along;                                // those are neighbours; otherwise the cells' are
+};
+
+// The admitted cells of a tile.
+struct tile_memory {
+    const char *scores[threads];
+    int32_t numbers[threads];
+    float objectness[threads];
+    // The best value's key above its inverted label, or 0.
+    unsigned long long best[threads];
+    float top[threads], sum[threads]; // of a softmax
+    bool has_candidate[threads];
+    int admitted;
+    uint32_t found, first_word;
+};
+
+__device__ unsigned long long best_word(float value, int label) {
+    return (unsigned long long)oar_key32(oar_f32_bits(value), OAR_F32) << 32 | ~uint32_t(label);
+}
+__device__ int best_label(unsigned long long word) { return int(~uint32_t(word)); }
+__device__ float best_value(unsigned long long word) {
+    const uint32_t key = uint32_t(word >> 32), sign = 0x80000000;
+    return oar_f32_from_bits(key & sign ? key - sign : (sign - key) | sign);
+}
+
+struct tile {
+    const oar_detect_plan &plan;
+    const tiling &cut;
+    const oar_level &level;
+    int64_t image;
+    tile_memory &memory;
+
+    __device__ float activated(float value) const {
+        return plan.activation == OAR_ACTIVATION_SIGMOID ? oar_sigmoid_f32(value) : value;
+    }
+
+    // Cells keep their order within a warp, so that neighbours stay neighbours.
+    __device__ void admit(int32_t first) const {
+        const int32_t within = first + int(threadIdx.x);
+        bool passes =
+            int(threadIdx.x) < cut.cells && within < plan.anchors * level.rows * level.columns;
+        const oar_cell cell = oar_cell_in(&level, passes ? within : 0);
+        float objectness = 1;
+        if (passes && plan.has_objectness) {
+            objectness = activated(oar_cell_value(&level.objectness, image, cell, 0));
+            passes = objectness > plan.threshold;
+        }
+        if (passes && plan.labelled)
+            passes = oar_is_wanted(&plan, oar_cell_label(image, cell));
+        const lane_mask votes = port::ballot(passes);
+        int at = lane() == 0 && votes ? atomicAdd(&memory.admitted, count_lanes(votes)) : 0;
+        at = port::shuffle(at, 0) + count_lanes(votes & lanes_below());
+        if (passes) {
+            memory.scores[at] = oar_field_at(&level.scores, image, cell);
+            memory.numbers[at] = level.first + within;
+            memory.objectness[at] = objectness;
+            memory.best[at] = 0;
+            memory.has_candidate[at] = false;
+        }
+    }
+
+    __device__ int slices() const { return 1 << cut.slice_bits; }
+    __device__ int cells_at_once() const { return threads >> cut.slice_bits; }
+    __device__ int own_slice() const {
+        return int(cut.along ? threadIdx.x & (slices() - 1)
+                             : (threadIdx.x << cut.slice_bits) / threads);
+    }
+    __device__ int own_cell() const {
+        return int(cut.along ? threadIdx.x >> cut.slice_bits : threadIdx.x & (cells_at_once() - 1));
+    }
+
+    template <int Batch, oar_dtype Dtype, typename Body>
+    __device__ void for_values_as(const char *cell, int first, int end, Body body) const {
+        const oar_field &field = level.scores;
+        const int64_t step = field.channel * slices();
+        const char *at = cell + (first + own_slice()) * field.channel;
+#pragma unroll 1
+        for (int i = first + own_slice(); i < end; i += Batch * slices(), at += Batch * step) {
+            float values[Batch];
+#pragma unroll
+            for (int k = 0; k < Batch; k++) {
+                const char *from = i + k * slices() < end ? at + k * step : at;
+                values[k] = Dtype == OAR_F16 ? widen(*reinterpret_cast<const f16 *>(from))
+                                             : oar_field_value(&field, Dtype, from);
+            }
+#pragma unroll
+            for (int k = 0; k < Batch; k++)
+                if (i + k * slices() < end)
+                    body(values[k], i + k * slices());
+        }
+    }
+
+    // Calls body(value, channel) on this thread's slice of a cell's channels [first, end).
+    template <int Batch = batch / 2, typename Body>
+    __device__ void for_values(int at, int first, int end, Body body) const {
+        const char *cell = memory.scores[at];
+        switch (level.scores.dtype) {
+        case OAR_F32: return for_values_as<Batch, OAR_F32>(cell, first, end, body);
+        case OAR_F16: return for_values_as<Batch, OAR_F16>(cell, first, end, body);
+        case OAR_BF16: return for_values_as<Batch, OAR_BF16>(cell, first, end, body);
+        case OAR_I8: return for_values_as<Batch, OAR_I8>(cell, first, end, body);
+        case OAR_U8: return for_values_as<Batch, OAR_U8>(cell, first, end, body);
+        case OAR_I16: return for_values_as<Batch, OAR_I16>(cell, first, end, body);
+        default: return for_values_as<Batch, OAR_U16>(cell, first, end, body);
+        }
+    }
+
+    // A class below this gives no candidate.
+    __device__ float class_floor() const {
+        const bool unbounded = plan.has_objectness && plan.activation == OAR_ACTIVATION_NONE;
+        return unbounded ? -INFINITY : plan.floor;
+    }
+
+    __device__ void find_best() const {
+        for (int first = 0; first < memory.admitted; first += cells_at_once()) {
+            const int at = first + own_cell();
+            float greatest = -INFINITY;
+            int label = 0;
+            if (at < memory.admitted)
+                for_values<batch>(at, 0, plan.classes, [&](float value, int i) {
+                    label = value > greatest ? i : label;
+                    greatest = oar_max_f32(value, greatest);
+                });
+            const bool counts = greatest >= class_floor() && greatest > -INFINITY;
+            unsigned long long word = counts ? best_word(greatest, label) : 0;
+            if (cut.along && port::ballot(counts))
+                for (int bit = slices() / 2; bit > 0; bit /= 2)
+                    word = max(word, port::shuffle_xor(word, bit));
+            if (word != 0 && !cut.along)
+                atomicMax(&memory.best[at], word);
+            else if (word != 0 && own_slice() == 0)
+                memory.best[at] = word;
+        }
+    }
+
+    // The slices are the softmax's sums.
+    __device__ void sum_softmax() const {
+        const int low = plan.background_side < 0 ? -1 : 0;
+        const int end = plan.classes + (plan.background_side > 0);
+        for (int first = 0; first < memory.admitted; first += cells_at_once()) {
+            const int at = min(first + own_cell(), memory.admitted - 1);
+            float top = memory.best[at] ? best_value(memory.best[at]) : -INFINITY, sum = 0;
+            const char *background =
+                memory.scores[at] + (low < 0 ? low : end - 1) * level.scores.channel;
+            top = oar_max_f32(oar_field_value(&level.scores, level.scores.dtype, background), top);
+            for_values(at, low, end,
+                       [&](float value, int) { sum += oar_softmax_term_f32(value, top); });
+            for (int bit = OAR_SOFTMAX_SUMS / 2; bit > 0; bit /= 2)
+                sum += port::shuffle_xor(sum, bit);
+            if (own_slice() == 0 && first + own_cell() == at)
+                memory.top[at] = top, memory.sum[at] = sum;
+        }
+    }
+
+    __device__ float score(int at, float value) const {
+        if (plan.activation == OAR_ACTIVATION_SOFTMAX)
+            return oar_softmax_term_f32(value, memory.top[at]) / memory.sum[at];
+        return activated(value) * memory.objectness[at];
+    }
+
+    // Calls found(word) for this thread's candidates, which are the same in each call.
+    template <typename Found>
+    __device__ void for_candidates(Found found) const {
+        const float floor = class_floor();
+        const auto consider = [&](int at, float value, int label) {
+            if (!(value >= floor))
+                return;
+            const float own = score(at, value);
+            if (own > plan.threshold && (plan.labelled || oar_is_wanted(&plan, label))) {
+                memory.has_candidate[at] = true;
+                found(oar_candidate(own, oar_slot(&plan, memory.numbers[at], label)));
+            }
+        };
+        const int own = int(threadIdx.x);
+        if (plan.multi_label)
+            for (int at = own_cell(); at < memory.admitted; at += cells_at_once())
+                for_values(at, 0, plan.classes,
+                           [&](float value, int i) { consider(at, value, i); });
+        else if (own < memory.admitted && memory.best[own] != 0)
+            consider(own, best_value(memory.best[own]), best_label(memory.best[own]));
+    }
+
+    // Four neighbouring lanes take a cell's four sides.
+    __device__ void decode(nms::box<float> *boxes) const {
+        const int bins = plan.box.bins, side = lane() % 4;
+        for (int first = 0; first < memory.admitted; first += threads / 4) {
+            const int at = first + int(threadIdx.x) / 4;
+            const bool wanted = at < memory.admitted && memory.has_candidate[at];
+            if (!port::ballot(wanted))
+                continue;
+            const oar_cell cell =
+                oar_cell_in(&level, wanted ? memory.numbers[at] - level.first : 0);
+            float own = 0, values[4];
+            if (wanted && bins <= 1) {
+                own = oar_cell_value(&level.box, image, cell, side);
+            } else if (wanted) {
+                float logits[OAR_DETECT_MOST_BINS];
+                read_bins(oar_field_at(&level.box, image, cell) + side * bins * level.box.channel,
+                          logits);
+                own = oar_mean_bin_f32(logits, bins);
+            }
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                values[i] = port::shuffle(own, lane() - side + i);
+            if (wanted && side == 0)
+                boxes[memory.numbers[at]] = {oar_cell_box(&plan, cell, values)};
+        }
+    }
+
+    template <oar_dtype Dtype>
+    __device__ void read_bins_as(const char *at, float *logits) const {
+        constexpr int together = 8;
+#pragma unroll 1
+        for (int first = 0; first < plan.box.bins; first += together) {
+#pragma unroll
+            for (int i = first; i < first + together; i++)
+                logits[i] = oar_field_value(&level.box, Dtype,
+                                            at + min(i, plan.box.bins - 1) * level.box.channel);
+        }
+    }
+
+    __device__ void read_bins(const char *at, float *logits) const {
+        switch (level.box.dtype) {
+        case OAR_F32: return read_bins_as<OAR_F32>(at, logits);
+        case OAR_F16: return read_bins_as<OAR_F16>(at, logits);
+        case OAR_BF16: return read_bins_as<OAR_BF16>(at, logits);
+        case OAR_I8: return read_bins_as<OAR_I8>(at, logits);
+        case OAR_U8: return read_bins_as<OAR_U8>(at, logits);
+        case OAR_I16: return read_bins_as<OAR_I16>(at, logits);
+        default: return read_bins_as<OAR_U16>(at, logits);
+        }
+    }
+};
+
+__global__ void __launch_bounds__(threads, 4)
+    scan_tiles(const __grid_constant__ oar_detect_plan plan, const __grid_constant__ tiling cut,
+               candidate_lists lists) {
+    __shared__ tile_memory memory;
+    const int tiles = cut.first[plan.level_count], number = int(blockIdx.x % tiles);
+    int level = 0;
+    for (int next = 1; next < plan.level_count; next++)
+        level += cut.first[next] <= number;
+    const tile own = {plan, cut, plan.levels[level], blockIdx.x / tiles, memory};
+    if (threadIdx.x == 0)
+        memory.admitted = 0, memory.found = 0;
+    __syncthreads();
+    own.admit((number - cut.first[level]) * cut.cells);
+    __syncthreads();
+    if (memory.admitted == 0)
+        return;
+    if (!plan.multi_label || plan.activation == OAR_ACTIVATION_SOFTMAX) {
+        own.find_best();
+        __syncthreads();
+    }
+    if (plan.activation == OAR_ACTIVATION_SOFTMAX) {
+        own.sum_softmax();
+        __syncthreads();
+    }
+
+    uint32_t count = 0;
+    uint64_t last = 0;
+    own.for_candidates([&](uint64_t word) { count++, last = word; });
+    const uint32_t offset = count ? atomicAdd(&memory.found, count) : 0;
+    if (!__syncthreads_or(count))
+        return;
+    if (threadIdx.x == threads - 1)
+        memory.first_word = atomicAdd(&lists.tallies[own.image].found, memory.found);
+    own.decode(lists.boxes + own.image * plan.cells);
+    __syncthreads();
+    uint64_t *to = lists.words + own.image * plan.most_candidates + memory.first_word + offset;
+    if (count == 1)
+        *to = last;
+    else if (count > 1)
+        own.for_candidates([&](uint64_t word) { *to++ = word; });
+}
+
+tiling tiling_of(const oar_call *call, const oar_detect_plan &plan) {
+    const oar_field &scores = plan.levels[0].scores;
+    const bool softmax = plan.activation == OAR_ACTIVATION_SOFTMAX;
+    tiling cut = {};
+    cut.along = softmax || llabs(scores.channel) < llabs(scores.column);
+    // Sixteen lanes are the narrowest warp.
+    while (cut.slice_bits < 4 && (softmax || plan.classes > batch << cut.slice_bits))
+        cut.slice_bits++;
+    if (!cut.along && cut.slice_bits == 4)
+        cut.slice_bits--; // so that a warp reads whole lines
+    // Larger tiles spread a block's fixed costs, once there are enough of them.
+    const int64_t wanted = int64_t(plan.has_objectness ? 1 : 8) * limits(call).processors;
+    cut.cells = threads >> cut.slice_bits;
+    while (cut.cells < threads && plan.images * plan.cells >= 2 * cut.cells * wanted)
+        cut.cells *= 2;
+    for (int i = 0; i < plan.level_count; i++) {
+        const int64_t cells = int64_t(plan.anchors) * plan.levels[i].rows * plan.levels[i].columns;
+        cut.first[i + 1] = cut.first[i] + int32_t(oar_ceil_div(cells, cut.cells));
+    }
+    return cut;
+}
+
+} // namespace
+
+oar_status scan(const oar_call *call, const oar_detect_plan &plan, const candidate_lists &lists) {
+    const tiling cut = tiling_of(call, plan);
+    OAR_TRY(fill_bytes(call, lists.tallies, 0, plan.images * sizeof *lists.tallies));
+    return launch(call, scan_tiles, {plan.images * cut.first[plan.level_count], threads}, plan, cut,
+                  lists);
+}
+
+} // namespace gpu::detect

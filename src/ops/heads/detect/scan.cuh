@@ -1,0 +1,23 @@
+// The GPU's first step: every image's candidates, and the boxes of their cells.
+#pragma once
+
+#include "gpu/kernel.cuh"
+#include "ops/heads/detect/plan.h"
+#include "engines/suppress/gpu/clash.cuh"
+
+namespace gpu::detect {
+
+// The scan counts what it finds, and leaves the rest zero for the next step.
+struct image_tally {
+    uint32_t found, finalists, finished;
+};
+
+struct candidate_lists {
+    image_tally *tallies;   // [images]
+    uint64_t *words;        // [images, most_candidates], in no order
+    nms::box<float> *boxes; // [images, cells], written for the cells that have a candidate
+};
+
+oar_status scan(const oar_call *call, const oar_detect_plan &plan, const candidate_lists &lists);
+
+} // namespace gpu::detect

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/kernel.h"
+
+typedef struct oar_yolo_box_head_args {
+    oar_arg x, anchors, class_num, out;
+} oar_yolo_box_head_args;
+
+// In a dense head each anchor of each image is one period of elements. Its width and height
+// channels, which take exp, lie at [sizes_begin, sizes_end); all others take the sigmoid.
+typedef struct oar_yolo_period {
+    int64_t length, sizes_begin, sizes_end;
+} oar_yolo_period;
+
+static inline oar_yolo_period oar_yolo_period_of(const oar_yolo_box_head_args *args) {
+    const int64_t plane = oar_tensor_extent(args->x.tensor, 2, 4);
+    const oar_yolo_period period = {(5 + args->class_num.integer) * plane, 2 * plane, 4 * plane};
+    return period;
+}

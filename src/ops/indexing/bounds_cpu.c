@@ -1,9 +1,0 @@
-#include "bounds_simd.h"
-
-enum { GRAIN = 65536 };
-
-oar_status oar_cpu_check_indices(const oar_call *call, const oar_index_list *list) {
-    oar_index_scan scan = {list, false};
-    oar_parallel_for(call, list->count, GRAIN, OAR_SIMD_SELECT(call, oar_scan_indices), &scan);
-    return atomic_load(&scan.failed) ? oar_check_each_index(call, list) : OAR_OK;
-}

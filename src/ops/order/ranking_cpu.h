@@ -1,6 +1,0 @@
-#pragma once
-
-#include "ops/order/ranking.h"
-
-// The CPU kernel of the ordering operators. `x` may have any strides.
-oar_status oar_ranking_run(const oar_call *call, const oar_ranking *ranking);

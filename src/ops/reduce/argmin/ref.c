@@ -1,0 +1,3 @@
+#include "engines/reduce/extreme.h"
+
+oar_status oar_argmin_ref(const oar_call *call) { return oar_extreme_ref(call, true); }

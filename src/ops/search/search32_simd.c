@@ -1,3 +1,0 @@
-// The search for tables whose elements have at most 4 bytes.
-#define KEY_BITS 32
-#include "search_tmpl.h"
