@@ -106,13 +106,14 @@ static void vary_cpu(checker *k, int run, oar_context *context) {
 }
 
 static bool check_case(checker *k, const oar_context *device, tally *cases) {
-    const oar_arg *first = &k->c.args[0];
+    const oar_arg *key = &k->c.args[oar_op_key(k->c.op)];
     if (!oar_reference_run(&k->c)) {
         report(k, k->c.error);
         return false;
     }
-    if (oar_arg_tensor_count(first) > 0 && first->tensor->dtype != k->id.dtype) {
-        report(k, "the case's first input has another dtype");
+    const bool promoted = k->c.op->params[key - k->c.args].flags & OAR_PARAM_PROMOTED;
+    if (!promoted && oar_arg_tensor_count(key) > 0 && key->tensor->dtype != k->id.dtype) {
+        report(k, "the case's key has another dtype");
         return false;
     }
     bool on_cpu = device->place.kind == 0, passed = true;
@@ -146,7 +147,7 @@ static void check_dtype(checker *k, const oar_context *device, const oar_op *op,
 }
 
 static void check_op(checker *k, const oar_context *device, const oar_op *op, tally *ops) {
-    uint32_t dtypes = op->params[0].dtypes;
+    uint32_t dtypes = oar_op_dtypes(op);
     if (k->options->dtype)
         dtypes &= OAR_DTYPE(k->options->dtype);
     if (!dtypes || !oar_reference_cases(op)) {

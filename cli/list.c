@@ -1,4 +1,5 @@
 // `oarlock devices` and `oarlock kernels`.
+#include "check/draw.h"
 #include "cli.h"
 
 #include <stdio.h>
@@ -74,7 +75,7 @@ static void print_op(const oar_op *op) {
         printf("  %-8s %s from %s, priority %d; dtypes:", kernel.device_kind, kernel.name,
                kernel.plugin, kernel.priority);
         print_dtypes(kernel.dtypes &
-                     (op->params[0].dtypes ? op->params[0].dtypes : OAR_DTYPES_ALL));
+                     oar_op_dtypes(op));
         print_strided(op, kernel.strided);
         putchar('\n');
     }

@@ -7,8 +7,18 @@ target_include_directories(oarlock_plugin INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 # The GPU kit's sources are listed here, as a prefix may still hold those of an earlier version.
 file(GLOB_RECURSE kit_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/*.cu)
+file(GLOB_RECURSE descriptors CONFIGURE_DEPENDS src/ops/operators.def)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${descriptors})
+foreach(file IN LISTS descriptors)
+  file(READ ${file} text)
+  string(REGEX MATCHALL "\nOAR_[A-Z_]+\\([ \n]*[a-z0-9_]+" names "${text}")
+  list(TRANSFORM names REPLACE ".*[( \n]" "")
+  list(APPEND operators ${names})
+endforeach()
+list(REMOVE_DUPLICATES operators)
 set_target_properties(oarlock_plugin PROPERTIES
-  EXPORT_NAME plugin EXPORT_PROPERTIES OARLOCK_KIT_SOURCES
+  EXPORT_NAME plugin EXPORT_PROPERTIES "OARLOCK_KIT_SOURCES;OARLOCK_OPERATORS"
+  OARLOCK_OPERATORS "${operators}"
   OARLOCK_KIT_DIR ${PROJECT_SOURCE_DIR}/src OARLOCK_KIT_SOURCES "${kit_sources}")
 
 # For all C in this tree.
@@ -35,7 +45,7 @@ list(FILTER sources EXCLUDE REGEX "^src/check/|^src/core/location\\.c$")
 set(simd_sources ${sources})
 set(OARLOCK_CHECK_SOURCES ${sources})
 list(FILTER simd_sources INCLUDE REGEX "[/_]simd\\.c$")
-list(FILTER OARLOCK_CHECK_SOURCES INCLUDE REGEX "[/_](ref|cases)\\.c$")
+list(FILTER OARLOCK_CHECK_SOURCES INCLUDE REGEX "[/_](ref|cases|check)\\.c$")
 list(REMOVE_ITEM sources ${simd_sources} ${OARLOCK_CHECK_SOURCES})
 list(TRANSFORM OARLOCK_CHECK_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/)
 
@@ -58,7 +68,7 @@ set_source_files_properties(src/core/error.c PROPERTIES
 set(objects $<TARGET_OBJECTS:oarlock_objects>)
 
 # Without this gcc vectorises no loop that chooses between floats.
-set_source_files_properties(src/ops/elementwise/cast/simd.c PROPERTIES
+set_source_files_properties(src/engines/map/cpu/convert_simd.c PROPERTIES
   COMPILE_OPTIONS -fno-trapping-math)
 
 macro(add_instruction_set isa vector_bytes)

@@ -3,20 +3,20 @@
 
 #include "cpu/device.h"
 
-#define OAR_OPERATOR(name)                                                                         \
+#define OAR_OPERATOR(name, ...)                                                                         \
     extern const oar_op oar_##name##_op;                                                           \
     extern const oar_kernel oar_##name##_cpu_kernels[];
 #include "ops/operators.def"
 #undef OAR_OPERATOR
 
 static const oar_op *const ops[] = {
-#define OAR_OPERATOR(name) &oar_##name##_op,
+#define OAR_OPERATOR(name, ...) &oar_##name##_op,
 #include "ops/operators.def"
 #undef OAR_OPERATOR
     NULL};
 
 static const oar_kernel *const kernels[] = {
-#define OAR_OPERATOR(name) oar_##name##_cpu_kernels,
+#define OAR_OPERATOR(name, ...) oar_##name##_cpu_kernels,
 #include "ops/operators.def"
 #undef OAR_OPERATOR
     NULL};
@@ -30,6 +30,7 @@ const oar_plugin *oar_builtin_plugin(void) {
         .kernels = kernels,
         .kernel_size = sizeof(oar_kernel),
         .ops = ops,
+        .op_size = sizeof(oar_op),
     };
     return &plugin;
 }

@@ -1,8 +1,9 @@
 // Operator descriptors and the generic calls that they drive.
 //
 // Every call treats its outputs alike. One that the caller has filled in must have the dtype and
-// shape that oar_op_infer gives, may have any strides, and may overlap no other argument. One left
-// zeroed is created; free it with oar_tensor_free. A refused call writes to no output.
+// shape that oar_op_infer gives, may have any strides, and may overlap no other argument, except
+// that it may be an input which has OAR_PARAM_IN_PLACE. One left zeroed is created; free it with
+// oar_tensor_free. A refused call writes to no output.
 #ifndef OARLOCK_OPERATOR_H
 #define OARLOCK_OPERATOR_H
 
@@ -101,21 +102,30 @@ enum oar_param_flags {
     // call converts it to one of `dtypes`.
     OAR_PARAM_WIDENED = 32,
     // As OAR_PARAM_WIDENED, and all inputs with this flag are converted to one common dtype.
-    OAR_PARAM_PROMOTED = 64
+    OAR_PARAM_PROMOTED = 64,
+    OAR_PARAM_IN_PLACE = 1 << 16, // an input that an output may be: the same view of the same memory
+    OAR_PARAM_KEY = 1 << 17,      // the input whose dtype selects the kernel, if not the first
+
+    // The shape rules. With them every output has the key's dtype, or the one in its own `dtypes`.
+    OAR_PARAM_SHAPES = 1 << 18,      // outputs have this input's shape; several inputs broadcast
+    OAR_PARAM_REDUCED_AXES = 1 << 19, // the axes that outputs lack: all if it is absent or empty
+    OAR_PARAM_KEEPDIM = 1 << 20,      // a bool that keeps those axes, with an extent of 1
+    OAR_PARAM_RESULT_DTYPE = 1 << 21  // a dtype that the outputs have instead, if it is given
 };
 
 typedef struct oar_param {
     const char *name;
     oar_arg_kind kind;
     uint32_t flags;
-    uint32_t dtypes; // of an input: those it accepts
+    uint32_t dtypes; // of an input: those that its kernels take
     oar_arg preset;
     // Of an output of data-dependent length: the output whose sum is the number of rows in use.
     const char *counted_by;
 } oar_param;
 
-// Parameters are in Python's order, the outputs last. The first is an input, and its dtype (that of
-// its first tensor, in a list) selects the kernel.
+// Parameters are in Python's order, the outputs last. The first is an input. The key is the dtype
+// (that of the first tensor, in a list) of the input with OAR_PARAM_KEY, or else of the first.
+// This struct grows only at the end, and a plug-in states its size in oar_plugin.op_size.
 typedef struct oar_op {
     const char *name;
     const char *doc;
@@ -123,8 +133,10 @@ typedef struct oar_op {
     int32_t param_count;
     int32_t output_count;
     // Checks what the parameters' kinds and dtypes do not, reading no tensor's data, and calls
-    // oar_tensor_set_shape on each of `outputs`.
+    // oar_tensor_set_shape on each of `outputs` that the shape rules have not described, or not
+    // rightly. It may be NULL where the rules say all.
     oar_status (*infer)(const oar_arg *args, oar_tensor *outputs);
+    const void *data; // for a kernel that serves several operators
 } oar_op;
 
 OAR_API int32_t oar_op_count(void);

@@ -31,6 +31,7 @@ typedef struct oar_call {
     oar_isa isa;     // on the CPU: the best that may be used
     // Bit i: the call made output i, so a kernel that fails spoils nothing by having written to it.
     uint32_t created;
+    oar_dtype dtype; // the key: for OAR_PARAM_PROMOTED inputs, their common dtype
 } oar_call;
 
 typedef void (*oar_range_fn)(void *job, int64_t begin, int64_t end, int32_t worker);
@@ -57,17 +58,26 @@ typedef oar_status (*oar_kernel_fn)(const oar_call *call);
 
 #define OAR_STRIDED_ALL UINT32_MAX
 
+enum oar_kernel_flags {
+    // It takes inputs in the dtypes that they came in, and with any strides. For any other kernel
+    // the host converts OAR_PARAM_WIDENED and OAR_PARAM_PROMOTED inputs.
+    OAR_KERNEL_CONVERTS = 1,
+    // An output may be an OAR_PARAM_IN_PLACE input. Any other kernel then writes to a copy.
+    OAR_KERNEL_IN_PLACE = 2
+};
+
 // The key is (operator, device kind, dense or strided, dtype). Of the kernels that match a call the
 // highest priority wins; two with one key and one priority are a duplicate.
 typedef struct oar_kernel {
     const char *op;
     const char *name; // for listings and messages
     oar_kernel_fn run;
-    uint32_t dtypes;  // of the operator's first input
+    uint32_t dtypes;  // of the operator's key
     uint32_t strided; // bit i: parameter i may have any strides; the host makes the others dense
     int32_t priority; // oarlock's own kernels have 0
     // Optional: false passes a call on to the next kernel, or to the CPU. Reads no tensor's data.
     bool (*accepts)(int32_t index, const oar_arg *args);
+    uint32_t flags;
 } oar_kernel;
 
 typedef enum oar_copy_direction {
@@ -142,6 +152,7 @@ typedef struct oar_plugin {
     oar_status (*start)(void);
     // Optional: a NULL-terminated list of operators that the plug-in defines.
     const oar_op *const *ops;
+    size_t op_size; // sizeof(oar_op); with 0, its fields after `infer` are not read
 } oar_plugin;
 
 // The one export. It should do no more than keep `host` and return a constant.

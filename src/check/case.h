@@ -16,7 +16,7 @@ typedef struct oar_workload {
 } oar_workload;
 
 typedef struct oar_cases {
-    // Sets the arguments of one random call whose first input has `dtype`. It may put bad indices
+    // Sets the arguments of one random call whose key has `dtype`. It may put bad indices
     // or counts in a tensor: where the reference fails, the kernel must fail with the same status
     // and leave the outputs untouched.
     void (*draw)(oar_case *c, oar_dtype dtype);
@@ -24,6 +24,7 @@ typedef struct oar_cases {
     // With `ulps` 0 they agree bit for bit, as all other outputs do.
     double ulps, floor;
     const oar_workload *workloads; // for `oarlock bench`; ended by a NULL name
+    bool converts; // the reference takes its inputs in the dtypes that they came in
 } oar_cases;
 
 typedef enum oar_fill {
@@ -55,6 +56,8 @@ void *oar_case_memory(oar_case *c, size_t bytes);
 oar_tensor *oar_case_tensor(oar_case *c, oar_dtype dtype, int rank, const int64_t *shape,
                             oar_fill fill);
 
+// The parameter at `position`, for cases that serve several operators.
+const oar_param *oar_case_param(const oar_case *c, int position);
 // For cases that serve several operators: whether this one has such a parameter.
 bool oar_case_takes(const oar_case *c, const char *name);
 

@@ -37,6 +37,19 @@ void oar_case_free(oar_case *c);
 // Calls the case's operator by name.
 oar_status oar_case_call(const oar_case *c, const oar_context *context, const oar_arg *args);
 
+// The position of the input whose dtype selects the kernel.
+static inline int32_t oar_op_key(const oar_op *op) {
+    int32_t key = op->param_count - 1;
+    while (key > 0 && !(op->params[key].flags & OAR_PARAM_KEY))
+        key--;
+    return key;
+}
+
+static inline uint32_t oar_op_dtypes(const oar_op *op) {
+    const uint32_t dtypes = op->params[oar_op_key(op)].dtypes;
+    return dtypes ? dtypes : OAR_DTYPES_ALL;
+}
+
 // How many tensors an input argument holds; 0 for every other kind.
 static inline int32_t oar_arg_tensor_count(const oar_arg *arg) {
     return arg->kind == OAR_ARG_TENSORS ? arg->count : arg->kind == OAR_ARG_TENSOR;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define OAR_OPERATOR(name)                                                                         \
+#define OAR_OPERATOR(name, ...)                                                                         \
     oar_status oar_##name##_ref(const oar_call *call);                                             \
     extern const oar_cases oar_##name##_cases;
 #include "ops/operators.def"
@@ -16,7 +16,7 @@ static const struct {
     oar_kernel_fn run;
     const oar_cases *cases;
 } references[] = {
-#define OAR_OPERATOR(name) {#name, oar_##name##_ref, &oar_##name##_cases},
+#define OAR_OPERATOR(name, ...) {#name, oar_##name##_ref, &oar_##name##_cases},
 #include "ops/operators.def"
 #undef OAR_OPERATOR
 };
@@ -79,7 +79,8 @@ static const oar_plugin *entry(const oar_host *given) {
         kernels[i] = (oar_kernel){.op = references[i].op,
                                   .name = "reference",
                                   .run = references[i].run,
-                                  .dtypes = OAR_DTYPES_ALL};
+                                  .dtypes = OAR_DTYPES_ALL,
+                                  .flags = references[i].cases->converts ? OAR_KERNEL_CONVERTS : 0};
     return &plugin;
 }
 

@@ -11,15 +11,23 @@
 
 static int first_output(const oar_op *op) { return op->param_count - op->output_count; }
 
-// Replaces the tensors of `arg` by dense ones on the place of `where`, unless they are such
-// already.
+// Bit i: the kernel cannot take parameter i where it lies.
+static uint32_t params_to_stage(const oar_request *request, const oar_choice *choice) {
+    const oar_kernel *row = &choice->kernel->row;
+    return choice->fallback ? UINT32_MAX
+                            : (request->strided & ~row->strided) |
+                                  (row->flags & OAR_KERNEL_IN_PLACE ? 0 : request->in_place);
+}
+
+// Replaces the tensors of `arg` by dense ones on the place of `where`. Inputs that are such already
+// stay.
 static oar_status stage(oar_frame *device, oar_frame *host, oar_frame *where, oar_arg *arg) {
     oar_tensor *staged = oar_workspace(&host->call, (size_t)arg->count * sizeof *staged);
     if (!staged)
         return OAR_NO_MEMORY;
     for (int32_t i = 0; i < arg->count; i++) {
         const oar_tensor *given = &arg->tensor[i];
-        if (where == device && oar_tensor_is_dense(given)) {
+        if (where == device && arg->kind != OAR_ARG_OUTPUT && oar_tensor_is_dense(given)) {
             staged[i] = *given;
             continue;
         }
@@ -35,8 +43,7 @@ static oar_status run_staged(const oar_request *request, const oar_choice *choic
                              oar_frame *device, oar_frame *host) {
     const oar_op *op = request->op;
     oar_frame *where = choice->fallback ? host : device;
-    const uint32_t to_stage =
-        choice->fallback ? UINT32_MAX : request->strided & ~choice->kernel->row.strided;
+    const uint32_t to_stage = params_to_stage(request, choice);
     // A kernel that runs later may yet refuse its data; the outputs must then come back as they
     // were.
     const bool may_refuse_later = where->kind->device.synchronize;
@@ -50,6 +57,7 @@ static oar_status run_staged(const oar_request *request, const oar_choice *choic
             OAR_TRY(oar_transfer(device, request->args[i].output, args[i].output));
     }
     where->call.args = args;
+    where->call.dtype = request->dtype;
     const oar_status status = oar_frame_launch(where, choice->kernel->row.run);
     where->call.args = request->args;
     OAR_TRY(status);
@@ -107,10 +115,11 @@ static void settle_outputs(const oar_request *request, const oar_frame *frame, c
 }
 
 static oar_status launch(const oar_request *request, const oar_choice *choice, oar_frame *frame) {
-    frame->call.op = request->op;
+    frame->call.op = request->entry->given;
+    frame->call.dtype = request->dtype;
     frame->call.args = request->args;
     frame->call.created = request->to_create;
-    if (choice->fallback || (request->strided & ~choice->kernel->row.strided))
+    if (params_to_stage(request, choice))
         return run_with_copies(request, choice, frame);
     return oar_frame_launch(frame, choice->kernel->row.run);
 }
@@ -152,7 +161,9 @@ static oar_status run(oar_request *request, const oar_choice *choice, oar_frame 
         OAR_TRY(create_outputs(request, frame));
     if (!request->has_work)
         return OAR_OK;
-    if (request->conversions)
+    if (request->conversions && (choice->kernel->row.flags & OAR_KERNEL_CONVERTS))
+        oar_conversions_undo(request);
+    else if (request->conversions)
         OAR_TRY(convert_inputs(request, frame));
     return launch(request, choice, frame);
 }

@@ -19,19 +19,43 @@ static uint32_t dtypes_in(const oar_arg *arg) {
     return dtypes;
 }
 
-// A dtype that the kernels do not take counts as float32.
-static uint32_t dtypes_to_promote(const oar_request *request) {
-    uint32_t all = 0;
+static bool holds_integer(oar_dtype dtype, int64_t value) {
+    const int bits = 8 * oar_dtype_size(dtype);
+    if (dtype == OAR_U8 || dtype == OAR_U16 || dtype == OAR_U32 || dtype == OAR_U64)
+        return value >= 0 && (bits == 64 || value >> bits == 0);
+    return dtype >= OAR_I64 || value >> (bits - 1) == value >> 63;
+}
+
+// A tensor whose dtype the kernels do not take counts as float32. A number counts only if no tensor
+// is of its class or a higher one.
+oar_status oar_promote_inputs(const oar_request *request, oar_dtype *common) {
+    const oar_param *params = request->op->params;
+    uint32_t dtypes = 0, integers = 0;
+    bool has_float = false;
     for (int i = 0; i < request->op->param_count; i++) {
-        const oar_param *param = &request->op->params[i];
-        const uint32_t own = param->flags & OAR_PARAM_PROMOTED ? dtypes_in(&request->args[i]) : 0;
-        all |= (own & param->dtypes) | (own & ~param->dtypes ? OAR_DTYPE(OAR_F32) : 0);
+        if (!(params[i].flags & OAR_PARAM_PROMOTED))
+            continue;
+        const uint32_t own = dtypes_in(&request->args[i]);
+        dtypes |= (own & params[i].dtypes) | (own & ~params[i].dtypes ? OAR_DTYPE(OAR_F32) : 0);
+        integers |= (uint32_t)(request->args[i].kind == OAR_ARG_INT) << i;
+        has_float |= request->args[i].kind == OAR_ARG_FLOAT;
     }
-    return all;
+    if (has_float && dtypes < OAR_DTYPE(OAR_F16))
+        dtypes = OAR_DTYPE(OAR_F32);
+    if (integers && dtypes < OAR_DTYPE(OAR_I8))
+        dtypes = OAR_DTYPE(OAR_I64);
+    *common = oar_dtype_promoted(dtypes);
+    for (; integers; integers &= integers - 1) {
+        const int i = __builtin_ctz(integers);
+        if (!holds_integer(*common, request->args[i].integer))
+            return oar_fail(OAR_BAD_VALUE, "%s is %lld, which %s cannot hold", params[i].name,
+                            (long long)request->args[i].integer, oar_dtype_name(*common));
+    }
+    return OAR_OK;
 }
 
 // OAR_DTYPE_NONE if the argument stays as it is.
-static oar_dtype target_of(const oar_request *request, int position) {
+static oar_dtype target_of(const oar_request *request, int position, oar_dtype common) {
     const oar_param *param = &request->op->params[position];
     if (!(param->flags & (OAR_PARAM_WIDENED | OAR_PARAM_PROMOTED)))
         return OAR_DTYPE_NONE;
@@ -39,7 +63,7 @@ static oar_dtype target_of(const oar_request *request, int position) {
     if (!own)
         return OAR_DTYPE_NONE;
     const oar_dtype target = param->flags & OAR_PARAM_PROMOTED
-                                 ? oar_dtype_promoted(dtypes_to_promote(request))
+                                 ? common
                                  : oar_dtype_holding(own, param->dtypes);
     return own == OAR_DTYPE(target) ? OAR_DTYPE_NONE : target;
 }
@@ -77,12 +101,12 @@ static oar_conversions *create_record(const oar_context *context, size_t views) 
     return record;
 }
 
-oar_status oar_conversions_plan(oar_request *request, const oar_context *context) {
+oar_status oar_conversions_plan(oar_request *request, const oar_context *context, oar_dtype common) {
     oar_dtype targets[OAR_MAX_PARAMS];
     size_t count = 0;
     const int inputs = request->op->param_count - request->op->output_count;
     for (int i = 0; i < inputs; i++) {
-        targets[i] = target_of(request, i);
+        targets[i] = target_of(request, i, common);
         count += targets[i] ? (size_t)request->args[i].count : 0;
     }
     request->conversions = create_record(context, count);
@@ -103,6 +127,12 @@ oar_status oar_conversions_plan(oar_request *request, const oar_context *context
         }
     }
     return OAR_OK;
+}
+
+void oar_conversions_undo(oar_request *request) {
+    for (int i = 0; i < request->op->param_count; i++)
+        if (request->conversions->given[i])
+            request->args[i].tensor = request->conversions->given[i];
 }
 
 void oar_conversions_free(oar_conversions *conversions) {

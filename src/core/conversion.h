@@ -13,8 +13,14 @@ typedef struct oar_conversions {
 // The dtypes that a caller may give, which `param->dtypes` does not list if the call converts them.
 uint32_t oar_param_accepts(const oar_param *param);
 
+// The common dtype of the OAR_PARAM_PROMOTED inputs. Refuses an integer among them that it cannot
+// hold.
+oar_status oar_promote_inputs(const oar_request *request, oar_dtype *common);
+
 // Points the request's arguments at views that have the kernel's dtypes and no data yet.
-oar_status oar_conversions_plan(oar_request *request, const oar_context *context);
+oar_status oar_conversions_plan(oar_request *request, const oar_context *context, oar_dtype common);
+// Puts the arguments back as they came, for a kernel that converts them itself.
+void oar_conversions_undo(oar_request *request);
 void oar_conversions_free(oar_conversions *conversions);
 
 // The same view with one element along each broadcast axis.

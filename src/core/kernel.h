@@ -1,7 +1,7 @@
 // What kernels on every device share.
 //
-// An operator's args.h names its arguments in a struct of oar_arg members, one per parameter and in
-// their order, through which a kernel reads `call->args`.
+// A family's args.h names each operator's arguments in a struct of oar_arg members, one per
+// parameter and in their order, through which a kernel reads `call->args`.
 #pragma once
 
 #include <oarlock/plugin.h>
@@ -25,6 +25,15 @@
 // For an axis that shape inference has accepted.
 static inline int oar_wrap_axis(int64_t axis, int rank) {
     return (int)(axis < 0 ? axis + rank : axis);
+}
+
+// Bit i says whether an argument with OAR_PARAM_REDUCED_AXES names axis i.
+static inline uint32_t oar_reduced_axes(const oar_arg *axes, int rank) {
+    const uint32_t all = (1U << rank) - 1;
+    uint32_t named = axes->kind == OAR_ARG_INT && rank ? 1U << oar_wrap_axis(axes->integer, rank) : 0;
+    for (int32_t i = 0; axes->kind == OAR_ARG_INTS && rank && i < axes->count; i++)
+        named |= 1U << oar_wrap_axis(axes->integers[i], rank);
+    return named ? named : all;
 }
 
 static inline void oar_parallel_for(const oar_call *call, int64_t count, int64_t grain,

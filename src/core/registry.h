@@ -23,7 +23,11 @@ typedef struct oar_kernel_entry {
 } oar_kernel_entry;
 
 typedef struct oar_op_entry {
-    const oar_op *op;
+    const oar_op *given;  // as its plug-in has it
+    const oar_op *op;     // the same, or `widened` if that is shorter than today's
+    oar_op widened;
+    uint32_t param_flags; // of all its parameters together
+    int key;              // the position of the input whose dtype selects the kernel
     const char *plugin;
     oar_kernel_entry *_Atomic kernels[OAR_MAX_KINDS];
     _Atomic int64_t fallbacks;

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/loader.h"
 #include "core/place.h"
+#include "core/shape_rules.h"
 #include "core/view.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -76,7 +77,9 @@ ALWAYS_INLINE oar_status take_argument(const oar_param *param, const oar_arg *gi
 typedef struct survey {
     oar_request *request;
     oar_purpose purpose;
+    int first; // the first input that has a tensor
     bool handles;
+    bool has_number;   // among the OAR_PARAM_PROMOTED inputs
     bool converts;     // some input must change its dtype
     uint32_t promoted; // the dtypes of the OAR_PARAM_PROMOTED inputs so far
     int output_count;  // of those that the caller filled in
@@ -87,10 +90,10 @@ typedef struct survey {
 static __attribute__((cold, noinline)) oar_status refuse_place(const survey *s, const char *name,
                                                                oar_place place) {
     const bool first_is_there =
-        oar_place_equal(s->request->args[0].tensor->place, s->request->place);
+        oar_place_equal(s->request->args[s->first].tensor->place, s->request->place);
     return oar_fail(OAR_BAD_VALUE, "%s is on %s but %s is on %s", name,
                     oar_place_format(place).text,
-                    first_is_there ? s->request->op->params[0].name : "the context",
+                    first_is_there ? s->request->op->params[s->first].name : "the context",
                     oar_place_format(s->request->place).text);
 }
 
@@ -98,6 +101,23 @@ static __attribute__((cold, noinline)) oar_status refuse_dtype(const char *name,
                                                                uint32_t accepted) {
     return oar_fail(OAR_BAD_TYPE, "%s has dtype %s; it may have %s", name, oar_dtype_name(dtype),
                     oar_format_dtypes(accepted).text);
+}
+
+static __attribute__((noinline)) oar_status allow_overlap(oar_request *request,
+                                                          const oar_param *param, const char *name,
+                                                          const oar_tensor *tensor, int position) {
+    const oar_tensor *output = request->args[position].output;
+    const bool may_be_output = param->flags & OAR_PARAM_IN_PLACE;
+    bool same = may_be_output && tensor->dtype == output->dtype && oar_same_shape(tensor, output) &&
+                oar_tensor_data(tensor) == oar_tensor_data(output);
+    for (int axis = 0; same && axis < tensor->rank; axis++)
+        same = tensor->shape[axis] == 1 || tensor->strides[axis] == output->strides[axis];
+    if (!same)
+        return oar_fail(OAR_BAD_VALUE, "%s overlaps %s in memory%s",
+                        request->op->params[position].name, name,
+                        may_be_output ? ", and is not the same view of it" : "");
+    request->in_place |= 1U << position;
+    return OAR_OK;
 }
 
 ALWAYS_INLINE oar_status check_tensor(survey *s, int position, const char *name,
@@ -124,8 +144,7 @@ ALWAYS_INLINE oar_status check_tensor(survey *s, int position, const char *name,
     for (int i = 0; i < s->output_count; i++)
         if (oar_views_overlap(tensor, span, request->args[s->output_params[i]].output,
                               &s->output_spans[i], s->handles))
-            return oar_fail(OAR_BAD_VALUE, "%s overlaps %s in memory",
-                            request->op->params[s->output_params[i]].name, name);
+            OAR_TRY(allow_overlap(request, param, name, tensor, s->output_params[i]));
     return OAR_OK;
 }
 
@@ -163,14 +182,16 @@ static __attribute__((cold, noinline)) oar_status refuse_item(survey *s, int pos
 static oar_status check_input(survey *s, int position) {
     const oar_arg *arg = &s->request->args[position];
     const char *name = s->request->op->params[position].name;
-    const bool widened = s->request->op->params[position].flags & OAR_PARAM_WIDENED;
+    const uint32_t flags = s->request->op->params[position].flags;
     oar_span span;
     if (arg->kind == OAR_ARG_TENSOR)
         return check_tensor(s, position, name, arg->tensor, &span);
+    s->has_number |=
+        (flags & OAR_PARAM_PROMOTED) && (arg->kind == OAR_ARG_INT || arg->kind == OAR_ARG_FLOAT);
     for (int item = 0; arg->kind == OAR_ARG_TENSORS && item < arg->count; item++) {
         if (check_tensor(s, position, name, &arg->tensor[item], &span) != OAR_OK)
             return refuse_item(s, position, item);
-        s->converts |= widened && arg->tensor[item].dtype != arg->tensor[0].dtype;
+        s->converts |= (flags & OAR_PARAM_WIDENED) && arg->tensor[item].dtype != arg->tensor[0].dtype;
     }
     return OAR_OK;
 }
@@ -193,7 +214,10 @@ static oar_status infer_outputs(oar_request *request) {
         inferred->place = request->place;
         inferred->dtype = OAR_DTYPE_NONE;
     }
-    OAR_TRY(op->infer(request->args, request->inferred));
+    if (request->entry->param_flags & OAR_PARAM_SHAPES)
+        OAR_TRY(oar_apply_shape_rules(request));
+    if (op->infer)
+        OAR_TRY(op->infer(request->args, request->inferred));
     for (int i = 0; i < op->output_count; i++) {
         const oar_tensor *inferred = &request->inferred[i];
         const oar_tensor *given = request->args[first + i].output;
@@ -209,30 +233,53 @@ static oar_status infer_outputs(oar_request *request) {
     return OAR_OK;
 }
 
+static oar_status find_first_tensor(const oar_request *request, int *first) {
+    const oar_op *op = request->op;
+    const int key = request->entry->key;
+    if (request->args[key].kind == OAR_ARG_TENSORS && request->args[key].count == 0)
+        return oar_fail(OAR_BAD_VALUE, "%s is empty; it needs a tensor", op->params[key].name);
+    for (*first = 0; *first < op->param_count - op->output_count; ++*first)
+        if (oar_arg_holds_tensors(&request->args[*first]) && request->args[*first].count > 0)
+            return OAR_OK;
+    return oar_fail(OAR_BAD_TYPE, "%s is a number, and no other input is a tensor",
+                    op->params[0].name);
+}
+
+static oar_status settle_dtypes(const survey *s, const oar_context *context) {
+    oar_request *request = s->request;
+    oar_dtype common = OAR_DTYPE_NONE;
+    if (s->converts || s->has_number || (s->promoted & (s->promoted - 1))) {
+        OAR_TRY(oar_promote_inputs(request, &common));
+        if (s->converts || (s->promoted & ~OAR_DTYPE(common)))
+            OAR_TRY(oar_conversions_plan(request, context, common));
+    }
+    const oar_arg *key = &request->args[request->entry->key];
+    request->dtype = oar_arg_holds_tensors(key) ? key->tensor->dtype : common;
+    return OAR_OK;
+}
+
 oar_status oar_request_check(oar_request *request, const oar_op *op, const oar_context *context,
                              const oar_arg *args, oar_purpose purpose) {
     oar_start();
-    request->op = op;
     request->entry = oar_registry_entry(op);
     if (!request->entry)
         return oar_fail(OAR_NOT_FOUND, "the operator is not registered");
+    request->op = op = request->entry->op;
     if (!args)
         return oar_fail(OAR_BAD_TYPE, "the arguments are NULL");
     const int inputs = op->param_count - op->output_count;
     OAR_TRY(take_argument(&op->params[0], &args[0], &request->args[0]));
     for (int i = 1; i < inputs; i++)
         OAR_TRY(take_argument(&op->params[i], &args[i], &request->args[i]));
-    if (request->args[0].count == 0)
-        return oar_fail(OAR_BAD_VALUE, "%s is empty; it needs a tensor", op->params[0].name);
-
-    request->place = context ? context->place : request->args[0].tensor->place;
-    request->conversions = NULL;
-    request->strided = request->to_create = 0;
-    request->has_work = false;
     survey s;
+    OAR_TRY(find_first_tensor(request, &s.first));
+    request->place = context ? context->place : request->args[s.first].tensor->place;
+    request->conversions = NULL;
+    request->strided = request->in_place = request->to_create = 0;
+    request->has_work = false;
     s.request = request;
     s.purpose = purpose;
-    s.handles = s.converts = false;
+    s.handles = s.has_number = s.converts = false;
     s.promoted = 0;
     s.output_count = 0;
     if (purpose != OAR_TO_INFER) {
@@ -244,9 +291,7 @@ oar_status oar_request_check(oar_request *request, const oar_op *op, const oar_c
         OAR_TRY(check_output(&s, i, &args[i]));
     for (int i = 0; i < inputs; i++)
         OAR_TRY(check_input(&s, i));
-    if (s.converts || (s.promoted & (s.promoted - 1)))
-        OAR_TRY(oar_conversions_plan(request, context));
-    request->dtype = request->args[0].tensor->dtype;
+    OAR_TRY(settle_dtypes(&s, context));
     const oar_status status = infer_outputs(request);
     if (status != OAR_OK)
         oar_request_close(request);

@@ -14,8 +14,9 @@ typedef struct oar_request {
     oar_op_entry *entry;
     const oar_kind *kind;
     oar_place place;
-    oar_dtype dtype;                     // of the first input, once it is converted
+    oar_dtype dtype;                     // of the key, once it is converted
     uint32_t strided;                    // bit i: parameter i has a tensor that is not dense
+    uint32_t in_place;  // bit i: parameter i is an output that is also an input
     uint32_t to_create;                  // bit i: output i was left zeroed
     bool has_work;                       // some output has elements
     struct oar_conversions *conversions; // NULL unless an input changes its dtype

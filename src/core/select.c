@@ -83,7 +83,7 @@ static void explain(const oar_request *request, const oar_choice *choice, char *
                     choice->fallback ? oar_registry_kind(OAR_HOST_KIND) : request->kind, why, size);
     oar_append(why, size, ".");
     for (int i = 0; request->conversions && i < request->op->param_count; i++)
-        if (request->conversions->given[i])
+        if (request->conversions->given[i] && !(chosen->flags & OAR_KERNEL_CONVERTS))
             oar_append(why, size, " %s is converted to %s.", request->op->params[i].name,
                        oar_dtype_name(request->args[i].tensor->dtype));
     for (int i = 0; !choice->fallback && i < request->op->param_count; i++)

@@ -93,6 +93,31 @@ oar_status oar_view_check_writable(const char *name, const oar_tensor *tensor) {
     return OAR_OK;
 }
 
+oar_status oar_check_axis(const char *name, int64_t axis, int rank) {
+    if (axis >= -rank && axis < rank)
+        return OAR_OK;
+    return oar_fail(OAR_BAD_VALUE, "%s %" PRId64 " is out of range for a tensor of rank %d", name,
+                    axis, rank);
+}
+
+oar_status oar_check_distinct_axes(const char *name, const oar_arg *axes, int rank,
+                                   bool scalar_has_axis) {
+    const int64_t *list = axes->kind == OAR_ARG_INT ? &axes->integer : axes->integers;
+    const int32_t count = axes->kind == OAR_ARG_INTS ? axes->count : axes->kind == OAR_ARG_INT;
+    const int room = rank > 0 || !scalar_has_axis ? rank : 1;
+    uint32_t seen = 0;
+    for (int32_t i = 0; i < count; i++) {
+        if (list[i] < -room || list[i] >= room)
+            return oar_check_axis(name, list[i], rank);
+        const int axis = (int)(list[i] < 0 ? list[i] + room : list[i]);
+        if (seen >> axis & 1)
+            return oar_fail(OAR_BAD_VALUE, "%s %s names axis %d twice", name,
+                            oar_format_ints(list, count).text, axis);
+        seen |= 1U << axis;
+    }
+    return OAR_OK;
+}
+
 oar_text oar_format_ints(const int64_t *values, int count) {
     oar_text result = {"["};
     for (int i = 0; i < count && i < OAR_MAX_RANK; i++)

@@ -1,8 +1,7 @@
 // Checking and describing tensor views.
 #pragma once
 
-#include <oarlock/status.h>
-#include <oarlock/tensor.h>
+#include <oarlock/operator.h>
 
 // Far above any memory, and low enough that a count times a small factor cannot overflow.
 #define OAR_MAX_ELEMENTS (INT64_C(1) << 48)
@@ -55,6 +54,13 @@ static inline bool oar_same_shape(const oar_tensor *a, const oar_tensor *b) {
         same = a->shape[axis] == b->shape[axis];
     return same;
 }
+
+// `axis` must be in [-rank, rank).
+oar_status oar_check_axis(const char *name, int64_t axis, int rank);
+// So must each of an integer or a list, with none named twice. With `scalar_has_axis` a 0-d tensor
+// passes for one of shape [1].
+oar_status oar_check_distinct_axes(const char *name, const oar_arg *axes, int rank,
+                                   bool scalar_has_axis);
 
 // Text for messages, valid to the end of the expression: oar_format_shape(t).text.
 typedef struct oar_text {

@@ -7,7 +7,11 @@
 #include "core/kernel.h"
 
 // Defines an operator's table of kernels, which the kit registers with no more said.
+#ifdef OAR_GPU_OVERRIDE // a vendor's source, whose table takes the place of the kit's
+#define OAR_GPU_KERNELS(op) extern const oar_kernel oar_##op##_gpu_override[]
+#else
 #define OAR_GPU_KERNELS(op) extern const oar_kernel oar_##op##_gpu_kernels[]
+#endif
 
 namespace gpu {
 

@@ -7,9 +7,11 @@
 //   LANE_SCALAR        float or double
 //   LANE_MASK          the result of a comparison, to combine with & and |
 //   LANE_FUNCTION      what stands before a function
+//   LANE_KIND          FLOAT here, and UNSIGNED in for_unsigned.h
 #include "math/lane.h"
 
 #define LANE_FUNCTION OAR_SHARED
+#define LANE_KIND FLOAT
 #define LANE_MASK int
 #define LANE_REAL LANE_SCALAR
 #define LANE(name) LANE_ONE(name)
@@ -27,6 +29,7 @@
 #undef LANE_ONE
 
 #undef LANE_FUNCTION
+#undef LANE_KIND
 #undef LANE_MASK
 #undef LANE_REAL
 #undef LANE

@@ -30,13 +30,6 @@ oar_status oar_check_dtype_as(const char *name, const oar_tensor *tensor, const 
                     oar_dtype_name(tensor->dtype), other_name, oar_dtype_name(other->dtype));
 }
 
-oar_status oar_check_axis(const char *name, int64_t axis, int rank) {
-    if (axis >= -rank && axis < rank)
-        return OAR_OK;
-    return oar_fail(OAR_BAD_VALUE, "%s %" PRId64 " is out of range for a tensor of rank %d", name,
-                    axis, rank);
-}
-
 oar_status oar_check_range(const char *name, int64_t value, int64_t least, int64_t most) {
     if (value >= least && value <= most)
         return OAR_OK;

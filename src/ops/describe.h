@@ -41,7 +41,5 @@ oar_status oar_check_shape(const char *name, const oar_tensor *tensor, int rank,
                            const int64_t *extents);
 oar_status oar_check_dtype_as(const char *name, const oar_tensor *tensor, const char *other_name,
                               const oar_tensor *other);
-// `axis` must be in [-rank, rank).
-oar_status oar_check_axis(const char *name, int64_t axis, int rank);
 // `value` must be in [least, most].
 oar_status oar_check_range(const char *name, int64_t value, int64_t least, int64_t most);

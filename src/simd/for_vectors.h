@@ -6,6 +6,7 @@
 #include "simd/exp.h"
 
 #define LANE_FUNCTION VEC_INLINE
+#define LANE_KIND FLOAT
 #define LANE_COUNT ((int)(VEC_BYTES / sizeof(LANE_SCALAR)))
 
 #define LANE_SCALAR float
@@ -37,5 +38,6 @@
 #undef LANE_ONE
 
 #undef LANE_FUNCTION
+#undef LANE_KIND
 #undef LANE_COUNT
 #undef LANE_TEMPLATE

@@ -8,7 +8,7 @@ void for_each_case(void (*test)(oar_case *c)) {
         const oar_op *op = oar_op_at(i);
         oar_case picker = {.op = op};
         for (int k = 0; k < COUNT_OF(numbers); k++) {
-            const oar_case_id id = {1, oar_case_dtype(&picker, op->params[0].dtypes), numbers[k],
+            const oar_case_id id = {1, oar_case_dtype(&picker, oar_op_dtypes(op)), numbers[k],
                                     1 << 16};
             oar_case c;
             oar_case_draw(&c, op, oar_reference_cases(op), &id);

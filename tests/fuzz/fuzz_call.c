@@ -112,7 +112,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     const oar_op *op = oar_op_at(chosen->op % oar_op_count());
     const oar_case_id id = {.seed = chosen->seed,
-                            .dtype = dtype_of(op->params[0].dtypes, chosen->dtype),
+                            .dtype = dtype_of(oar_op_dtypes(op), chosen->dtype),
                             .number = OAR_LARGEST_CASE,
                             .max_elements = chosen->size == 255 ? 4096 : 16 + 2 * chosen->size};
     mutant m = {0};

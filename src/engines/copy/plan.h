@@ -1,7 +1,7 @@
 // A strided copy reduced to its essentials, for every device.
 #pragma once
 
-#include "core/kernel.h"
+#include "engines/iterate/iterate.h"
 
 typedef struct oar_copy_axis {
     int64_t extent;
@@ -17,16 +17,6 @@ typedef struct oar_copy_plan {
     int rank;
     oar_copy_axis axes[OAR_MAX_RANK + 1]; // the spare is for oar_copy_split_item
 } oar_copy_plan;
-
-// Of a dtype that the call path has checked.
-static inline int oar_element_bytes(oar_dtype dtype) {
-    const int bytes = oar_dtype_size(dtype);
-    if (bytes < 1)
-        __builtin_unreachable();
-    return bytes;
-}
-
-static inline int64_t oar_abs_i64(int64_t x) { return x < 0 ? -x : x; }
 
 // Walks an axis from its other end, which changes the order of the copy but not its result.
 static inline void oar_copy_turn(oar_copy_plan *plan, oar_copy_axis *axis) {

@@ -10,10 +10,11 @@ typedef struct oar_yolo_box_head_args {
 // channels, which take exp, lie at [sizes_begin, sizes_end); all others take the sigmoid.
 typedef struct oar_yolo_period {
     int64_t length, sizes_begin, sizes_end;
+    oar_dtype dtype;
 } oar_yolo_period;
 
 static inline oar_yolo_period oar_yolo_period_of(const oar_yolo_box_head_args *args) {
     const int64_t plane = oar_tensor_extent(args->x.tensor, 2, 4);
-    const oar_yolo_period period = {(5 + args->class_num.integer) * plane, 2 * plane, 4 * plane};
+    const oar_yolo_period period = {(5 + args->class_num.integer) * plane, 2 * plane, 4 * plane, args->x.tensor->dtype};
     return period;
 }

@@ -15,11 +15,11 @@ VEC_INLINE void activate_vector(const char *in, char *out, int count, oar_dtype 
     }
 }
 
-VEC_INLINE void activate_run(const oar_yolo_job *job, int64_t at, int64_t end, oar_dtype dtype,
+VEC_INLINE void activate_run(const oar_map_run *run, int64_t at, int64_t end, oar_dtype dtype,
                              bool size) {
     const int lanes = dtype == OAR_F64 ? LANES64 : LANES32, width = oar_dtype_size(dtype);
-    const char *in = job->in;
-    char *out = job->out;
+    const char *in = run->inputs[0];
+    char *out = run->out;
 #pragma GCC unroll 2
     for (; at + lanes <= end; at += lanes)
         activate_vector(in + at * width, out + at * width, lanes, dtype, size);
@@ -27,23 +27,23 @@ VEC_INLINE void activate_run(const oar_yolo_job *job, int64_t at, int64_t end, o
         activate_vector(in + at * width, out + at * width, (int)(end - at), dtype, size);
 }
 
-VEC_INLINE void activate(const oar_yolo_job *job, int64_t at, int64_t end, oar_dtype dtype) {
-    const oar_yolo_period period = job->period;
-    for (int64_t start = at - at % period.length; at < end; start += period.length) {
+VEC_INLINE void activate(const oar_map_run *run, oar_yolo_period period, oar_dtype dtype) {
+    const int64_t end = run->count;
+    for (int64_t at = 0, start = -(run->position % period.length); at < end; start += period.length) {
         const int64_t sizes = oar_min_i64(start + period.sizes_begin, end);
         const int64_t scores = oar_min_i64(start + period.sizes_end, end);
-        activate_run(job, at, sizes, dtype, false);
-        activate_run(job, oar_max_i64(at, sizes), scores, dtype, true);
+        activate_run(run, at, sizes, dtype, false);
+        activate_run(run, oar_max_i64(at, sizes), scores, dtype, true);
         at = oar_max_i64(at, scores); // this anchor's scores run on into the next one's centres
     }
 }
 
-void OAR_SIMD_NAME(oar_yolo_activate)(void *opaque, int64_t begin, int64_t end, int32_t worker) {
-    const oar_yolo_job *job = opaque;
-    switch (job->dtype) {
-    case OAR_F16: activate(job, begin, end, OAR_F16); break;
-    case OAR_BF16: activate(job, begin, end, OAR_BF16); break;
-    case OAR_F32: activate(job, begin, end, OAR_F32); break;
-    default: activate(job, begin, end, OAR_F64); break;
+void OAR_SIMD_NAME(oar_yolo_activate)(const oar_map_run *run, const void *user) {
+    const oar_yolo_period *period = user;
+    switch (period->dtype) {
+    case OAR_F16: activate(run, *period, OAR_F16); break;
+    case OAR_BF16: activate(run, *period, OAR_BF16); break;
+    case OAR_F32: activate(run, *period, OAR_F32); break;
+    default: activate(run, *period, OAR_F64); break;
     }
 }

@@ -1,4 +1,4 @@
-#include "ops/movement/draws.h"
+#include "check/shapes.h"
 
 static void draw(oar_case *c, oar_dtype dtype) {
     const int count = (int)oar_case_int(c, 1,

@@ -1,10 +1,10 @@
 #include "args.h"
-#include "ops/movement/axes.h"
+#include "ops/describe.h"
 
 static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
     const oar_flip_args *args = (const void *)list;
     const oar_tensor *x = args->x.tensor;
-    OAR_TRY(oar_check_distinct_axes("axis", &args->axis, x->rank));
+    OAR_TRY(oar_check_distinct_axes("axis", &args->axis, x->rank, false));
     oar_tensor_set_shape(&outputs[0], x->dtype, x->rank, x->shape);
     return OAR_OK;
 }

@@ -1,4 +1,4 @@
-#include "ops/movement/draws.h"
+#include "check/shapes.h"
 
 static void draw(oar_case *c, oar_dtype dtype) {
     int64_t shape[OAR_MAX_RANK];

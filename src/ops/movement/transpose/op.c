@@ -1,5 +1,5 @@
 #include "args.h"
-#include "ops/movement/axes.h"
+#include "ops/describe.h"
 
 static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
     const oar_transpose_args *args = (const void *)list;
@@ -7,7 +7,7 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
     if (args->perm.count != x->rank)
         return oar_fail(OAR_BAD_VALUE, "perm %s must list each of the %d axes of x",
                         oar_format_ints(args->perm.integers, args->perm.count).text, x->rank);
-    OAR_TRY(oar_check_distinct_axes("perm", &args->perm, x->rank));
+    OAR_TRY(oar_check_distinct_axes("perm", &args->perm, x->rank, false));
     const oar_tensor view = oar_transpose_view(args);
     oar_tensor_set_shape(&outputs[0], x->dtype, x->rank, view.shape);
     return OAR_OK;

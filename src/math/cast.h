@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#include "args.h"
+#include "math/cast_plan.h"
 #include "math/half.h"
 
 #define OAR_CAST_INLINE OAR_SHARED __attribute__((always_inline))
@@ -50,21 +50,21 @@ OAR_CAST_INLINE float oar_cast_for_half_u64(uint64_t x) {
 #define CAST_CARRIER float
 #define CAST_NAME(name) name##_f32
 #define CAST_ABS fabsf
-#include "convert_tmpl.h"
+#include "math/cast_tmpl.h"
 
 #define CAST_CARRIER double
 #define CAST_NAME(name) name##_f64
 #define CAST_ABS fabs
-#include "convert_tmpl.h"
+#include "math/cast_tmpl.h"
 
 #define CAST_CARRIER int32_t
 #define CAST_NAME(name) name##_i32
-#include "convert_tmpl.h"
+#include "math/cast_tmpl.h"
 
 #define CAST_CARRIER int64_t
 #define CAST_NAME(name) name##_i64
-#include "convert_tmpl.h"
+#include "math/cast_tmpl.h"
 
 #define CAST_CARRIER uint64_t
 #define CAST_NAME(name) name##_u64
-#include "convert_tmpl.h"
+#include "math/cast_tmpl.h"

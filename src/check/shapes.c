@@ -1,4 +1,4 @@
-#include "ops/movement/draws.h"
+#include "check/shapes.h"
 
 int oar_draw_layout(oar_case *c, int least_rank, int64_t most, int64_t *shape) {
     const int rank = (int)oar_case_int(c, least_rank, oar_case_chance(c, 0.8) ? 4 : 8);

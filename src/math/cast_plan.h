@@ -1,10 +1,9 @@
+// How a value goes from one dtype to another, on every device.
 #pragma once
 
-#include "engines/copy/plan.h"
+#include <oarlock/tensor.h>
 
-typedef struct oar_cast_args {
-    oar_arg x, dtype, out;
-} oar_cast_args;
+#include "math/shared.h"
 
 // The range of an integer dtype, in numbers that the carrier holds: `most` may fall short of the
 // dtype's greatest value, and `past` is one more than that value.
@@ -12,12 +11,9 @@ typedef struct oar_cast_range {
     double least, most, past;
 } oar_cast_range;
 
-// A dense cast between two dtypes, not both complex. Each value passes through the carrier, which
+// A cast between two dtypes, not both complex. Each value passes through the carrier, which
 // holds it exactly: so a kernel needs a load and a store for each dtype, not code for each pair.
 typedef struct oar_cast_plan {
-    const char *source;
-    char *target;
-    int64_t count;
     oar_dtype from, to, carrier;
     oar_cast_range range; // of `to`, where floats saturate
 } oar_cast_plan;
@@ -29,14 +25,14 @@ static inline oar_dtype oar_cast_carrier(oar_dtype from, oar_dtype to) {
     case OAR_C64: return OAR_F32;
     case OAR_C128: return OAR_F64;
     case OAR_U32: return OAR_I64;
-    default: return oar_element_bytes(from) >= 4 ? from : to >= OAR_F16 ? OAR_F32 : OAR_I32;
+    default: return oar_dtype_size(from) >= 4 ? from : to >= OAR_F16 ? OAR_F32 : OAR_I32;
     }
 }
 
 static inline oar_cast_range oar_cast_range_of(oar_dtype to, oar_dtype carrier) {
     const bool is_signed = to == OAR_I8 || to == OAR_I16 || to == OAR_I32 || to == OAR_I64;
     const double past =
-        oar_f64_from_bits((uint64_t)(1023 + 8 * oar_element_bytes(to) - is_signed) << 52);
+        oar_f64_from_bits((uint64_t)(1023 + 8 * oar_dtype_size(to) - is_signed) << 52);
     const double step = past * (carrier == OAR_F32 ? 0x1p-24 : 0x1p-53);
     const oar_cast_range range = {is_signed ? -past : 0, past - (step > 1 ? step : 1), past};
     return range;
@@ -46,25 +42,12 @@ static inline oar_cast_range oar_cast_range_of(oar_dtype to, oar_dtype carrier) 
 #define OAR_CAST_FLOAT_TARGETS (OAR_DTYPES_ALL & ~(OAR_DTYPE(OAR_I8) | OAR_DTYPE(OAR_I16)))
 #define OAR_CAST_INTEGER_TARGETS (OAR_CAST_FLOAT_TARGETS & ~OAR_DTYPES_INDEX)
 
-// The dtypes must differ.
-static inline oar_cast_plan oar_cast_plan_of(const oar_tensor *x, const oar_tensor *out) {
-    oar_cast_plan plan = {(const char *)oar_tensor_data(x),
-                          (char *)oar_tensor_data(out),
-                          oar_tensor_count(x),
-                          x->dtype,
-                          out->dtype,
-                          OAR_DTYPE_NONE,
-                          {0, 0, 0}};
-    if (plan.from >= OAR_C64 && plan.to >= OAR_C64) {
-        plan.count *= 2;
-        plan.from = plan.from == OAR_C64 ? OAR_F32 : OAR_F64;
-        plan.to = plan.to == OAR_C64 ? OAR_F32 : OAR_F64;
-    }
-    plan.carrier = oar_cast_carrier(plan.from, plan.to);
+static inline oar_cast_plan oar_cast_plan_of(oar_dtype from, oar_dtype to) {
+    oar_cast_plan plan = {from, to, oar_cast_carrier(from, to), {0, 0, 0}};
     if (OAR_DTYPE(plan.to) & OAR_DTYPES_INTEGER) {
         plan.range = oar_cast_range_of(plan.to, plan.carrier);
         // Only a float that passes the range of int32 needs to know the sign of its target.
-        const int size = oar_element_bytes(plan.to);
+        const int size = oar_dtype_size(plan.to);
         if (size < 4 || plan.carrier < OAR_F16)
             plan.to = size == 1 ? OAR_U8 : size == 2 ? OAR_U16 : size == 4 ? OAR_U32 : OAR_U64;
     }
@@ -75,19 +58,5 @@ static inline oar_cast_plan oar_cast_plan_of(const oar_tensor *x, const oar_tens
 static inline bool oar_cast_is_copy(oar_dtype from, oar_dtype to) {
     return from == to ||
            ((OAR_DTYPE(from) & OAR_DTYPES_INTEGER) && (OAR_DTYPE(to) & OAR_DTYPES_INTEGER) &&
-            oar_element_bytes(from) == oar_element_bytes(to));
-}
-
-// Whether neighbours in x's memory are far apart in the result.
-static inline bool oar_cast_transposes(const oar_tensor *x) {
-    enum { FAR_ELEMENTS = 256 };
-    int64_t least_step = INT64_MAX, apart = 0, inner = 1;
-    for (int a = x->rank - 1; a >= 0; inner *= x->shape[a--]) {
-        const int64_t step = oar_abs_i64(x->strides[a]);
-        if (x->shape[a] > 1 && step > 0 && step < least_step) {
-            least_step = step;
-            apart = inner;
-        }
-    }
-    return apart > FAR_ELEMENTS;
+            oar_dtype_size(from) == oar_dtype_size(to));
 }

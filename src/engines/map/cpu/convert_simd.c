@@ -1,8 +1,8 @@
 // Plain loops over the shared formulas, for the compiler to vectorise. It cannot do so for f16,
 // so halves go by the vector layer.
-#include "simd.h"
+#include "engines/map/cpu/convert.h"
 
-#include "convert.h"
+#include "math/cast.h"
 #include "engines/copy/cpu/simd.h"
 #include "simd/vec.h"
 

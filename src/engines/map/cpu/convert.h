@@ -1,6 +1,7 @@
+// Converting runs of elements between dtypes.
 #pragma once
 
-#include "args.h"
+#include "math/cast_plan.h"
 #include "simd/dispatch.h"
 
 // Converts `count` dense elements between the plan's dtypes.

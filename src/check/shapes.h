@@ -1,4 +1,4 @@
-// What the cases of the family share.
+// Shapes and axes for the cases of operators that take tensors of any rank.
 #pragma once
 
 #include "check/case.h"

@@ -1,5 +1,5 @@
 // Shortcuts for the usual values, which are not NaN and fit an int32.
-#include "simd.h"
+#include "engines/map/cpu/convert.h"
 #include "simd/widths.h"
 
 enum { VECTORS = 4, STEP = VECTORS * LANES32 };

@@ -1,0 +1,58 @@
+// The family's argument checks and CPU kernels.
+#include "cpu/device.h"
+#include "engines/map/cpu/convert.h"
+#include "ops/describe.h"
+#include "ops/elementwise/simd.h"
+
+oar_status oar_cast(const oar_context *context, const oar_tensor *x, oar_dtype dtype,
+                    oar_tensor *out) {
+    extern const oar_op oar_cast_op;
+    const oar_arg args[] = {oar_arg_tensor(x), oar_arg_dtype(dtype), oar_arg_output(out)};
+    return oar_op_call(&oar_cast_op, context, args);
+}
+
+oar_status oar_where_infer(const oar_arg *list, oar_tensor *outputs) {
+    return OAR_OK;
+}
+
+static oar_status run_formula(const oar_call *call, oar_formula formula, oar_lanes lanes, int arity) {
+    oar_formula_map f;
+    oar_formula_map_of(call, lanes, arity, &f);
+    const oar_map_leaf leaf = {OAR_SIMD_SELECT(call, oar_formula_leaves)->of[formula][f.lane],
+                               .dtypes = {f.lane, f.lane, f.lane, f.lane}, .takes_constants = true};
+    return oar_map_cpu(call, &f.map, &leaf);
+}
+
+#define OAR_FORMULA(name, lanes, arity, ...)                                                       \
+    static oar_status run_##name(const oar_call *call) {                                           \
+        return run_formula(call, OAR_FORMULA_##name, OAR_LANES_##lanes, arity);                    \
+    }                                                                                              \
+    const oar_kernel oar_##name##_cpu_kernels[] = {                                                \
+        OAR_FORMULA_KERNEL(name, lanes, "simd", run_##name), {0}};
+#include "ops/elementwise/formulas.def"
+
+typedef struct cast_job {
+    oar_cast_fn *convert;
+    oar_cast_plan plan;
+} cast_job;
+
+static void cast_run(const oar_map_run *run, const void *user) {
+    const cast_job *job = user;
+    job->convert(&job->plan, run->inputs[0], run->out, run->count);
+}
+
+static oar_status run_cast(const oar_call *call) {
+    const oar_cast_args *args = (const void *)call->args;
+    oar_tensor x = *args->x.tensor, out = *args->out.output;
+    if (oar_cast_is_copy(x.dtype, out.dtype))
+        return oar_cpu_relayout(call, &x, &out);
+    OAR_TRY(oar_cast_split_complex(call, oar_cpu_relayout, &x, &out));
+    const cast_job job = {OAR_SIMD_SELECT(call, oar_cast_elements), oar_cast_plan_of(x.dtype, out.dtype)};
+    return oar_map_cpu(call, &(oar_map){&out, 1, {oar_arg_tensor(&x)}},
+                       &(oar_map_leaf){cast_run, &job, {out.dtype, x.dtype}});
+}
+
+const oar_kernel oar_cast_cpu_kernels[] = {
+    {"cast", "cast_simd", run_cast, OAR_DTYPES_ALL, OAR_STRIDED(oar_cast_args, x)},
+    {0},
+};
