@@ -16,8 +16,8 @@ OAR_API oar_status oar_yolo_box_head(const oar_context *context, const oar_tenso
                                      const int64_t *anchors, int32_t anchor_values,
                                      int64_t class_num, oar_tensor *out);
 
-// Keeps the `post_nms_top_n` best proposals of all levels and images. Each level has boxes [n, 4]
-// grouped by image, scores [n] or [n, 1], and its rows per image [B]. `rois` gets
+// Keeps the `post_nms_top_n` best proposals of all levels and images, or all for -1. Each level has
+// boxes [n, 4] grouped by image, scores [n] or [n, 1], and its rows per image [B]. `rois` gets
 // min(post_nms_top_n, all rows) boxes, grouped by image and best first; `rois_num` [B], int32, gets
 // their number per image. A level's counts must add up to its rows. With `padded` they may add up
 // to fewer: the rows past them are ignored, and unused rows of `rois` are zero.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from oarlock import _core, _ops
 
-_OPTIONAL, _COUNT_ONLY, _OR_NUMBER = 1, 4, 8  # oar_param_flags
+_OPTIONAL, _COUNT_ONLY, _OR_NUMBER, _OR_NONE = 1, 4, 8, 16  # oar_param_flags
 
 
 class Param(NamedTuple):
@@ -14,6 +14,7 @@ class Param(NamedTuple):
     optional: bool
     default: object
     or_number: bool  # an input that may be a number
+    or_none: bool  # an integer whose -1 may be written as None
     counted_by: str | None  # the output that counts this one's rows
     count_only: bool  # an output that is dropped after trimming
 
@@ -38,7 +39,7 @@ class Descriptor(NamedTuple):
         for param in self.inputs:
             value = given.get(param.name)
             if value is None:
-                value = param.default
+                value = -1 if param.or_none and param.name in given else param.default
             if value is None and not param.optional:
                 raise TypeError(f"{self.name}: {param.name} is required")
             if value is not None and param.kind in ("tensors", "ints", "floats"):
@@ -81,6 +82,7 @@ def describe(op: str) -> Descriptor:
             bool(flags & _OPTIONAL),
             default,
             bool(flags & _OR_NUMBER),
+            bool(flags & _OR_NONE),
             counted_by,
             bool(flags & _COUNT_ONLY),
         )

@@ -9,11 +9,11 @@ def matrix_nms(
     scores: T,
     score_threshold: float,
     post_threshold: float,
-    nms_top_k: int,
-    keep_top_k: int,
+    nms_top_k: int | None,
+    keep_top_k: int | None,
     use_gaussian: bool = False,
     gaussian_sigma: float = 2.0,
-    background_label: int = 0,
+    background_label: int | None = 0,
     normalized: bool = True,
     return_index: bool = False,
     return_rois_num: bool = True,
@@ -25,7 +25,7 @@ def matrix_nms(
 
     `bboxes` is [N, M, 4] and `scores` [N, C, M]. Each class but `background_label` offers its
     `nms_top_k` best scores above `score_threshold`, and each image keeps its `keep_top_k` best new
-    scores above `post_threshold`; -1 is no limit.
+    scores above `post_threshold`. None is no limit, and no background.
 
     Returns rows of (label, score, box) by image and best first, the rows per image, and each row's
     box index. Either of the last two is None unless asked for; `padded` asks for the counts.
@@ -53,8 +53,8 @@ def generate_proposals(
     img_size: T,
     anchors: T,
     variances: T,
-    pre_nms_top_n: int = 6000,
-    post_nms_top_n: int = 1000,
+    pre_nms_top_n: int | None = 6000,
+    post_nms_top_n: int | None = 1000,
     nms_thresh: float = 0.5,
     min_size: float = 0.1,
     eta: float = 1.0,
@@ -68,7 +68,8 @@ def generate_proposals(
 
     Per image, the `pre_nms_top_n` best of `scores` [N, A, H, W] are decoded from `bbox_deltas`
     [N, 4A, H, W], `anchors` and `variances` [H, W, A, 4], clipped to `img_size` [N, 2] (height,
-    width), dropped if smaller than `min_size`, and suppressed down to `post_nms_top_n`.
+    width), dropped if smaller than `min_size`, and suppressed down to `post_nms_top_n`. None is
+    no limit.
 
     Returns boxes by image and best first, their scores, and the rows per image, which is None
     unless `return_rois_num` or `padded`.

@@ -125,8 +125,8 @@ def test_bad_lists_and_limits(rng):
     rois, scores, counts = pyramid(rng, [[2, 3]] * 2)
     with pytest.raises(ValueError, match="multi_rois has 2 levels, multi_scores 1"):
         oarlock.collect_fpn_proposals(rois, scores[:1], counts, 4)
-    with pytest.raises(ValueError, match="post_nms_top_n is -1"):
-        oarlock.collect_fpn_proposals(rois, scores, counts, -1)
+    with pytest.raises(ValueError, match="post_nms_top_n is -2"):
+        oarlock.collect_fpn_proposals(rois, scores, counts, -2)
     huge = np.broadcast_to(np.float32(0), (2**31, 4))
     with pytest.raises(ValueError, match="rows in multi_rois is 2147483648"):
         oarlock.collect_fpn_proposals([huge], [huge[:, 0]], counts[:1], 4)

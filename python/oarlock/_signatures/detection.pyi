@@ -7,7 +7,7 @@ def collect_fpn_proposals(
     multi_rois: Sequence[T],
     multi_scores: Sequence[T],
     multi_rois_num: Sequence[T],
-    post_nms_top_n: int,
+    post_nms_top_n: int | None,
     *,
     padded: bool = False,
     out: tuple[T, T] | None = None,

@@ -34,17 +34,25 @@ class Overload(NamedTuple):
     op: Descriptor
     padded: bool
     numbers: tuple[str, ...]  # the inputs that are numbers instead of tensors
+    # Whether a limit's default is in the schema, which frees None to mean no limit. The other
+    # overloads cannot do so: stored programs pass them None for each argument that was skipped.
+    or_none: bool = False
 
     @property
     def name(self) -> str:
-        return "_".join(["padded"] * self.padded + [f"scalar_{name}" for name in self.numbers])
+        scalars = [f"scalar_{name}" for name in self.numbers]
+        return "_".join(["padded"] * self.padded + scalars + ["or_none"] * self.or_none)
+
+    def reads_none(self, param: Param) -> bool:
+        """Whether None means no limit, instead of the default."""
+        return param.or_none and (self.or_none or not param.optional)
 
     def schema(self) -> str:
-        """In it, None stands for a parameter's default."""
         inputs = self.op.inputs
         required = max(i for i, param in enumerate(inputs) if not param.optional)
         words = [
-            f"{self._type_of(param)}{'?' * param.optional} {param.name}{'=None' * (i > required)}"
+            f"{self._type_of(param)}{'?' * (param.optional or param.or_none)} {param.name}"
+            + f"={param.default if self.reads_none(param) else None}" * (i > required)
             for i, param in enumerate(inputs)
         ]
         results = [f"Tensor {output.name}" for output in self.op.returned(self.padded)]
@@ -60,17 +68,22 @@ class Overload(NamedTuple):
         waits = not self.padded and any(output.counted_by for output in self.op.outputs)
         return [torch.Tag.pt2_compliant_tag] + [torch.Tag.cudagraph_unsafe] * waits
 
+    def given(self, args: tuple[Any, ...]) -> dict[str, Any]:
+        pairs = zip(self.op.inputs, args, strict=False)
+        return {
+            param.name: arg for param, arg in pairs if arg is not None or self.reads_none(param)
+        }
+
     def bind(self, args: tuple[Any, ...]) -> dict[str, Any]:
-        given = {param.name: arg for param, arg in zip(self.op.inputs, args, strict=False)}
-        return self.op.bind({**given, "padded": self.padded})
+        return self.op.bind({**self.given(args), "padded": self.padded})
 
     def target(self) -> Any:
         return getattr(getattr(torch.ops.oarlock, self.op.name), self.name or "default")
 
     def kernel(self) -> Callable[..., Any]:
-        function, names = getattr(_ops, self.op.name), [param.name for param in self.op.inputs]
+        function = getattr(_ops, self.op.name)
         options = {"padded": True} if self.padded else {}
-        return lambda *args: function(**dict(zip(names, args, strict=False)), **options)
+        return lambda *args: function(**self.given(args), **options)
 
     def fake(self, *args: Any) -> Any:
         like = self.op.inputs[0].tensors_in(args[0])[0]
@@ -114,12 +127,21 @@ class Overload(NamedTuple):
         return run()
 
 
+def _overloads(op: Descriptor) -> list[Overload]:
+    """A call that names no overload gets the first that fits."""
+    choices = [((), (param.name,)) for param in op.inputs if param.or_number]
+    has_default_limit = any(param.or_none and param.optional for param in op.inputs)
+    return [
+        Overload(op, padded, tuple(itertools.chain(*numbers)), or_none)
+        for padded in (False, True)[: 1 + op.has_padded_form]
+        for or_none in (True, False)[not has_default_limit :]
+        for numbers in itertools.product(*choices)
+    ]
+
+
 @functools.cache
 def register(name: str) -> None:
-    op = describe(name)
-    choices = [((), (param.name,)) for param in op.inputs if param.or_number]
-    for padded, *numbers in itertools.product((False, True)[: 1 + op.has_padded_form], *choices):
-        overload = Overload(op, bool(padded), tuple(itertools.chain(*numbers)))  # type: ignore[arg-type]
+    for overload in _overloads(describe(name)):
         full_name = f"{name}.{overload.name}".rstrip(".")
         library: Any = _LIBRARY
         library.define(full_name + overload.schema(), tags=overload.tags())

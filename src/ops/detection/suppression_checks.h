@@ -4,6 +4,11 @@
 #include "ops/describe.h"
 #include "ops/detection/suppression.h"
 
+// As OAR_INT_OR, for an integer whose -1 means none.
+#define OAR_INT_OR_NONE(label, value)                                                              \
+    OAR_ATTRIBUTE(label, OAR_ARG_INT), .flags = OAR_PARAM_OPTIONAL | OAR_PARAM_OR_NONE,            \
+                                       .preset = {.kind = OAR_ARG_INT, .integer = (value)}
+
 oar_status oar_check_not_nan(const char *name, double value);
 // Refuses NaN too.
 oar_status oar_check_not_negative(const char *name, double value);

@@ -1,5 +1,6 @@
 #include "args.h"
 #include "ops/describe.h"
+#include "ops/detection/suppression.h"
 
 static oar_status check_level(const oar_collect_fpn_proposals_args *args, int level) {
     const oar_tensor *rois = &args->multi_rois.tensor[level];
@@ -24,7 +25,8 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
         return oar_fail(OAR_BAD_VALUE,
                         "multi_rois has %d levels, multi_scores %d and multi_rois_num %d", levels,
                         args->multi_scores.count, args->multi_rois_num.count);
-    OAR_TRY(oar_check_range("post_nms_top_n", args->post_nms_top_n.integer, 0, INT64_MAX));
+    const int64_t limit = args->post_nms_top_n.integer;
+    OAR_TRY(oar_check_range("post_nms_top_n", limit, -1, INT64_MAX));
     int64_t rows = 0;
     for (int level = 0; level < levels; level++) {
         const oar_status status = check_level(args, level);
@@ -37,7 +39,7 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
     OAR_TRY(oar_check_range("the number of counts in multi_rois_num",
                             oar_min_i64(images, INT64_C(1) << 31) * levels, 0, INT32_MAX));
     oar_tensor_set_shape(&outputs[0], args->multi_rois.tensor->dtype,
-                         OAR_SHAPE(oar_min_i64(args->post_nms_top_n.integer, rows), 4));
+                         OAR_SHAPE(oar_limited(rows, limit), 4));
     oar_tensor_set_shape(&outputs[1], OAR_I32, OAR_SHAPE(images));
     return OAR_OK;
 }
@@ -46,7 +48,7 @@ static const oar_param params[] = {
     {OAR_INPUTS("multi_rois", OAR_DTYPES_FLOAT), .flags = OAR_PARAM_PROMOTED},
     {OAR_INPUTS("multi_scores", OAR_DTYPES_FLOAT), .flags = OAR_PARAM_PROMOTED},
     {OAR_INPUTS("multi_rois_num", OAR_DTYPES_INDEX), .flags = OAR_PARAM_WIDENED},
-    {OAR_ATTRIBUTE("post_nms_top_n", OAR_ARG_INT)},
+    {OAR_ATTRIBUTE("post_nms_top_n", OAR_ARG_INT), .flags = OAR_PARAM_OR_NONE},
     {OAR_ATTRIBUTE("padded", OAR_ARG_BOOL), .flags = OAR_PARAM_OPTIONAL | OAR_PARAM_KEYWORD,
      .preset = {.kind = OAR_ARG_BOOL}},
     {OAR_OUTPUT("rois")},
@@ -55,7 +57,7 @@ static const oar_param params[] = {
 
 const oar_op oar_collect_fpn_proposals_op = {
     .name = "collect_fpn_proposals",
-    .doc = "Keep the `post_nms_top_n` best proposals of all pyramid levels and images.\n\n"
+    .doc = "Keep the `post_nms_top_n` best proposals of all levels and images, or all for None.\n\n"
            "Each level has boxes [n, 4] grouped by image, scores [n] or [n, 1], and its rows per\n"
            "image [B]. Returns the kept boxes, grouped by image and best first, and their number\n"
            "per image. Among equal scores the earlier level, then the earlier row, comes first.\n"

@@ -40,8 +40,8 @@ static const oar_param params[] = {
     {OAR_INPUT("img_size", OAR_DTYPES_REAL)},
     {OAR_REALS("anchors", 0)},
     {OAR_REALS("variances", 0)},
-    {OAR_INT_OR("pre_nms_top_n", 6000)},
-    {OAR_INT_OR("post_nms_top_n", 1000)},
+    {OAR_INT_OR_NONE("pre_nms_top_n", 6000)},
+    {OAR_INT_OR_NONE("post_nms_top_n", 1000)},
     {OAR_FLOAT_OR("nms_thresh", 0.5)},
     {OAR_FLOAT_OR("min_size", 0.1)},
     {OAR_FLOAT_OR("eta", 1)},
@@ -57,8 +57,8 @@ const oar_op oar_generate_proposals_op = {
            "Per image, the `pre_nms_top_n` best of `scores` [N, A, H, W] are decoded from\n"
            "`bbox_deltas` [N, 4A, H, W], `anchors` and `variances` [H, W, A, 4], clipped to\n"
            "`img_size` [N, 2] (height, width), dropped if smaller than `min_size`, and suppressed\n"
-           "down to `post_nms_top_n`. Returns boxes by image and best first, their scores, and\n"
-           "the rows per image.",
+           "down to `post_nms_top_n`; None is no limit. Returns boxes by image and best first,\n"
+           "their scores, and the rows per image.",
     OAR_PARAMS(params, 3),
     .infer = infer,
 };

@@ -22,11 +22,11 @@ static const oar_param params[] = {
     {OAR_REALS("scores", 0)},
     {OAR_ATTRIBUTE("score_threshold", OAR_ARG_FLOAT)},
     {OAR_ATTRIBUTE("post_threshold", OAR_ARG_FLOAT)},
-    {OAR_ATTRIBUTE("nms_top_k", OAR_ARG_INT)},
-    {OAR_ATTRIBUTE("keep_top_k", OAR_ARG_INT)},
+    {OAR_ATTRIBUTE("nms_top_k", OAR_ARG_INT), .flags = OAR_PARAM_OR_NONE},
+    {OAR_ATTRIBUTE("keep_top_k", OAR_ARG_INT), .flags = OAR_PARAM_OR_NONE},
     {OAR_BOOL_OR("use_gaussian", false)},
     {OAR_FLOAT_OR("gaussian_sigma", 2)},
-    {OAR_INT_OR("background_label", 0)},
+    {OAR_INT_OR_NONE("background_label", 0)},
     {OAR_BOOL_OR("normalized", true)},
     {OAR_OUTPUT("out"), .counted_by = "rois_num"},
     {OAR_OUTPUT("rois_num")},
@@ -39,7 +39,7 @@ const oar_op oar_matrix_nms_op = {
         "Lower the score of each box by its overlap with better boxes of its image and class.\n\n"
         "`bboxes` is [N, M, 4] and `scores` [N, C, M]. Each class but `background_label`\n"
         "offers its `nms_top_k` best scores above `score_threshold`, and each image keeps its\n"
-        "`keep_top_k` best new scores above `post_threshold`; -1 is no limit. Returns rows of\n"
+        "`keep_top_k` best new scores above `post_threshold`; None is no limit. Returns rows of\n"
         "(label, score, box) by image and best first, the rows per image, and each row's box\n"
         "index.",
     OAR_PARAMS(params, 3),

@@ -31,12 +31,12 @@ static const oar_param params[] = {
     {OAR_REALS("scores", 0)},
     {OAR_INDICES("rois_num", OAR_PARAM_OPTIONAL)},
     {OAR_FLOAT_OR("score_threshold", 0.3)},
-    {OAR_INT_OR("nms_top_k", 1000)},
-    {OAR_INT_OR("keep_top_k", 100)},
+    {OAR_INT_OR_NONE("nms_top_k", 1000)},
+    {OAR_INT_OR_NONE("keep_top_k", 100)},
     {OAR_FLOAT_OR("nms_threshold", 0.3)},
     {OAR_BOOL_OR("normalized", true)},
     {OAR_FLOAT_OR("nms_eta", 1)},
-    {OAR_INT_OR("background_label", 0)},
+    {OAR_INT_OR_NONE("background_label", 0)},
     {OAR_ATTRIBUTE("padded", OAR_ARG_BOOL), .flags = OAR_PARAM_OPTIONAL | OAR_PARAM_KEYWORD,
      .preset = {.kind = OAR_ARG_BOOL}},
     {OAR_OUTPUT("out"), .counted_by = "nms_rois_num"},
@@ -49,7 +49,7 @@ const oar_op oar_multiclass_nms3_op = {
     .doc = "Greedy NMS for each image and class but `background_label`.\n\n"
            "`bboxes` and `scores` are [N, M, 4] and [N, C, M]; or [M, C, 4] and [M, C] with\n"
            "`rois_num` rows per image. Each class offers its `nms_top_k` best scores above\n"
-           "`score_threshold`, and each image keeps its `keep_top_k` best; -1 is no limit.\n"
+           "`score_threshold`, and each image keeps its `keep_top_k` best; None is no limit.\n"
            "Returns rows of (label, score, box) by image and class, each row's box index, and\n"
            "the rows per image. With `padded`, rows past the sum of `rois_num` are ignored, and\n"
            "the results are not trimmed.",
