@@ -6,7 +6,7 @@
 
 #include "runtime.h"
 
-enum { MAX_DEVICES = 64, MAX_PLATFORMS = 16 };
+enum { MAX_PLATFORMS = 16 };
 
 static opencl_device devices[MAX_DEVICES];
 static pid_t starter;
@@ -87,11 +87,10 @@ static oar_status create_context(opencl_device *device) {
     return opencl_check(error, "setting up the device");
 }
 
-// A driver's threads do not survive fork, so a child would wait for them for ever.
-static bool forked(void) { return getpid() != starter; }
+bool opencl_forked(void) { return getpid() != starter; }
 
 static oar_status enter(int32_t index) {
-    if (forked())
+    if (opencl_forked())
         return host->fail(OAR_DEVICE_FAILED, "OpenCL was started before this process was forked");
     opencl_device *device = &devices[index];
     pthread_mutex_lock(&device->lock);
@@ -107,7 +106,7 @@ static oar_status allocate(int32_t index, void *stream, size_t bytes, void **mem
 }
 
 static void release(int32_t index, void *stream, void *memory) {
-    if (!forked())
+    if (!opencl_forked())
         opencl_buffer_give_back(&devices[index], opencl_queue(index, stream), memory);
 }
 
@@ -116,7 +115,7 @@ static oar_status synchronize(int32_t index, void *stream) {
     cl_command_queue queue = opencl_queue(index, stream);
     OAR_TRY(opencl_fetch_faults(&devices[index], queue));
     OAR_TRY(opencl_check(clFinish(queue), "waiting for the queue"));
-    return opencl_report_fault(index);
+    return opencl_report_fault(index, queue);
 }
 
 static oar_status enqueue_copy(int32_t index, void *stream, const oar_copy *job, cl_bool wait) {
@@ -161,7 +160,7 @@ static oar_status stream_create(int32_t index, void **stream) {
 }
 
 static void stream_destroy(int32_t index, void *stream) {
-    if (forked())
+    if (opencl_forked())
         return;
     opencl_fault_record_drop(&devices[index], stream);
     opencl_buffers_drop(&devices[index], stream);
@@ -171,7 +170,6 @@ static void stream_destroy(int32_t index, void *stream) {
 static oar_status event_record(int32_t index, void *stream, void **event) {
     OAR_TRY(enter(index));
     cl_command_queue queue = opencl_queue(index, stream);
-    OAR_TRY(opencl_fetch_faults(&devices[index], queue));
     OAR_TRY(opencl_check(clEnqueueMarkerWithWaitList(queue, 0, NULL, (cl_event *)event),
                          "recording an event"));
     clFlush(queue); // another queue may only wait for what has been submitted
@@ -186,7 +184,7 @@ static oar_status event_wait(int32_t index, void *stream, void *event) {
 }
 
 static void event_destroy(int32_t index, void *event) {
-    if (!forked())
+    if (!opencl_forked())
         clReleaseEvent(event);
 }
 

@@ -8,7 +8,7 @@
 #include "ops/kernel.h"
 #include "protocol.h"
 
-enum { CACHED_BUFFERS = 32 };
+enum { MAX_DEVICES = 64, CACHED_BUFFERS = 32 };
 
 typedef struct cached_buffer {
     cl_mem buffer;
@@ -26,9 +26,8 @@ typedef struct opencl_device {
     pthread_mutex_t lock; // for all below. A kernel's arguments belong to the kernel object.
     cl_context context;   // NULL until first use
     cl_command_queue queue;
-    opencl_fault fault;           // the first that is not yet reported
     struct fault_record *records; // of the queues
-    struct fault_copy *copies;    // on their way to the host, oldest first
+    struct fault_copy *copies;    // on their way to the host or not yet reported, oldest first
     struct built_program *programs;
     cached_buffer cache[CACHED_BUFFERS]; // oldest first
     int cached;
@@ -38,6 +37,8 @@ extern const oar_host *host;
 extern const oar_device opencl_callbacks;
 
 opencl_device *opencl_device_at(int32_t index);
+// A driver's threads do not survive fork, so a child would wait for them for ever.
+bool opencl_forked(void);
 // For a device that is in use already.
 cl_command_queue opencl_queue(int32_t index, void *stream);
 oar_status opencl_check(cl_int error, const char *doing);
@@ -46,10 +47,10 @@ oar_status opencl_check(cl_int error, const char *doing);
 oar_status opencl_fault_record(opencl_device *device, cl_command_queue queue, cl_mem *buffer);
 // Queues a copy to the host of what the queue's kernels may have recorded.
 oar_status opencl_fetch_faults(opencl_device *device, cl_command_queue queue);
-// The same, for a queue's last time.
+// The same, for a queue's last time. What it finds is printed when the process ends.
 void opencl_fault_record_drop(opencl_device *device, cl_command_queue queue);
-// The error for the first fault that has reached the host from any queue, once.
-oar_status opencl_report_fault(int32_t index);
+// The error for the first of the queue's faults that have reached the host. It drops them all.
+oar_status opencl_report_fault(int32_t index, cl_command_queue queue);
 
 // Creating a buffer takes longer than most kernels, so released ones are kept for a while.
 oar_status opencl_buffer_take(opencl_device *device, cl_command_queue queue, size_t bytes,

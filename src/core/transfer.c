@@ -28,9 +28,12 @@ static oar_status relayout_kernel(const oar_call *call) {
 static oar_status relayout(oar_frame *frame, const oar_tensor *source, const oar_tensor *target) {
     const oar_arg views[] = {oar_arg_tensor(source), oar_arg_tensor(target)};
     const oar_arg *args = frame->call.args;
+    const oar_op *op = frame->call.op;
     frame->call.args = views;
+    frame->call.op = NULL;
     const oar_status status = oar_frame_launch(frame, relayout_kernel);
     frame->call.args = args;
+    frame->call.op = op;
     return status;
 }
 

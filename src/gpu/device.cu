@@ -2,25 +2,25 @@
 #include <atomic>
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <mutex>
 
 #include "gpu/arrival.cuh"
 #include "gpu/current_device.cuh"
-#include "gpu/fault.cuh"
+#include "gpu/fault_log.cuh"
 
 #define RT OAR_PORT_RUNTIME
 
 namespace gpu {
 namespace {
 
-constexpr int max_devices = 64;
 constexpr int counted_streams = 64, stream_counters = 1024;
 
 // A device's own memory, which starts as zeros.
 struct device_words {
     uint32_t counters[counted_streams][stream_counters];
-    int fault_latch;
+    int fault_latches[fault_inbox::capacity];
 };
 
 // Where a kernel leaves a few bytes, such as counts, for a host thread that is watching.
@@ -31,12 +31,18 @@ struct mailbox {
 
 // The host's memory that a device can write.
 struct host_words {
-    fault_record faults;
     mailbox mail;
+    fault_inbox faults;
+};
+
+struct postponed_release {
+    void *memory;
+    postponed_release *next;
 };
 
 // Made at a device's first use, and kept until the process ends. If that fails, the next use
-// carries on with what is missing.
+// carries on with what is missing. Every context on the device can use it, and none but the primary
+// one owns any of it.
 struct device_state {
     std::atomic<bool> ready;
     device_limits limits;
@@ -46,6 +52,7 @@ struct device_state {
 #if OAR_PORT_MEMORY_POOLS
     RT(MemPool_t) pool; // NULL on a device that has none
     std::atomic<unsigned long long> counter_owners[counted_streams]; // a stream's ID plus 1
+    std::atomic<postponed_release *> postponed;
 #endif
 };
 
@@ -101,27 +108,91 @@ oar_status find_stream_counters(const oar_call *call, uint32_t **counters) {
     }
     return OAR_OK;
 }
+
+// The legacy default stream waits for all blocking ones, so any use of it spoils a capture on them.
+bool would_spoil_a_capture(runtime_stream queue) {
+    RT(StreamCaptureStatus) capture;
+    if ((queue && queue != RT(StreamLegacy)) ||
+        RT(StreamIsCapturing)(queue, &capture) != RT(ErrorStreamCaptureImplicit))
+        return false;
+    RT(GetLastError)();
+    return true;
+}
+
+void postpone_release(device_state &state, void *memory) {
+    auto *entry = static_cast<postponed_release *>(malloc(sizeof(postponed_release)));
+    if (!entry)
+        return;
+    *entry = {memory, state.postponed};
+    while (!state.postponed.compare_exchange_weak(entry->next, entry)) {
+    }
+}
+
+void release_postponed(device_state &state) {
+    if (would_spoil_a_capture(nullptr))
+        return;
+    const capture_exemption exempt;
+    for (postponed_release *next = state.postponed.exchange(nullptr), *entry; (entry = next);) {
+        if (RT(FreeAsync)(entry->memory, nullptr) != RT(Success))
+            RT(GetLastError)();
+        next = entry->next;
+        free(entry);
+    }
+}
+
+// The memory is the process's own, so faults can still be read when the runtime has shut down.
+runtime_error allocate_mapped(void **memory, size_t bytes) {
+    constexpr size_t page = 65536; // at least; two registrations may not share one
+    bytes = size_t(oar_round_up(int64_t(bytes), page));
+    if (posix_memalign(memory, page, bytes) != 0)
+        return RT(ErrorMemoryAllocation);
+    const runtime_error error =
+        RT(HostRegister)(*memory, bytes, RT(HostRegisterMapped) | RT(HostRegisterPortable));
+    if (error != RT(Success))
+        free(*memory);
+    return error;
+}
+#else
+runtime_error allocate_mapped(void **memory, size_t bytes) {
+    return RT(HostAlloc)(memory, bytes, RT(HostAllocMapped));
+}
 #endif
+
+// A pool's memory belongs to no context.
+runtime_error allocate_on(const device_state &state, runtime_stream queue, size_t bytes,
+                          void **memory) {
+#if OAR_PORT_MEMORY_POOLS
+    const capture_exemption exempt;
+    if (state.pool)
+        return RT(MallocFromPoolAsync)(memory, bytes, state.pool, queue);
+#endif
+    return RT(Malloc)(memory, bytes);
+}
+
+runtime_error create_device_words(device_state &state, runtime_stream queue) {
+    void *words = state.words;
+    runtime_error error =
+        words ? RT(Success) : allocate_on(state, queue, sizeof(device_words), &words);
+    if (error != RT(Success))
+        return error;
+    state.words = static_cast<device_words *>(words);
+    error = RT(MemsetAsync)(words, 0, sizeof(device_words), queue);
+    return error != RT(Success) ? error : RT(StreamSynchronize)(queue);
+}
 
 oar_status create_records(device_state &state) {
     const char *doing = "setting up the device";
-    void *record = state.mapped, *words = state.words;
+    void *record = state.mapped;
     if (!record)
-        OAR_TRY(check(RT(HostAlloc)(&record, sizeof(host_words), RT(HostAllocMapped)), doing));
-    state.mapped = static_cast<host_words *>(record);
-    *state.mapped = {};
+        OAR_TRY(check(allocate_mapped(&record, sizeof(host_words)), doing));
+    state.mapped = static_cast<host_words *>(memset(record, 0, sizeof(host_words)));
     OAR_TRY(check(RT(HostGetDevicePointer)(reinterpret_cast<void **>(&state.mapped_on_device),
                                            state.mapped, 0),
                   doing));
-    if (!words)
-        OAR_TRY(check(RT(Malloc)(&words, sizeof(device_words)), doing));
-    state.words = static_cast<device_words *>(words);
     // Not the default stream, which would join a capture under way on a blocking one.
     runtime_stream own;
     OAR_TRY(check(RT(StreamCreateWithFlags)(&own, RT(StreamNonBlocking)), doing));
-    runtime_error error = RT(MemsetAsync)(words, 0, sizeof(device_words), own);
-    if (error == RT(Success))
-        error = RT(StreamSynchronize)(own);
+    const runtime_error error = create_device_words(state, own);
     RT(StreamDestroy)(own);
     return check(error, doing);
 }
@@ -134,14 +205,18 @@ oar_status prepare(int index) {
 #if OAR_PORT_MEMORY_POOLS
     const capture_exemption exempt;
 #endif
+    current_device scope;
+    OAR_TRY(check(scope.select_primary(index), "selecting the device"));
     RT(DeviceProp) properties;
     OAR_TRY(check(RT(GetDeviceProperties)(&properties, index), "reading the device's properties"));
     state.limits = {properties.multiProcessorCount, int(properties.sharedMemPerBlockOptin),
                     properties.l2CacheSize};
-    OAR_TRY(create_records(state));
 #if OAR_PORT_MEMORY_POOLS
     OAR_TRY(create_pool(index, properties.totalGlobalMem, state));
 #endif
+    OAR_TRY(create_records(state));
+    fault_log::open(index, &state.mapped->faults, &state.mapped_on_device->faults,
+                    state.words->fault_latches);
     state.ready = true;
     return OAR_OK;
 }
@@ -152,6 +227,10 @@ oar_status on_device(int index, Body body) {
     OAR_TRY(check(scope.select(index), "selecting the device"));
     if (!states[index].ready)
         OAR_TRY(prepare(index));
+#if OAR_PORT_MEMORY_POOLS
+    if (states[index].postponed)
+        release_postponed(states[index]);
+#endif
     return body();
 }
 
@@ -161,21 +240,6 @@ void clean_up_on(int index, Body body) {
     current_device scope;
     if (scope.select(index) != RT(Success) || body() != RT(Success))
         RT(GetLastError)(); // or CUB would take it for its own
-}
-
-oar_status take_fault(int index) {
-    fault_record *record = &states[index].mapped->faults;
-    if (!__atomic_load_n(&record->pending, __ATOMIC_ACQUIRE))
-        return OAR_OK;
-    const std::lock_guard<std::mutex> held(states_lock);
-    if (!__atomic_load_n(&record->pending, __ATOMIC_ACQUIRE))
-        return OAR_OK;
-    const fault_record fault = *record;
-    __atomic_store_n(&record->pending, 0, __ATOMIC_RELEASE);
-    char what[512];
-    snprintf(what, sizeof what, fault.format, fault.values[0], fault.values[1], fault.values[2]);
-    return host->fail(fault.status, "an earlier %s on %s:%d failed: %s", fault.op, device.kind,
-                      index, what);
 }
 
 oar_status count(int32_t *devices) {
@@ -197,14 +261,8 @@ oar_status describe(int32_t index, char *text, size_t capacity) {
 
 oar_status allocate(int32_t index, void *queue, size_t bytes, void **memory) {
     return on_device(index, [&] {
-#if OAR_PORT_MEMORY_POOLS
-        const capture_exemption exempt;
-        if (states[index].pool)
-            return check(
-                RT(MallocFromPoolAsync)(memory, bytes, states[index].pool, runtime_stream(queue)),
-                "allocating");
-#endif
-        return check(RT(Malloc)(memory, bytes), "allocating");
+        return check(allocate_on(states[index], runtime_stream(queue), bytes, memory),
+                     "allocating");
     });
 }
 
@@ -212,6 +270,10 @@ void release(int32_t index, void *queue, void *memory) {
     clean_up_on(index, [&] {
 #if OAR_PORT_MEMORY_POOLS
         const capture_exemption exempt;
+        if (states[index].pool && would_spoil_a_capture(runtime_stream(queue))) {
+            postpone_release(states[index], memory);
+            return RT(Success);
+        }
         if (states[index].pool)
             return RT(FreeAsync)(memory, runtime_stream(queue));
 #endif
@@ -228,8 +290,10 @@ oar_status wait_for(int32_t index, void *queue) {
 }
 
 oar_status synchronize(int32_t index, void *queue) {
-    OAR_TRY(wait_for(index, queue));
-    return take_fault(index);
+    return on_device(index, [&] {
+        OAR_TRY(wait_for(index, queue));
+        return fault_log::take(index, runtime_stream(queue), true);
+    });
 }
 
 oar_status copy_async(int32_t index, void *queue, const oar_copy *job) {
@@ -270,7 +334,7 @@ oar_status fetch_by_mail(int32_t index, void *queue, const oar_copy *job) {
         }
     }
     memcpy(static_cast<char *>(job->target) + job->target_offset, mail.bytes, job->bytes);
-    return take_fault(index);
+    return fault_log::take(index, runtime_stream(queue), true);
 }
 
 oar_status copy(int32_t index, void *queue, const oar_copy *job) {
@@ -289,7 +353,10 @@ oar_status copy(int32_t index, void *queue, const oar_copy *job) {
 
 oar_status run_kernel(const oar_call *call, oar_kernel_fn kernel) {
     return on_device(call->place.index, [&] {
-        OAR_TRY(take_fault(call->place.index));
+        // Not in a relayout, which may follow the operator's kernel: a call that is told has not
+        // run.
+        if (call->op)
+            OAR_TRY(fault_log::take(call->place.index, stream(call), false));
         return kernel(call);
     });
 }
@@ -303,7 +370,11 @@ oar_status stream_create(int32_t index, void **queue) {
 }
 
 void stream_destroy(int32_t index, void *queue) {
-    clean_up_on(index, [&] { return RT(StreamDestroy)(runtime_stream(queue)); });
+    clean_up_on(index, [&] {
+        if (states[index].ready)
+            fault_log::disown(index, runtime_stream(queue));
+        return RT(StreamDestroy)(runtime_stream(queue));
+    });
 }
 
 void event_destroy(int32_t index, void *event) {
@@ -363,12 +434,6 @@ oar_status fail(runtime_error error, const char *doing) {
 
 const device_limits &limits(const oar_call *call) { return states[call->place.index].limits; }
 
-fault_site fault_site_for(const oar_call *call, oar_status status, const char *format) {
-    const device_state &state = states[call->place.index];
-    return {&state.mapped_on_device->faults, &state.words->fault_latch,
-            call->op ? call->op->name : "copy", format, status};
-}
-
 oar_status arrival_counters(const oar_call *call, int64_t count, uint32_t **counters) {
     *counters = nullptr;
 #if OAR_PORT_MEMORY_POOLS
@@ -385,10 +450,12 @@ oar_status prepare_large_launch(const oar_call *call, const void *kernel, const 
     if (shape.blocks > max_blocks || shape.rows > max_rows)
         return host->fail(OAR_BAD_VALUE, "the input needs %lld x %lld blocks, more than a grid has",
                           static_cast<long long>(shape.blocks), static_cast<long long>(shape.rows));
-    // Raised once, and to the most: a limit set per launch would race between threads.
-    static std::atomic<uintptr_t> raised[1021];
-    const uintptr_t key = reinterpret_cast<uintptr_t>(kernel) * max_devices + call->place.index;
-    std::atomic<uintptr_t> &slot = raised[key % 1021];
+    // Raised once in each context, and to the most: a limit set per launch would race between
+    // threads. The low half of its address tells a kernel from this library's others.
+    static std::atomic<uint64_t> raised[1021];
+    const uint64_t key = (current_device::context_id(call->place.index) + 1) << 32 |
+                         uint32_t(reinterpret_cast<uintptr_t>(kernel));
+    std::atomic<uint64_t> &slot = raised[key % 1021];
     if (slot == key)
         return OAR_OK;
     RT(FuncAttributes) attributes;

@@ -46,6 +46,11 @@ if(OARLOCK_SIMULATOR)
   add_test(NAME check_sim COMMAND oarlock_cli check --device sim --cases 20 --max-elements 32768)
   set_tests_properties(check_sim PROPERTIES
     ENVIRONMENT OARLOCK_PLUGIN_PATH=${PROJECT_BINARY_DIR}/simulator)
+  add_executable(test_streams test_streams.c)
+  target_link_libraries(test_streams PRIVATE test_support)
+  target_compile_definitions(test_streams PRIVATE SIMULATOR="$<TARGET_FILE:oarlock_sim>")
+  add_dependencies(test_streams oarlock_sim)
+  add_test(NAME streams COMMAND test_streams)
 endif()
 
 if(TARGET oarlock_opencl)

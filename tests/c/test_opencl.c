@@ -127,7 +127,7 @@ TEST(a_held_queue_neither_hides_nor_loses_a_fault) {
     oar_stream_destroy(other.place, other.stream);
 }
 
-TEST(the_first_fault_outlives_its_queue_and_later_calls) {
+TEST(the_first_fault_outlives_later_calls_and_stays_with_its_queue) {
     oar_context producer, consumer;
     open_two_queues(&producer, &consumer);
     oar_tensor sorters[] = {upload(&producer, (int32_t[]){0, 7, 1}),
@@ -137,10 +137,11 @@ TEST(the_first_fault_outlives_its_queue_and_later_calls) {
         search_by(&producer, &sorters[i == 0 ? 0 : 1 + i % 2]);
     void *done;
     EXPECT_OK(oar_event_record(&producer, &done));
-    oar_stream_destroy(producer.place, producer.stream);
     EXPECT_OK(oar_event_wait(&consumer, done));
-    EXPECT_ERROR(oar_synchronize(&consumer), OAR_BAD_INDEX, "sorter", "7");
     EXPECT_OK(oar_synchronize(&consumer));
+    EXPECT_ERROR(oar_synchronize(&producer), OAR_BAD_INDEX, "sorter", "7");
+    EXPECT_OK(oar_synchronize(&producer));
+    oar_stream_destroy(producer.place, producer.stream);
     oar_event_destroy(consumer.place, done);
     for (int i = 0; i < COUNT_OF(sorters); i++)
         oar_tensor_free(&consumer, &sorters[i]);

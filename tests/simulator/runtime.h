@@ -49,9 +49,13 @@ inline simError_t simHostGetDevicePointer(void **mapped, void *memory, int) {
     return simAnswer(mapped, memory);
 }
 inline simError_t simStreamCreateWithFlags(simStream_t *stream, int) {
-    return simAnswer(stream, simStream_t());
+    *stream = static_cast<simStream_t>(malloc(1));
+    return *stream ? simSuccess : simErrorMemoryAllocation;
 }
-inline simError_t simStreamDestroy(simStream_t) { return simSuccess; }
+inline simError_t simStreamDestroy(simStream_t stream) {
+    free(stream);
+    return simSuccess;
+}
 inline simError_t simStreamSynchronize(simStream_t) { return simSuccess; }
 inline simError_t simStreamWaitEvent(simStream_t, simEvent_t, int) { return simSuccess; }
 inline simError_t simEventCreateWithFlags(simEvent_t *event, int) {
