@@ -122,6 +122,7 @@ static oar_status run(const oar_call *call) {
     opencl_add_long(&last, c.levels);
     opencl_add_long(&last, kept);
     opencl_add_long(&last, c.images);
+    opencl_add_long(&last, call->created);
     opencl_add_tensor(&last, rois);
     opencl_add_tensor(&last, rois_num);
     return launch(&c, "write_rows", oar_max_i64(kept, c.images), 1, &last);

@@ -50,6 +50,7 @@ typedef struct opencl_search_plan {
     int32_t table_dtype, value_dtype;
     int32_t table_size, value_size, sorter_size; // of an element; 0 for no sorter
     int32_t right, out_int32;
+    int32_t out_is_created;
     int32_t has_leaves; // the table's aligned nodes can be read whole
 } opencl_search_plan;
 

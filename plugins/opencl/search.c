@@ -78,7 +78,8 @@ static oar_status search(const oar_call *call, oar_search s, const oar_tensor *t
                          const oar_tensor *values, const oar_tensor *sorter,
                          const oar_tensor *out) {
     const opencl_device *device = opencl_device_at(call->place.index);
-    const opencl_search_plan plan = plan_search(device, &s, table->offset);
+    opencl_search_plan plan = plan_search(device, &s, table->offset);
+    plan.out_is_created = call->created != 0;
     const char *key = s.table_size == 8 ? "ulong" : "uint";
     const bool same = s.table_dtype == s.value_dtype;
     opencl_kernel kernel = {same ? opencl_search_same_source : opencl_search_mixed_source};

@@ -66,10 +66,14 @@ bool oar_output_compare(oar_trial *trial, int32_t position, const oar_tensor *ac
         snprintf(excess, sizeof excess, ", by up to %.3g ulps where %g are allowed", worst,
                  c->cases->ulps);
     const oar_param *param = &c->op->params[c->op->param_count - c->op->output_count + position];
+    // After bad data, the outputs compared are those that the call created.
+    const bool refused = c->status != OAR_OK;
+    const int poison = refused ? OAR_WORKSPACE_POISON : OAR_POISON;
     return oar_trial_fail(
-        trial, "%s%s is %s%s, expected %s%s; %lld of %lld elements differ%s", param->name,
+        trial, "%s%s%s is %s%s, expected %s%s; %lld of %lld elements differ%s",
+        refused ? "after a bad index or count, the created " : "", param->name,
         format_position(expected, first).text, oar_element_format(actual, first).text,
-        holds_only(ours + first * size, size, OAR_POISON) ? " (never written)" : "",
+        holds_only(ours + first * size, size, poison) ? " (never written)" : "",
         oar_element_format(expected, first).text,
         holds_only(theirs + first * size, size, OAR_REFERENCE_POISON) ? " (never written)" : "",
         (long long)wrong, (long long)count, excess);

@@ -118,6 +118,11 @@ bool oar_reference_run(oar_case *c) {
         args[first_output + i] = oar_arg_output(output);
     }
     oar_context context = {.place = reference_place, .fallback = OAR_FALLBACK_ERROR};
-    keep_status(c, oar_op_call(c->op, &context, args));
+    if (keep_status(c, oar_op_call(c->op, &context, args)) != OAR_OK) {
+        // What a reference that fails does not write is undefined: NaN, or -1.
+        for (int32_t i = 0; i < c->op->output_count; i++)
+            memset(c->expected[i].data, 0xFF, (size_t)oar_tensor_bytes(&c->expected[i]));
+        oar_op_call(c->op, &context, args);
+    }
     return c->status != OAR_NO_MEMORY && c->status != OAR_NO_KERNEL;
 }

@@ -203,13 +203,40 @@ static void inspect_outputs(oar_trial *trial) {
     }
 }
 
+// A device that finds bad data after the call has returned has handed over the outputs that the
+// call created. They must not show what their memory held before.
+static void inspect_created_outputs(oar_trial *trial, const oar_context *guarded) {
+    oar_case *c = trial->c;
+    oar_tensor created[OAR_MAX_OUTPUTS] = {0};
+    oar_arg args[OAR_MAX_PARAMS];
+    memcpy(args, trial->args, sizeof args);
+    for (int32_t i = 0; i < c->op->output_count; i++)
+        args[c->op->param_count - c->op->output_count + i] = oar_arg_output(&created[i]);
+    const oar_status queued = oar_case_call(c, guarded, args);
+    const oar_status waited = oar_synchronize(&trial->context);
+    if (queued != OAR_OK)
+        return;
+    if (waited != c->status)
+        oar_trial_fail(trial, "gave status %d with outputs of its own, but the reference %d (%s)",
+                       waited, c->status, c->error);
+    for (int32_t i = 0; i < c->op->output_count; i++) {
+        const oar_tensor *like = &c->expected[i];
+        oar_tensor *actual =
+            oar_case_tensor(c, like->dtype, like->rank, like->shape, OAR_FILL_ZERO);
+        if (oar_tensor_copy(&trial->context, &created[i], actual) == OAR_OK)
+            oar_output_compare(trial, i, actual);
+        else
+            oar_trial_fail(trial, "cannot copy from the device: %s", oar_last_error());
+        oar_tensor_free(guarded, &created[i]);
+    }
+}
+
 static void call(oar_trial *trial) {
     const oar_case *c = trial->c;
     oar_context guarded = trial->context;
     guarded.allocator = oar_workspace_allocator(trial);
-    oar_status status = oar_case_call(c, &guarded, trial->args);
-    if (status == OAR_OK)
-        status = oar_synchronize(&trial->context);
+    const oar_status queued = oar_case_call(c, &guarded, trial->args);
+    const oar_status status = queued == OAR_OK ? oar_synchronize(&trial->context) : queued;
     if (status == OAR_OK && c->status != OAR_OK)
         oar_trial_fail(trial, "accepted what the reference refuses: %s", c->error);
     else if (status != c->status && c->status == OAR_OK)
@@ -220,6 +247,8 @@ static void call(oar_trial *trial) {
     // A call that failed midway may have queued work.
     if (status != OAR_OK)
         oar_synchronize(&trial->context);
+    if (queued == OAR_OK && status != OAR_OK && !trial->problem[0])
+        inspect_created_outputs(trial, &guarded);
 }
 
 bool oar_trial_run(oar_trial *trial, oar_case *c, const oar_context *context) {

@@ -147,13 +147,19 @@ kernel void merge_runs(global const item *from, global item *to, long count, lon
 // With one image there is no `grouped`, as the ranks are the rows.
 kernel void write_rows(global const item *ranked, global const item *grouped,
                        global const uint *image_of, global const BITS *boxes, global const int *bad,
-                       long levels, long kept, long images, TENSOR(rois), TENSOR(rois_num)) {
+                       long levels, long kept, long images, long created, TENSOR(rois),
+                       TENSOR(rois_num)) {
     int failed = 0;
     for (long level = 0; level < levels; level++)
         failed |= bad[level];
-    if (failed)
-        return;
     const long i = get_global_id(0);
+    if (failed) {
+        if (created & 1 && i < kept)
+            vstore4((BITS)-1, i, DATA(BITS, rois)); // NaN
+        if (created & 2 && i < images)
+            DATA(int, rois_num)[i] = -1;
+        return;
+    }
     if (i < kept) {
         const uint position = low_of(ranked[grouped ? low_of(grouped[i]) : i]);
         vstore4(image_of[position] < images ? vload4(position, boxes) : (BITS)0, i,

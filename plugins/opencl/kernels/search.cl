@@ -45,12 +45,14 @@ kernel void check_sorter(TENSOR(sorter), long width, long count, long length, gl
     }
 }
 
-// The key at `place` in the order of a row that starts at element `row`.
+// The key at `place` in the order of a row that starts at element `row`. The sorter has been
+// checked, but another queue may have rewritten it since.
+#define SORTED(row, place)                                                                         \
+    (long)min((ulong)load_index(DATA(char, sorter), plan.sorter_size, (row) + (place)),            \
+              (ulong)plan.length - 1)
 #define TABLE_KEY(row, place)                                                                      \
     key_at(DATA(char, table), TABLE_SIZE, TABLE_DTYPE,                                             \
-           (row) + (plan.sorter_size                                                               \
-                        ? load_index(DATA(char, sorter), plan.sorter_size, (row) + (place))        \
-                        : (place)))
+           (row) + (plan.sorter_size ? SORTED(row, place) : (place)))
 
 static inline KEY slot_key(TENSOR(table), TENSOR(sorter), opencl_search_plan plan, long row,
                            long slot) {
@@ -59,6 +61,13 @@ static inline KEY slot_key(TENSOR(table), TENSOR(sorter), opencl_search_plan pla
 }
 #define SLOT_KEY(row, slot)                                                                        \
     slot_key(table_buffer, table_offset, sorter_buffer, sorter_offset, plan, row, slot)
+
+static inline void store_answer(global char *out, bool is_int32, long i, long answer) {
+    if (is_int32)
+        ((global int *)out)[i] = answer;
+    else
+        ((global long *)out)[i] = answer;
+}
 
 kernel void build_trees(TENSOR(table), TENSOR(sorter), global const int *bad, global KEY *trees,
                         opencl_search_plan plan) {
@@ -89,6 +98,10 @@ kernel void search(TENSOR(table), TENSOR(sorter), global const int *bad, global 
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
+    if (refused && plan.out_is_created)
+        for (long i = get_group_id(0) % plan.groups_per_part * GROUP + get_local_id(0);
+             i < plan.part_size; i += plan.groups_per_part * GROUP)
+            store_answer(DATA(char, out), plan.out_int32, part * plan.part_size + i, -1);
     const long end = refused ? 0 : (part + 1) * plan.part_size;
     for (long first = part * plan.part_size +
                       get_group_id(0) % plan.groups_per_part * (GROUP * SEARCH_PER_ITEM) +
@@ -158,10 +171,8 @@ kernel void search(TENSOR(table), TENSOR(sorter), global const int *bad, global 
         for (int q = 0; q < SEARCH_PER_ITEM; q++) {
             const long i = first + q * GROUP,
                        answer = past_all[q] ? plan.length : min(place[q], plan.length);
-            if (i < end && plan.out_int32)
-                DATA(int, out)[i] = answer;
-            else if (i < end)
-                DATA(long, out)[i] = answer;
+            if (i < end)
+                store_answer(DATA(char, out), plan.out_int32, i, answer);
         }
     }
 }

@@ -16,8 +16,14 @@ typedef struct oar_take {
     oar_index_list indices;
     int64_t step, size; // in bytes
     int rank;
+    uint8_t undefined;                    // see oar_undefined_byte
     oar_take_axis axes[OAR_MAX_RANK + 1]; // one more for the parts of a complex number
 } oar_take;
+
+// Every byte of what a bad index takes on a device that cannot refuse it: NaN in floats, else 0.
+static inline uint8_t oar_undefined_byte(oar_dtype dtype) {
+    return dtype == OAR_BOOL || OAR_DTYPE(dtype) & OAR_DTYPES_INTEGER ? 0 : 0xFF;
+}
 
 static inline void oar_take_start(oar_take *take, const oar_tensor *x, int axis,
                                   const oar_tensor *indices, const char *message,
@@ -28,6 +34,7 @@ static inline void oar_take_start(oar_take *take, const oar_tensor *x, int axis,
     take->size = oar_element_bytes(x->dtype);
     take->step = oar_broadcast_stride(x, axis) * take->size;
     take->rank = 0;
+    take->undefined = oar_undefined_byte(x->dtype);
 }
 
 // Adds the next axis outwards. `x_stride` is in elements.

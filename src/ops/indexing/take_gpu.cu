@@ -18,7 +18,8 @@ struct layout {
 
 template <typename Item, typename Index, int Rank>
 __global__ void __launch_bounds__(block_threads)
-    take_items(const Item *x, Item *out, layout<Index, Rank> shape, gpu::index_guard guard) {
+    take_items(const Item *x, Item *out, layout<Index, Rank> shape, gpu::index_guard guard,
+               Item undefined) {
     using Offset = std::make_signed_t<Index>;
     if (!guard.passes())
         return;
@@ -41,11 +42,13 @@ __global__ void __launch_bounds__(block_threads)
     }
     Index picks[batch];
     guard.load(at, picks);
-    Item items[batch] = {};
+    Item items[batch];
 #pragma unroll
-    for (int i = 0; i < batch; i++)
+    for (int i = 0; i < batch; i++) {
+        items[i] = undefined;
         if (picks[i] != gpu::no_index<Index>)
             items[i] = x[sources[i] + Offset(picks[i]) * shape.step];
+    }
 #pragma unroll
     for (int i = 0; i < batch; i++)
         if (first + i * blockDim.x < shape.count)
@@ -54,12 +57,14 @@ __global__ void __launch_bounds__(block_threads)
 
 template <typename Item, typename Shape>
 oar_status launch_guarded(const oar_call *call, const oar_take &take,
-                          void (*kernel)(const Item *, Item *, Shape, gpu::index_guard),
+                          void (*kernel)(const Item *, Item *, Shape, gpu::index_guard, Item),
                           const gpu::grid &grid, const Shape &shape) {
     gpu::index_guard guard;
     OAR_TRY(gpu::guard_given_output(call, take.indices, grid.blocks, &guard));
+    Item undefined;
+    memset(&undefined, take.undefined, sizeof undefined);
     return gpu::launch(call, kernel, grid, reinterpret_cast<const Item *>(take.x),
-                       reinterpret_cast<Item *>(take.out), shape, guard);
+                       reinterpret_cast<Item *>(take.out), shape, guard, undefined);
 }
 
 template <typename Item, typename Index, int Rank>

@@ -51,7 +51,7 @@ __device__ void hold_rows(const Item *x, const tiling &t, Item *held) {
 
 template <typename Item>
 __global__ void __launch_bounds__(most_tile_threads)
-    take_in_tiles(const Item *x, Item *out, tiling t, gpu::index_guard guard) {
+    take_in_tiles(const Item *x, Item *out, tiling t, gpu::index_guard guard, Item undefined) {
     if (!guard.passes())
         return;
     const uint32_t width = t.width.value, rest = t.strips.quotient(blockIdx.x);
@@ -78,9 +78,10 @@ __global__ void __launch_bounds__(most_tile_threads)
             at[i] = t.index.offset(outer, rows[i], left + column(i));
         }
         guard.load(at, picks);
-        Item items[tile_batch] = {};
+        Item items[tile_batch];
 #pragma unroll
         for (int i = 0; i < tile_batch; i++) {
+            items[i] = undefined;
             if (picks[i] < t.held)
                 items[i] = held[picks[i] * width + column(i)];
             else if (picks[i] != gpu::no_index<uint32_t>)

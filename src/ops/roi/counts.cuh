@@ -4,12 +4,13 @@
 
 #include "gpu/kernel.cuh"
 
+#include "gpu/created.cuh"
 #include "ops/roi/counts.h"
 
 namespace gpu {
 
 struct placement {
-    bool valid;         // if not, a fault has been reported and nothing may be written
+    bool valid;         // if not, a fault has been reported and there is no result
     int32_t used;       // rows
     int32_t image;      // of the row asked for, if that is in use
     int32_t begin, end; // the rows of the image asked for
@@ -20,6 +21,7 @@ struct count_vector {
     fault_site fault;
     // Of a long vector: each image's first row and then the rows in use, or -1 there after a fault.
     int32_t *starts;
+    created_outputs<3> results; // for the kernel to mark after a fault
 
     oar_status prepare(const oar_call *call, const oar_counts &given);
 
@@ -82,11 +84,13 @@ struct count_vector {
         visit(low, starts[low], starts[low + 1]);
     }
 
-    // By a whole block, for an image. False after a fault.
+    // By a whole block, for an image. False after a fault, with the results marked.
     __device__ bool locate_for_block(int64_t image, placement &found) const {
         if (warp() == 0)
             locate(-1, image, found);
         __syncthreads();
+        if (!found.valid)
+            results.mark_undefined();
         return found.valid;
     }
 };

@@ -21,6 +21,7 @@ oar_status count_vector::prepare(const oar_call *call, const oar_counts &given) 
     counts = given;
     fault = fault_site_for(call, OAR_BAD_VALUE, given.bad_count);
     starts = nullptr;
+    results = results.of(call);
     if (given.images < long_from || given.mixed)
         return OAR_OK;
     OAR_WORKSPACE(call, starts, given.images + 1);

@@ -148,8 +148,10 @@ struct block {
         if (threadIdx.x + 64 >= blockDim.x)
             list_taps(int(threadIdx.x) + 2 * max_patch_side - int(blockDim.x));
         __syncthreads();
-        if (!lists.place.valid)
+        if (!lists.place.valid) {
+            work.counts.results.mark_undefined();
             return false;
+        }
 
         const bool used = box < lists.place.used, listed = lists.pitch[0] && lists.pitch[1];
         x = static_cast<const T *>(pooling.features.data) +

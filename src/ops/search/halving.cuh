@@ -3,6 +3,7 @@
 
 #include "queries.cuh"
 
+#include "gpu/created.cuh"
 #include "ops/indexing/bounds.cuh"
 
 namespace gpu::search {
@@ -21,8 +22,11 @@ struct row_view {
           first(row * s.length) {}
 
     __device__ Bits at(const oar_search &s, int64_t i) const {
-        return elements[(s.sorter ? oar_load_index(s.sorter, s.sorter_dtype, first + i) : i) *
-                        s.stride];
+        // The sorter has been checked, but another stream may have rewritten it since.
+        if (s.sorter)
+            i = int64_t(min(uint64_t(oar_load_index(s.sorter, s.sorter_dtype, first + i)),
+                            uint64_t(s.length - 1)));
+        return elements[i * s.stride];
     }
 };
 
@@ -42,10 +46,26 @@ __device__ void halve(Index window, Index leaf, const Limit (&limits)[Count],
     }
 }
 
+struct sorter_guard {
+    index_guard indices;
+    created_outputs<1> result;
+
+    // Every thread of the grid must call this. If it fails, the result is marked.
+    __device__ bool passes() const {
+        const bool good = indices.passes();
+        if (!good)
+            result.mark_undefined();
+        return good;
+    }
+};
+
 inline oar_status guard_sorter(const oar_call *call, const oar_search &s, int64_t blocks,
-                               index_guard *guard) {
+                               sorter_guard *guard) {
     *guard = {};
-    return s.sorter ? guard_indices(call, oar_sorter_list(&s), blocks, guard) : OAR_OK;
+    if (!s.sorter)
+        return OAR_OK;
+    guard->result = created_outputs<1>::of(call);
+    return guard_indices(call, oar_sorter_list(&s), blocks, &guard->indices);
 }
 
 // For rows below 2^31 - sector_bytes elements, with many queries each.

@@ -27,7 +27,7 @@ __device__ void answer_by_halving(const oar_search &s, queries<Bits, Count> &own
 // With a 32-bit Index the table is dense.
 template <typename Bits, typename Index>
 __global__ void __launch_bounds__(block_threads)
-    search_in_place(oar_search s, divisor<Index> per_row, index_guard guard) {
+    search_in_place(oar_search s, divisor<Index> per_row, sorter_guard guard) {
     constexpr bool dense = sizeof(Index) == 4;
     if (!dense && !guard.passes())
         return;
@@ -83,7 +83,7 @@ __global__ void __launch_bounds__(most_threads)
 template <typename Bits, typename Index>
 oar_status launch_in_place(const oar_call *call, const oar_search &s) {
     const int64_t blocks = oar_ceil_div(s.rows * s.queries, block_threads);
-    index_guard guard;
+    sorter_guard guard;
     OAR_TRY(guard_sorter(call, s, blocks, &guard));
     return launch(call, search_in_place<Bits, Index>, {blocks, block_threads}, s,
                   divisor<Index>(s.queries), guard);

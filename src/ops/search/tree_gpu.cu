@@ -15,7 +15,7 @@ struct tree_plan {
 
 template <typename Bits>
 __global__ void __launch_bounds__(block_threads)
-    build_trees(oar_search s, tree_plan plan, key_of<Bits> *trees, index_guard guard) {
+    build_trees(oar_search s, tree_plan plan, key_of<Bits> *trees, sorter_guard guard) {
     const int64_t slot = grid_thread();
     if (!guard.passes() || slot >= plan.slots)
         return;
@@ -203,7 +203,7 @@ __device__ bool search_nearby(const oar_search &s, const row_view<Bits> &row, co
 template <typename Bits>
 __global__ void __launch_bounds__(most_threads)
     search_in_tree(oar_search s, tree_plan plan, const key_of<Bits> *trees,
-                   divisor<uint32_t> shares, index_guard guard) {
+                   divisor<uint32_t> shares, sorter_guard guard) {
     using Key = key_of<Bits>;
     if (!guard.passes())
         return;
@@ -319,7 +319,7 @@ oar_status launch_tree(const oar_call *call, const oar_search &s) {
                                                              : 64;
     const int64_t resident = limits.processors * (most_threads / threads);
     const int64_t shares = choose_shares(s, resident, threads * batch, int64_t(1) << plan.depth);
-    index_guard guard;
+    sorter_guard guard;
     OAR_TRY(guard_sorter(call, s, s.rows * shares, &guard));
     Key *trees = nullptr;
     if (stored) {

@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(block_threads)
             boxes[k] = in.load_stored(first + k * block_threads);
     const int32_t *starts = of.counted ? of.find_starts() : nullptr;
     if (starts && starts[of.vector.counts.images] < 0)
-        return;
+        return of.vector.results.mark_undefined();
     stretch own = {-1, 0};
     gpu::wide<T> right = 0, bottom = 0;
 #pragma unroll

@@ -4,6 +4,7 @@
 #include "ops/order/engine.cuh"
 
 #include "args.h"
+#include "gpu/created.cuh"
 
 namespace {
 
@@ -30,6 +31,7 @@ struct collection {
     void *rois;
     int32_t *rois_num;
     gpu::fault_site bad_counts;
+    gpu::created_outputs<2> results;
 };
 
 // No score has this key, which ranks last.
@@ -161,7 +163,7 @@ __global__ void __launch_bounds__(small_threads)
     }
     stage_keys(job, levels, keys);
     if (__syncthreads_or(used_end < 0))
-        return;
+        return job.results.mark_undefined();
     if (job.padded) {
         for (int i = 0; i < job.levels; i++)
             for (uint32_t at = used_ends[i] + threadIdx.x; at < levels[i].end; at += small_threads)
@@ -254,7 +256,7 @@ __global__ void __launch_bounds__(large_threads) write_result(collection job, ta
     for (int i = threadIdx.x; i < job.levels; i += large_threads)
         bad |= work.levels[i].start > work.levels[i].end;
     if (__syncthreads_or(bad))
-        return;
+        return job.results.mark_undefined();
     const bool regrouped = job.images > 1;
     uint32_t image;
     for (int64_t row = gpu::grid_thread(); row < job.kept; row += gpu::grid_threads()) {
@@ -360,6 +362,7 @@ oar_status run(const oar_call *call) {
     job.rois_num = gpu::data<int32_t>(args.rois_num.output);
     job.bad_counts =
         gpu::fault_site_for(call, OAR_BAD_VALUE, OAR_COLLECT_BAD_COUNTS_FORMAT(job.padded));
+    job.results = job.results.of(call);
     switch (oar_dtype_size(rois->dtype)) {
     case 2: return collect<uint16_t>(call, job);
     case 4: return collect<uint32_t>(call, job);

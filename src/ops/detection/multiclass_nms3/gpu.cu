@@ -225,9 +225,10 @@ __device__ void write_image(const pools<Real> &from, const labelled_rows<Real> &
 
 template <typename Real>
 __global__ void __launch_bounds__(1024, 1)
-    write_rows(const __grid_constant__ pools<Real> from, packing pack, labelled_rows<Real> result) {
+    write_rows(const __grid_constant__ pools<Real> from, packing pack, labelled_rows<Real> result,
+               gpu::created_outputs<3> created) {
     if (from.all.has_failed())
-        return;
+        return created.mark_undefined();
     pack.run([&](int64_t image) { return min(from.totals[image], from.all.per_image); },
              [&](int64_t image, int64_t row, int) { write_image(from, result, image, row); },
              [&](int64_t first, int64_t end) { result.pad(first, end); });
@@ -315,7 +316,8 @@ oar_status suppress(const oar_call *call, const oar_classwise &problem) {
         gpu::order::block_selector<entry_of<Real>>::shared_bytes(selector_capacity, threads);
     return gpu::launch(
         call, write_rows<Real>, pack.blocks(call, threads, bytes), kept, pack,
-        labelled_rows<Real>{reals<Real>(args.out.output), gpu::data<int32_t>(args.index.output)});
+        labelled_rows<Real>{reals<Real>(args.out.output), gpu::data<int32_t>(args.index.output)},
+        gpu::created_outputs<3>::of(call));
 }
 
 oar_status run(const oar_call *call) {

@@ -137,7 +137,7 @@ __global__ void __launch_bounds__(block_threads) distribute(const __grid_constan
         work.counts.locate(-1, image, state.place);
     __syncthreads();
     if (!state.place.valid)
-        return;
+        return work.counts.results.mark_undefined();
     if (image >= 0) {
         tally<T>(work, state.place.begin, state.place.end, state.totals);
         __syncthreads();
