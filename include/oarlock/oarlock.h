@@ -18,5 +18,6 @@
 #include <oarlock/status.h>
 #include <oarlock/suppression.h>
 #include <oarlock/tensor.h>
+#include <oarlock/trimmed.h>
 
 #endif

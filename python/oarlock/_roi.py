@@ -1,7 +1,5 @@
 """Paddle's lists for `distribute_fpn_proposals`, whose operator returns whole tensors."""
 
-from typing import Any
-
 from oarlock import _core, _ops
 from oarlock._types import T
 
@@ -36,6 +34,5 @@ def distribute_fpn_proposals(
     if padded:
         return [rois[level] for level in levels], restore_index, counts_by_level
     _core.synchronize(counts)  # raises if the device has refused `rois_num`
-    on_host: Any = counts.numpy() if type(counts) is _core.Tensor else counts
-    boxes = [rois[level, : sum(row)] for level, row in enumerate(on_host.tolist())]
+    boxes = [rois[level, : sum(row)] for level, row in enumerate(counts.tolist())]
     return boxes, restore_index, None if rois_num is None else counts_by_level

@@ -186,6 +186,7 @@ typedef struct py_signature {
     int positional_count;
     int padded_slot; // -1 if the operator has no padded form
     int out_slot;
+    bool counted;                 // some output has a counter
     int counter[OAR_MAX_OUTPUTS]; // the output that counts this one's rows, or -1
     PyObject *names[OAR_MAX_PARAMS + 2];
 } py_signature;
@@ -201,7 +202,7 @@ typedef struct py_call {
     py_operand first;         // results are of its framework
     const py_route *diverter; // of an input that is traced or needs a gradient, or NULL
     oar_context context;
-    bool trimming;
+    bool trimming, skips_padding;
     uint32_t scratch;                    // bit i: on the CPU, output i is only read by the binding
     int missing;                         // outputs yet to be created
     uint64_t elements;                   // of all tensors so far
@@ -223,13 +224,15 @@ bool call_execute(py_call *call);
 bool output_is_returned(const py_call *call, int position);
 bool output_create(py_call *call, int position, oar_tensor *view);
 PyObject *outputs_collect(py_call *call);
+// Makes `counts` a dense view on the host.
+bool counts_fetch(py_call *call, oar_tensor *counts);
 bool sum_counts(py_call *call, const oar_tensor *counts, int64_t *sum);
-// As result_create, filled with the first rows of `source`, which is dense and on the CPU.
-PyObject *result_copy_rows(py_frame *frame, const py_operand *like, const oar_tensor *source,
-                           int64_t rows);
+// The first rows of the dense `view`, for result_finish. `whole` is the view as result_create gave
+// it, or NULL if it is scratch.
+PyObject *result_trim(py_call *call, const oar_tensor *view, PyObject *whole, int64_t rows);
 
 // levels.c: takes the operator's arguments up to rois_num, and gives what the Python function
-// returns. It gives None, and runs nothing, where slices are faster or must be recorded.
+// returns. It gives None, and runs nothing, where the call must be recorded.
 PyObject *distribute_to_lists(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
 // runtime.c: devices, plug-ins and settings

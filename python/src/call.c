@@ -19,14 +19,13 @@ bool signature_fill(py_signature *signature, const oar_op *op) {
            !(op->params[signature->positional_count].flags & OAR_PARAM_KEYWORD))
         signature->positional_count++;
 
-    bool counted = false;
     for (int i = 0; i < op->output_count; i++) {
         signature->counter[i] = position_of(outputs, op->output_count, outputs[i].counted_by);
-        counted |= signature->counter[i] >= 0;
+        signature->counted |= signature->counter[i] >= 0;
     }
     int slots = inputs;
     signature->padded_slot = position_of(op->params, inputs, "padded");
-    if (counted && signature->padded_slot < 0)
+    if (signature->counted && signature->padded_slot < 0)
         signature->padded_slot = slots++;
     signature->out_slot = slots;
 
@@ -209,6 +208,7 @@ static bool read_arguments(py_call *call, PyObject *const *args, Py_ssize_t coun
         !value_read(frame, OAR_ARG_BOOL, slots[slot], &padded))
         return false;
     call->trimming = !padded.integer;
+    call->skips_padding = call->trimming && signature->counted;
     // An operator's own `padded` may default to true, as suits C. In Python it is always opt-in.
     if (slot >= 0 && slot < signature->input_count)
         call->args[slot] = padded;
@@ -264,7 +264,8 @@ bool call_execute(py_call *call) {
     if (call->first.route->lends_workspace && !on_cpu(call->context.place))
         call->context.allocator = (oar_allocator){borrow_workspace, keep_workspace, call};
     release_gil_when_ready(call);
-    oar_status status = oar_op_call(call->signature->op, &call->context, call->args);
+    oar_status status = (call->skips_padding ? oar_op_call_trimmed : oar_op_call)(
+        call->signature->op, &call->context, call->args);
     if (call->resumer)
         PyEval_RestoreThread(call->resumer);
     call->resumer = NULL;

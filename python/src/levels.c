@@ -1,31 +1,40 @@
-// distribute_fpn_proposals with a new tensor for each level, as a framework's slice takes several
-// times as long.
+// distribute_fpn_proposals with a tensor for each level.
 #include "binding.h"
 
 enum { ROIS, RESTORE_INDEX, COUNTS };
-// Past this, copying takes longer than slicing.
-enum { MOST_BOXES = 32768 };
+// On the CPU a framework's slice takes longer than a copy of so many.
+enum { MOST_COPIED_BOXES = 32768 };
 
-static oar_tensor level_of(const py_call *call, int position, int64_t level) {
-    const oar_tensor *whole = &call->outputs[position].view;
+static oar_tensor level_of(const oar_tensor *whole, int64_t level) {
     oar_tensor one = oar_tensor_view(whole->data, whole->dtype, whole->rank - 1, whole->shape + 1);
-    one.offset = level * oar_tensor_bytes(&one);
+    one.place = whole->place;
+    one.offset = whole->offset + level * oar_tensor_bytes(&one);
     return one;
 }
 
-// The list is held by the frame.
-static PyObject *copy_levels(py_call *call, int position) {
-    const oar_tensor *whole = &call->outputs[position].view;
-    PyObject *levels = frame_hold(&call->frame, PyList_New((Py_ssize_t)whole->shape[0]));
-    for (int64_t level = 0; levels && level < whole->shape[0]; level++) {
-        const oar_tensor one = level_of(call, position, level);
-        const oar_tensor counts = level_of(call, COUNTS, level);
-        int64_t rows = one.shape[0];
-        if (position == ROIS && !sum_counts(call, &counts, &rows))
+// Held by the frame, as is the result of the next.
+static PyObject *trim_level(py_call *call, const py_output *output, int64_t level, int64_t rows) {
+    py_frame *frame = &call->frame;
+    const oar_tensor view = level_of(&output->view, level);
+    PyObject *whole = NULL;
+    if (output->created) {
+        PyObject *key = frame_hold(frame, PyLong_FromLongLong(level));
+        whole = key ? frame_hold(frame, PyObject_GetItem(output->created, key)) : NULL;
+        if (!whole)
             return NULL;
-        PyObject *created =
-            frame_hold(&call->frame, result_copy_rows(&call->frame, &call->first, &one, rows));
-        PyObject *result = created ? result_finish(&call->first, created) : NULL;
+    }
+    return frame_hold(frame, result_trim(call, &view, whole, rows));
+}
+
+static PyObject *split_levels(py_call *call, int position, const oar_tensor *counts) {
+    PyObject *levels = frame_hold(&call->frame, PyList_New((Py_ssize_t)counts->shape[0]));
+    for (int64_t level = 0; levels && level < counts->shape[0]; level++) {
+        const oar_tensor own = level_of(counts, level);
+        int64_t rows = own.shape[0];
+        if (position == ROIS && !sum_counts(call, &own, &rows))
+            return NULL;
+        PyObject *trimmed = trim_level(call, &call->outputs[position], level, rows);
+        PyObject *result = trimmed ? result_finish(&call->first, trimmed) : NULL;
         if (!result || PyList_SetItem(levels, (Py_ssize_t)level, result) < 0)
             return NULL;
     }
@@ -33,16 +42,12 @@ static PyObject *copy_levels(py_call *call, int position) {
 }
 
 static PyObject *collect_levels(py_call *call, bool with_counts) {
-    PyObject *rois = copy_levels(call, ROIS);
-    PyObject *counts = rois && with_counts ? copy_levels(call, COUNTS) : Py_None;
+    oar_tensor fetched = call->outputs[COUNTS].view;
+    PyObject *rois = counts_fetch(call, &fetched) ? split_levels(call, ROIS, &fetched) : NULL;
+    PyObject *counts = rois && with_counts ? split_levels(call, COUNTS, &fetched) : Py_None;
     PyObject *restore_index =
         rois && counts ? result_finish(&call->first, call->outputs[RESTORE_INDEX].created) : NULL;
     return restore_index ? Py_BuildValue("(ONO)", rois, restore_index, counts) : NULL;
-}
-
-static bool copying_pays(const py_call *call) {
-    return !call->diverter && on_cpu(call->context.place) &&
-           oar_tensor_count(call->args[0].tensor) <= 4 * (int64_t)MOST_BOXES;
 }
 
 PyObject *distribute_to_lists(PyObject *module, PyObject *const *args, Py_ssize_t count) {
@@ -55,11 +60,13 @@ PyObject *distribute_to_lists(PyObject *module, PyObject *const *args, Py_ssize_
     py_call call;
     PyObject *result = NULL;
     const bool open = call_open(&call, &signature, args, count, NULL);
-    if (open ? !copying_pays(&call) : call.diverter != NULL) {
+    if (call.diverter) {
         PyErr_Clear();
         result = Py_NewRef(Py_None);
     } else if (open) {
-        call.scratch = 1U << ROIS | 1U << COUNTS;
+        const bool few = oar_tensor_count(call.args[0].tensor) <= 4 * (int64_t)MOST_COPIED_BOXES;
+        call.scratch = (uint32_t)few << ROIS | 1U << COUNTS;
+        call.skips_padding = true;
         if (call_execute(&call))
             result = collect_levels(&call, args[count - 1] != Py_None);
     }

@@ -1,6 +1,10 @@
 // Creates a call's outputs, and turns them into what Python returns.
 #include "binding.h"
 
+// A slice keeps its whole buffer alive. Where that is larger than FREE_BYTES, and than MOST_WASTE
+// times the slice, the rows are copied instead.
+enum { FREE_BYTES = 64 << 10, MOST_WASTE = 8 };
+
 bool output_is_returned(const py_call *call, int position) {
     const py_signature *signature = call->signature;
     const oar_param *param = &signature->op->params[signature->input_count + position];
@@ -32,27 +36,33 @@ static bool copies_report_faults(oar_place place) {
 }
 
 // The one place where a call waits for its device, so the device's faults surface here.
+bool counts_fetch(py_call *call, oar_tensor *counts) {
+    if (on_cpu(counts->place) && oar_tensor_is_dense(counts))
+        return true;
+    const oar_tensor source = *counts;
+    void *values = frame_allocate(&call->frame, (size_t)oar_tensor_bytes(counts));
+    if (!values)
+        return false;
+    *counts = oar_tensor_view(values, source.dtype, source.rank, source.shape);
+    oar_context context = {.place = call->context.place, .stream = call->context.stream};
+    PyThreadState *resumer = PyEval_SaveThread();
+    oar_status status = oar_tensor_copy(&context, &source, counts);
+    if (status == OAR_OK && !(copies_report_faults(source.place) && oar_tensor_count(counts) > 0))
+        status = oar_synchronize(&context);
+    PyEval_RestoreThread(resumer);
+    return succeeded(status);
+}
+
 bool sum_counts(py_call *call, const oar_tensor *counts, int64_t *sum) {
     if (!(OAR_DTYPE(counts->dtype) & OAR_DTYPES_INDEX)) {
         PyErr_Format(PyExc_TypeError, "%s: counts must be int32 or int64, not %s",
                      call->frame.function, oar_dtype_name(counts->dtype));
         return false;
     }
-    const void *values = oar_tensor_data(counts);
-    if (!on_cpu(counts->place) || !oar_tensor_is_dense(counts)) {
-        values = frame_allocate(&call->frame, (size_t)oar_tensor_bytes(counts));
-        if (!values)
-            return false;
-        oar_tensor copy = oar_tensor_view(values, counts->dtype, counts->rank, counts->shape);
-        oar_context context = {.place = call->context.place, .stream = call->context.stream};
-        PyThreadState *resumer = PyEval_SaveThread();
-        oar_status status = oar_tensor_copy(&context, counts, &copy);
-        if (status == OAR_OK && !copies_report_faults(counts->place))
-            status = oar_synchronize(&context);
-        PyEval_RestoreThread(resumer);
-        if (!succeeded(status))
-            return false;
-    }
+    oar_tensor fetched = *counts;
+    if (!counts_fetch(call, &fetched))
+        return false;
+    const void *values = oar_tensor_data(&fetched);
     uint64_t total = 0;
     for (int64_t i = oar_tensor_count(counts); i-- > 0;)
         total += (uint64_t)(counts->dtype == OAR_I32 ? ((const int32_t *)values)[i]
@@ -69,25 +79,39 @@ static bool has_rows(const py_frame *frame, const oar_tensor *view, int64_t rows
     return false;
 }
 
-PyObject *result_copy_rows(py_frame *frame, const py_operand *like, const oar_tensor *source,
-                           int64_t rows) {
-    if (!has_rows(frame, source, rows))
-        return NULL;
-    oar_tensor view = *source;
-    view.shape[0] = rows;
-    PyObject *created = result_create(frame, like, &view);
-    if (created && oar_tensor_count(&view) > 0)
-        memcpy(oar_tensor_data(&view), oar_tensor_data(source), (size_t)oar_tensor_bytes(&view));
+static PyObject *copy_rows(py_call *call, oar_tensor source, int64_t rows) {
+    source.shape[0] = rows;
+    oar_tensor target = source;
+    PyObject *created = result_create(&call->frame, &call->first, &target);
+    if (!created || oar_tensor_count(&target) == 0)
+        return created;
+    const oar_context context = {.place = call->context.place, .stream = call->context.stream};
+    if (on_cpu(source.place))
+        memcpy(oar_tensor_data(&target), oar_tensor_data(&source),
+               (size_t)oar_tensor_bytes(&source));
+    else if (!succeeded(oar_tensor_copy_async(&context, &source, &target)))
+        Py_CLEAR(created);
     return created;
 }
 
-static PyObject *first_rows(py_call *call, const py_output *output, PyObject *whole, int64_t rows) {
-    if (!whole)
-        return result_copy_rows(&call->frame, &call->first, &output->view, rows);
-    if (!has_rows(&call->frame, &output->view, rows))
+static PyObject *slice_rows(const oar_tensor *view, PyObject *whole, int64_t rows) {
+    return rows == view->shape[0] ? Py_NewRef(whole)
+                                  : PySequence_GetSlice(whole, 0, (Py_ssize_t)rows);
+}
+
+PyObject *result_trim(py_call *call, const oar_tensor *view, PyObject *whole, int64_t rows) {
+    if (!has_rows(&call->frame, view, rows))
         return NULL;
-    return rows == output->view.shape[0] ? Py_NewRef(whole)
-                                         : PySequence_GetSlice(whole, 0, (Py_ssize_t)rows);
+    const bool wastes = oar_tensor_bytes(view) > FREE_BYTES && rows < view->shape[0] / MOST_WASTE;
+    return !whole || wastes ? copy_rows(call, *view, rows) : slice_rows(view, whole, rows);
+}
+
+static PyObject *first_rows(py_call *call, const py_output *output, int64_t rows) {
+    if (!output->given.object)
+        return result_trim(call, &output->view, output->created, rows);
+    return has_rows(&call->frame, &output->view, rows)
+               ? slice_rows(&output->view, output->given.object, rows)
+               : NULL;
 }
 
 // `sums` remembers each output's sum, or holds -1.
@@ -100,7 +124,7 @@ static PyObject *collect(py_call *call, int position, int64_t *sums) {
         int counter = call->signature->counter[position];
         if (sums[counter] < 0 && !sum_counts(call, &call->outputs[counter].view, &sums[counter]))
             return NULL;
-        result = frame_hold(&call->frame, first_rows(call, output, result, sums[counter]));
+        result = frame_hold(&call->frame, first_rows(call, output, sums[counter]));
         if (!result)
             return NULL;
     }

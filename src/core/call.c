@@ -1,4 +1,5 @@
 // The one call path: check, infer, select, create outputs, run.
+#include <oarlock/trimmed.h>
 #include <string.h>
 
 #include "core/builtin.h"
@@ -31,6 +32,20 @@ static oar_status stage(oar_frame *device, oar_frame *host, oar_frame *where, oa
     return OAR_OK;
 }
 
+// Of output `i` among `args`, which are dense and on the host.
+static int64_t rows_in_use(const oar_op *op, const oar_arg *args, int i) {
+    int64_t rows = 0;
+    for (int counter = first_output(op); counter < op->param_count; counter++) {
+        const oar_tensor *counts = args[counter].output;
+        if (strcmp(op->params[counter].name, op->params[i].counted_by) != 0)
+            continue;
+        for (int64_t k = oar_tensor_count(counts); k-- > 0;)
+            rows += counts->dtype == OAR_I64 ? ((const int64_t *)counts->data)[k]
+                                             : ((const int32_t *)counts->data)[k];
+    }
+    return rows;
+}
+
 static oar_status run_staged(const oar_request *request, const oar_choice *choice,
                              oar_frame *device, oar_frame *host) {
     const oar_op *op = request->op;
@@ -49,13 +64,22 @@ static oar_status run_staged(const oar_request *request, const oar_choice *choic
         if (args[i].kind == OAR_ARG_OUTPUT && may_refuse_later)
             OAR_TRY(oar_transfer(device, request->args[i].output, args[i].output));
     }
+    const bool trims = choice->fallback && (request->to_create & OAR_CALL_TRIMMED);
+    if (trims)
+        where->call.created = request->to_create;
     where->call.args = args;
     const oar_status status = oar_frame_launch(where, choice->kernel->row.run);
     where->call.args = request->args;
     OAR_TRY(status);
-    for (int i = first_output(op); i < op->param_count; i++)
-        if (args[i].output != request->args[i].output)
-            OAR_TRY(oar_transfer(device, args[i].output, request->args[i].output));
+    for (int i = first_output(op); i < op->param_count; i++) {
+        if (args[i].output == request->args[i].output)
+            continue;
+        oar_tensor source = *args[i].output, target = *request->args[i].output;
+        const int64_t rows = trims && op->params[i].counted_by ? rows_in_use(op, args, i) : -1;
+        if (rows >= 0 && target.rank > 0 && rows < target.shape[0])
+            source.shape[0] = target.shape[0] = rows;
+        OAR_TRY(oar_transfer(device, &source, &target));
+    }
     return OAR_OK;
 }
 
@@ -169,14 +193,25 @@ static oar_status call(oar_request *request, const oar_context *context, const o
     return status;
 }
 
-oar_status oar_op_call(const oar_op *op, const oar_context *context, const oar_arg *args) {
+static oar_status check_and_call(const oar_op *op, const oar_context *context, const oar_arg *args,
+                                 bool trimmed) {
     oar_request request;
     oar_status status = oar_request_check(&request, op, context, args, OAR_TO_RUN);
     if (status == OAR_OK) {
+        if (trimmed && request.to_create == (1U << op->output_count) - 1)
+            request.to_create |= OAR_CALL_TRIMMED;
         status = call(&request, context, args);
         oar_request_close(&request);
     }
     return status == OAR_OK ? OAR_OK : oar_blame(op, status);
+}
+
+oar_status oar_op_call(const oar_op *op, const oar_context *context, const oar_arg *args) {
+    return check_and_call(op, context, args, false);
+}
+
+oar_status oar_op_call_trimmed(const oar_op *op, const oar_context *context, const oar_arg *args) {
+    return check_and_call(op, context, args, true);
 }
 
 oar_status oar_op_infer(const oar_op *op, const oar_arg *args, oar_tensor *outputs) {

@@ -7,7 +7,7 @@ void for_each_case(void (*test)(oar_case *c)) {
     for (int32_t i = 0; i < oar_op_count(); i++) {
         const oar_op *op = oar_op_at(i);
         oar_case picker = {.op = op};
-        for (int k = 0; k < COUNT_OF(numbers); k++) {
+        for (int k = 0; oar_reference_cases(op) && k < COUNT_OF(numbers); k++) {
             const oar_case_id id = {1, oar_case_dtype(&picker, op->params[0].dtypes), numbers[k],
                                     1 << 16};
             oar_case c;

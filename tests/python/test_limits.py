@@ -2,11 +2,16 @@
 
 import importlib
 import io
+import re
+import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 
 import oarlock
+import scenery
 
 # More than any default limit.
 COUNT = 6100
@@ -100,3 +105,126 @@ def test_stored_programs_keep_their_limits(torch):
 
     results = stored(torch, propose, tensors)(*tensors)
     assert [len(rois) for rois in results] == [1000, 1000, 1000, 6000, COUNT]
+
+
+def multiclass(bboxes, scores, threshold, rois_num=None, **limits):
+    rows, index, _ = oarlock.multiclass_nms3(
+        bboxes, scores, rois_num, threshold, **CLASS_LIMITS | limits
+    )
+    return rows, index
+
+
+def matrix(bboxes, scores, threshold, **limits):
+    rows, _, index = oarlock.matrix_nms(
+        bboxes, scores, threshold, 0, return_index=True, **CLASS_LIMITS | limits
+    )
+    return rows, index
+
+
+BOTH = pytest.mark.parametrize("operator", [multiclass, matrix])
+
+
+@pytest.fixture(params=[1, 4])
+def threads(request):
+    oarlock.set_num_threads(request.param)
+    yield
+    oarlock.set_num_threads(0)
+
+
+def kilobytes(field):
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+@BOTH
+def test_memory_follows_the_rows_found(backend, threads, operator):
+    if not backend.on_cpu:
+        pytest.skip("it measures the host's memory")
+    scores = np.zeros((8, 80, COUNT), np.float32)
+    scores[:, ::8, ::1000] = 1
+    inputs = backend.put([np.tile(BOXES, (8, 1, 1)), scores])
+    operator(*backend.put(ONE_CLASS), 2)  # loads what a first call does
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = kilobytes("VmHWM")
+    assert len(operator(*inputs, 0.5)[0]) == 8 * 10 * 7
+    assert (kilobytes("VmHWM") - before) * 1024 < scores.nbytes  # the capacity is 7 times that
+
+
+def bytes_held(tensor):
+    if hasattr(tensor, "untyped_storage"):
+        return tensor.untyped_storage().nbytes()
+    if hasattr(tensor, "base"):
+        return (tensor if tensor.base is None else tensor.base).nbytes
+    if type(tensor) is not oarlock.Tensor:
+        return 0
+    try:
+        tensor.as_strided([1 << 14], [1], 0)
+    except ValueError:
+        return 0
+    return 1 << 16
+
+
+def test_a_small_result_keeps_no_large_buffer(backend):
+    scores = np.zeros((1, 4, COUNT), np.float32)
+    scores[0, 2, [5, 700]] = 0.9, 0.8
+    rows, index = multiclass(*backend.put([BOXES[None], scores]), 0.5)
+    assert bytes_held(rows) < 1 << 16
+    assert bytes_held(index) < 1 << 16
+    assert backend.get(index).tolist() == [[5], [700]]
+    assert_array_equal(backend.get(rows)[:, 2:], BOXES[[5, 700]])
+
+
+def test_a_small_level_keeps_no_large_buffer(backend):
+    rois = np.tile(BOXES, (6, 1))
+    rois[77] = 0, 0, 500, 500
+    (small, large), _, _ = oarlock.distribute_fpn_proposals(backend.put(rois), 3, 4, 4, 224)
+    assert bytes_held(large) < 1 << 16
+    assert_array_equal(backend.get(large), rois[77:78])
+    assert_array_equal(backend.get(small), np.delete(rois, 77, 0))
+
+
+@pytest.mark.parametrize("keep", [None, 30000])
+@pytest.mark.parametrize("form", ["shared", "by rows", "matrix"])
+def test_many_rows_are_all_kept(rng, threads, form, keep):
+    """No boxes overlap, and the room for rows has to grow twice."""
+    boxes, scores = BOXES[:1500], scenery.distinct(rng, 48, 1500)
+    if form == "by rows":
+        rows, _ = multiclass(np.stack([boxes] * 48, 1), scores.T.copy(), 0.1, keep_top_k=keep)
+    else:
+        operator = matrix if form == "matrix" else multiclass
+        rows, _ = operator(boxes[None], scores[None], 0.1, keep_top_k=keep)
+    best = np.argsort(-scores, None)[: keep or (scores > 0.1).sum()]
+    wanted = np.column_stack([best // 1500, scores.flat[best], boxes[best % 1500]])
+    assert_array_equal(rows[np.argsort(-rows[:, 1])], wanted)
+
+
+@pytest.mark.parametrize("keep", [None, 50])
+@pytest.mark.parametrize("form", ["shared", "by rows", "matrix"])
+def test_scores_and_counts_may_be_rewritten_during_a_call(rng, threads, form, keep):
+    boxes, usual = BOXES[:1000], scenery.distinct(rng, 64, 1000)
+    if form == "by rows":
+        boxes, usual = np.stack([boxes] * 64, 1), usual.T.copy()
+    else:
+        boxes, usual = boxes[None], usual[None]
+    scores, counts, done = usual.copy(), np.int32([500, 500]), threading.Event()
+    odd = np.where(rng.random(usual.shape) < 0.5, np.float32("nan"), usual)
+
+    def rewrite():
+        while not done.is_set():
+            scores[...], counts[0] = odd, 1 << 30
+            scores[...], counts[0] = usual, 500
+
+    options = {"rois_num": counts} if form == "by rows" else {}
+    operator = matrix if form == "matrix" else multiclass
+    writer = threading.Thread(target=rewrite)
+    writer.start()
+    try:
+        for _ in range(20):
+            try:
+                rows, index = operator(boxes, scores, 0.5, keep_top_k=keep, **options)
+            except ValueError as error:
+                assert "rois_num" in str(error)
+            else:
+                assert_array_equal(rows[:, 2:], boxes.reshape(-1, 4)[index[:, 0]])
+    finally:
+        done.set()
+        writer.join()

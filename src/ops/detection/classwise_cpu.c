@@ -1,6 +1,7 @@
 // A task is a run of one image's classes. Once it holds as many rows as the image may keep, the
 // worst of them is a floor below which no later class need look, so most classes cost one scan.
 // Many tasks of one image would each pay for raising a floor, so they start from a guessed one.
+// Without limits nearly every score might become a row, so room for rows is added as they come.
 #include "ops/detection/classwise_cpu.h"
 
 #include <math.h>
@@ -10,6 +11,7 @@
 #include "ops/detection/rows_cpu.h"
 
 enum { SCORES_PER_GRAIN = 16384, ROWS_PER_GRAIN = 1024, MANY_TASKS = 3 };
+enum { FIRST_ROOM = 4096, ROOM_GROWTH = 8 };
 
 typedef struct source {
     int32_t label, box;
@@ -25,15 +27,16 @@ typedef struct rows {
 typedef struct image {
     int64_t first_box, boxes;
     int64_t first_slot, task_slots; // of the job's rows
-    int64_t first_row;              // of the result
+    int64_t first_row, rows;        // of the result
     double guess;                   // a score that its last row should exceed, or -INFINITY
-    bool done;
 } image;
 
-typedef struct outcome {
+typedef struct progress {
+    int64_t next_label, end_label;
+    double floor;
     int64_t rows, above_guess;
     double share_score; // an equal share of the image's rows reach it
-} outcome;
+} progress;
 
 typedef struct job {
     const oar_call *call;
@@ -42,14 +45,16 @@ typedef struct job {
     oar_dtype computed;
     int64_t width;                   // of the type computed in
     int64_t tasks, classes_per_task; // per image
-    int64_t most_boxes, most_slots;  // of any image
+    int64_t most_boxes;              // of any image
+    int64_t room;                    // rows that a task can hold before its next class
     image *images;
     rows all;
-    outcome *outcomes; // per task
+    progress *progress; // per task
+    int64_t grain, workers;
     char *scratch;
     size_t scratch_bytes; // per worker
+    int64_t scratch_rows; // the most that it can rank
     const oar_tensor *out, *index;
-    int32_t *counts;
 } job;
 
 typedef struct scratch {
@@ -63,9 +68,9 @@ typedef struct scratch {
 
 static scratch scratch_in(const job *j, char *block) {
     const int64_t ranked = oar_min_i64(j->problem->per_class, j->most_boxes);
-    const int64_t rows_ranked = oar_min_i64(j->problem->per_image, j->most_slots);
+    const int64_t rows_ranked = oar_min_i64(j->problem->per_image, j->scratch_rows);
     const size_t for_class = oar_best_scratch(j->most_boxes, ranked);
-    const size_t for_rows = oar_best_scratch(j->most_slots, rows_ranked);
+    const size_t for_rows = oar_best_scratch(j->scratch_rows, rows_ranked);
     scratch s = {0};
     s.indices =
         oar_carve(block, &s.bytes, (size_t)oar_max_i64(ranked, rows_ranked) * sizeof(int64_t));
@@ -84,8 +89,19 @@ static scratch scratch_of(const job *j, int32_t worker) {
     return scratch_in(j, j->scratch + (size_t)worker * j->scratch_bytes);
 }
 
-static rows rows_at(const job *j, int64_t slot, int64_t count) {
-    return (rows){j->all.scores + slot * j->width, j->all.sources + slot, count};
+static oar_status reserve_scratch(job *j, int64_t most_rows) {
+    if (j->scratch && most_rows <= j->scratch_rows)
+        return OAR_OK;
+    j->scratch_rows = most_rows;
+    j->scratch_bytes = scratch_in(j, NULL).bytes;
+    OAR_WORKSPACE(j->call, j->scratch, j->scratch_bytes * (size_t)j->workers);
+    return OAR_OK;
+}
+
+static rows rows_of(const job *j, int64_t task) {
+    const image *in = &j->images[task / j->tasks];
+    const int64_t slot = in->first_slot + task % j->tasks * in->task_slots;
+    return (rows){j->all.scores + slot * j->width, j->all.sources + slot, j->progress[task].rows};
 }
 
 static double score_of(const job *j, const rows *list, int64_t i) {
@@ -113,14 +129,18 @@ static double prune(const job *j, rows *list, const scratch *s) {
     return worst;
 }
 
+// A score that passed is NaN only if it has been rewritten since. Counting rows relies on an order.
 static void copy_scores(const job *j, const oar_scores *from, const int64_t *indices, int64_t count,
                         void *to) {
     for (int64_t i = 0; i < count; i++) {
         const int64_t at = indices[i] * from->stride;
-        if (from->dtype == OAR_F32)
-            ((float *)to)[i] = ((const float *)from->data)[at];
-        else
-            oar_store_computed(to, j->computed, i, oar_load_f64(from->data, from->dtype, at));
+        if (from->dtype == OAR_F32) {
+            const float score = ((const float *)from->data)[at];
+            ((float *)to)[i] = isnan(score) ? 0 : score;
+        } else {
+            const double score = oar_load_f64(from->data, from->dtype, at);
+            oar_store_computed(to, j->computed, i, isnan(score) ? 0 : score);
+        }
     }
 }
 
@@ -188,42 +208,37 @@ static double raised(const job *j, double floor, double bar) {
 }
 
 // One thread goes through what all tasks leave, so each of many does what it can beforehand.
-static outcome sum_up(const job *j, const image *in, rows *list, const scratch *s) {
-    outcome result = {list->count, 0, -INFINITY};
-    if (j->tasks < MANY_TASKS)
-        return result;
+static void sum_up(const job *j, const image *in, rows *list, const scratch *s, progress *task) {
     if (list->count > j->problem->per_image)
         prune(j, list, s);
-    result.rows = list->count;
     for (int64_t i = 0; i < list->count; i++)
-        result.above_guess += score_of(j, list, i) > in->guess;
+        task->above_guess += score_of(j, list, i) > in->guess;
     const int64_t share = oar_ceil_div(j->problem->per_image, j->tasks);
     if (list->count >= share) {
         const oar_scores scores = {list->scores, j->computed, list->count, 1};
         oar_best(j->call, &scores, share, s->indices, s->selection);
-        result.share_score = score_of(j, list, s->indices[share - 1]);
+        task->share_score = score_of(j, list, s->indices[share - 1]);
     }
-    return result;
 }
 
-static void run_task(const job *j, int64_t task, scratch *s) {
+// Carries on until the task is done or out of room.
+static void run_task(const job *j, int64_t number, scratch *s) {
     const oar_classwise *p = j->problem;
-    const int64_t number = task / j->tasks, part = task % j->tasks;
-    const image *in = &j->images[number];
-    if (in->done)
+    const image *in = &j->images[number / j->tasks];
+    progress task = j->progress[number];
+    const int64_t first = task.next_label, end = task.end_label;
+    if (first == end)
         return;
-    const int64_t first = part * j->classes_per_task;
-    const int64_t end = in->boxes ? oar_min_i64(first + j->classes_per_task, p->classes) : first;
-    rows list = rows_at(j, in->first_slot + part * in->task_slots, 0);
-    double floor = raised(j, p->score_threshold, in->guess);
-    if (j->method->rescores)
-        floor = raised(j, floor, j->method->post_threshold);
-    for (int64_t label = first, prune_at = p->per_image; label < end; label++) {
+    rows list = rows_of(j, number);
+    for (int64_t prune_at = p->per_image; task.next_label < end; task.next_label++) {
         if (list.count >= prune_at) {
-            floor = raised(j, floor, prune(j, &list, s));
+            task.floor = raised(j, task.floor, prune(j, &list, s));
             prune_at = 2 * p->per_image;
         }
-        const oar_scores scores = class_scores(j, in, label, floor);
+        if (list.count > j->room)
+            break;
+        const int64_t label = task.next_label;
+        const oar_scores scores = class_scores(j, in, label, task.floor);
         const int bit = (int)((label - first) % OAR_MARKED_CLASSES);
         if (scores.stride != 1 && bit == 0) {
             const int classes = (int)oar_min_i64(end - label, OAR_MARKED_CLASSES);
@@ -232,7 +247,10 @@ static void run_task(const job *j, int64_t task, scratch *s) {
         if (label != p->background)
             add_class(j, in, label, &scores, bit, &list, s);
     }
-    j->outcomes[task] = sum_up(j, in, &list, s);
+    if (task.next_label == end && j->tasks >= MANY_TASKS)
+        sum_up(j, in, &list, s, &task);
+    task.rows = list.count;
+    j->progress[number] = task;
 }
 
 static void run_tasks(void *opaque, int64_t begin, int64_t end, int32_t worker) {
@@ -243,14 +261,13 @@ static void run_tasks(void *opaque, int64_t begin, int64_t end, int32_t worker) 
 
 // Leaves out the rows below a score that every task's share reaches.
 static rows join_tasks(const job *j, int64_t number) {
-    const image *in = &j->images[number];
-    const outcome *outcomes = j->outcomes + number * j->tasks;
+    const int64_t first = number * j->tasks, end = first + j->tasks;
     double least = INFINITY;
-    for (int64_t part = 0; part < j->tasks; part++)
-        least = fmin(least, outcomes[part].share_score);
-    rows list = rows_at(j, in->first_slot, outcomes[0].rows);
-    for (int64_t part = 1; part < j->tasks; part++) {
-        const rows more = rows_at(j, in->first_slot + part * in->task_slots, outcomes[part].rows);
+    for (int64_t task = first; task < end; task++)
+        least = fmin(least, j->progress[task].share_score);
+    rows list = rows_of(j, first);
+    for (int64_t task = first + 1; task < end; task++) {
+        const rows more = rows_of(j, task);
         for (int64_t i = 0; i < more.count; i++) {
             const double score = score_of(j, &more, i);
             oar_store_computed(list.scores, j->computed, list.count, score);
@@ -283,14 +300,14 @@ static void order_rows(const job *j, rows *list, const scratch *s) {
 static void write_image(const job *j, int64_t number, const scratch *s) {
     const oar_classwise *p = j->problem;
     const oar_dtype dtype = p->bboxes->dtype;
-    const int64_t size = oar_dtype_size(dtype), count = j->counts[number];
+    const int64_t size = oar_dtype_size(dtype);
     const image *in = &j->images[number];
     const char *boxes = oar_tensor_data(p->bboxes);
     char *out = (char *)oar_tensor_data(j->out) + 6 * in->first_row * size;
     int32_t *index = (int32_t *)oar_tensor_data(j->index) + in->first_row;
     rows list = join_tasks(j, number);
     order_rows(j, &list, s);
-    for (int64_t row = 0; row < count; row++, out += 6 * size) {
+    for (int64_t row = 0; row < in->rows; row++, out += 6 * size) {
         const int64_t i = oar_item_index((uint64_t)s->indices[row]);
         const source from = list.sources[i];
         const int64_t box = in->first_box + from.box;
@@ -306,32 +323,88 @@ static void write_images(void *opaque, int64_t begin, int64_t end, int32_t worke
     const job *j = opaque;
     const scratch s = scratch_of(j, worker);
     for (int64_t number = begin; number < end; number++)
-        if (j->counts[number] > 0)
+        if (j->images[number].rows > 0)
             write_image(j, number, &s);
 }
 
-// Gives the slots that all tasks need.
-static int64_t place_images(job *j) {
+// The counts may have been rewritten since they were checked.
+static void find_images(job *j) {
     const oar_classwise *p = j->problem;
-    int64_t slots = 0;
     for (int64_t number = 0, first_box = 0; number < p->images; number++) {
-        const int64_t boxes =
-            p->rois_num ? oar_load_index(oar_tensor_data(p->rois_num), p->rois_num->dtype, number)
-                        : p->boxes;
-        const int64_t per_class = oar_min_i64(p->per_class, boxes);
-        const int64_t per_task =
-            oar_min_i64(j->classes_per_task * per_class, 2 * p->per_image + per_class);
-        j->images[number] = (image){first_box, boxes, slots, per_task, .guess = -INFINITY};
+        int64_t boxes = p->boxes;
+        if (p->rois_num) {
+            boxes = oar_load_index(oar_tensor_data(p->rois_num), p->rois_num->dtype, number);
+            boxes = oar_max_i64(oar_min_i64(boxes, p->boxes - first_box), 0);
+        }
+        j->images[number] = (image){first_box, boxes, .guess = -INFINITY};
         j->most_boxes = oar_max_i64(j->most_boxes, boxes);
-        j->most_slots = oar_max_i64(j->most_slots, j->tasks * per_task);
         first_box += boxes;
-        slots += j->tasks * per_task;
     }
-    return slots;
+}
+
+static void start_tasks(job *j, int64_t number) {
+    const oar_classwise *p = j->problem;
+    const image *in = &j->images[number];
+    double floor = raised(j, p->score_threshold, in->guess);
+    if (j->method->rescores)
+        floor = raised(j, floor, j->method->post_threshold);
+    for (int64_t part = 0; part < j->tasks; part++) {
+        const int64_t first = part * j->classes_per_task;
+        const int64_t end =
+            in->boxes ? oar_min_i64(first + j->classes_per_task, p->classes) : first;
+        j->progress[number * j->tasks + part] =
+            (progress){first, end, floor, .share_score = -INFINITY};
+    }
+}
+
+static int64_t slots_per_task(const job *j, const image *in) {
+    const int64_t per_class = oar_min_i64(j->problem->per_class, in->boxes);
+    return oar_min_i64(j->classes_per_task * per_class, j->room + per_class);
+}
+
+// Moves the rows that tasks hold into new slots. Pruning keeps them below twice an image's share.
+static oar_status make_room(job *j, int64_t room) {
+    j->room = oar_min_i64(room, 2 * j->problem->per_image);
+    int64_t slots = 0, most = 0;
+    for (const image *in = j->images; in < j->images + j->problem->images; in++) {
+        slots += j->tasks * slots_per_task(j, in);
+        most = oar_max_i64(most, slots_per_task(j, in));
+    }
+    rows all = {0};
+    OAR_WORKSPACE(j->call, all.scores, slots * j->width);
+    OAR_WORKSPACE(j->call, all.sources, slots);
+    for (int64_t number = 0, slot = 0; number < j->problem->images; number++) {
+        image *in = &j->images[number];
+        const int64_t task_slots = slots_per_task(j, in);
+        for (int64_t part = 0; j->all.scores && part < j->tasks; part++) {
+            const rows held = rows_of(j, number * j->tasks + part);
+            const int64_t to = slot + part * task_slots;
+            memcpy(all.scores + to * j->width, held.scores, (size_t)(held.count * j->width));
+            memcpy(all.sources + to, held.sources, (size_t)held.count * sizeof *held.sources);
+        }
+        in->first_slot = slot;
+        in->task_slots = task_slots;
+        slot += j->tasks * task_slots;
+    }
+    j->all = all;
+    // Under a limit, the same scratch can serve to join an image's tasks.
+    return reserve_scratch(j, j->room < room ? j->tasks * most : most);
+}
+
+static oar_status finish_tasks(job *j) {
+    const int64_t count = j->problem->images * j->tasks;
+    for (int64_t task = 0;;) {
+        oar_parallel_for(j->call, count, j->grain, run_tasks, j);
+        while (task < count && j->progress[task].next_label == j->progress[task].end_label)
+            task++;
+        if (task == count)
+            return OAR_OK;
+        OAR_TRY(make_room(j, ROOM_GROWTH * j->room));
+    }
 }
 
 // A guess holds if it leaves the image all its rows. Otherwise the image starts over, lower.
-static oar_status run_guessing(job *j, int64_t grain) {
+static oar_status run_guessing(job *j) {
     const oar_classwise *p = j->problem;
     for (int attempt = 0;; attempt++) {
         bool all_done = true;
@@ -339,48 +412,62 @@ static oar_status run_guessing(job *j, int64_t grain) {
             image *in = &j->images[number];
             int64_t found = 0;
             for (int64_t part = 0; attempt > 0 && part < j->tasks; part++)
-                found += j->outcomes[number * j->tasks + part].above_guess;
-            in->done = attempt > 0 && (in->guess == -INFINITY || found >= p->per_image);
-            all_done &= in->done;
-            if (!in->done)
-                OAR_TRY(oar_guess_floor(j->call, p, in->first_box, in->boxes, attempt, found,
-                                        &in->guess));
+                found += j->progress[number * j->tasks + part].above_guess;
+            if (attempt > 0 && (in->guess == -INFINITY || found >= p->per_image))
+                continue;
+            all_done = false;
+            OAR_TRY(
+                oar_guess_floor(j->call, p, in->first_box, in->boxes, attempt, found, &in->guess));
+            start_tasks(j, number);
         }
         if (all_done)
             return OAR_OK;
-        oar_parallel_for(j->call, p->images * j->tasks, grain, run_tasks, j);
+        OAR_TRY(finish_tasks(j));
     }
 }
 
-// Gives the rows of the result.
-static int64_t count_rows(job *j) {
-    int64_t total = 0;
-    for (int64_t number = 0; number < j->problem->images; number++) {
-        int64_t count = 0;
+static oar_status find_rows(job *j) {
+    OAR_TRY(make_room(j, FIRST_ROOM));
+    if (j->tasks >= MANY_TASKS)
+        return run_guessing(j);
+    for (int64_t number = 0; number < j->problem->images; number++)
+        start_tasks(j, number);
+    return finish_tasks(j);
+}
+
+static oar_status write_rows(job *j, int32_t *counts) {
+    const int64_t images = j->problem->images;
+    int64_t total = 0, most = 0;
+    for (int64_t number = 0; number < images; number++) {
+        image *in = &j->images[number];
+        int64_t found = 0;
         for (int64_t part = 0; part < j->tasks; part++)
-            count += j->outcomes[number * j->tasks + part].rows;
-        j->counts[number] = (int32_t)oar_min_i64(count, j->problem->per_image);
-        j->images[number].first_row = total;
-        total += j->counts[number];
+            found += j->progress[number * j->tasks + part].rows;
+        most = oar_max_i64(most, found);
+        in->first_row = total;
+        in->rows = oar_min_i64(found, j->problem->per_image);
+        total += in->rows;
     }
-    return total;
+    OAR_TRY(reserve_scratch(j, most));
+    for (int64_t number = 0; number < images; number++)
+        counts[number] = (int32_t)j->images[number].rows;
+    // No more grains than before, and so no more workers.
+    oar_parallel_for(j->call, images, oar_max_i64(j->grain, ROWS_PER_GRAIN * images / (total + 1)),
+                     write_images, j);
+    oar_pad_rows(j->call, j->out, total, 0);
+    oar_pad_rows(j->call, j->index, total, -1);
+    return OAR_OK;
 }
 
 oar_status oar_classwise_run(const oar_call *call, const oar_classwise *problem,
                              const oar_classwise_method *method, const oar_tensor *out,
                              const oar_tensor *index, const oar_tensor *counts) {
     const int64_t images = problem->images;
-    job j = {call,
-             problem,
-             method,
-             oar_computed_dtype(out->dtype),
-             .out = out,
-             .index = index,
-             .counts = oar_tensor_data(counts)};
     if (out->shape[0] == 0) {
-        memset(j.counts, 0, (size_t)images * sizeof *j.counts);
+        memset(oar_tensor_data(counts), 0, (size_t)oar_tensor_bytes(counts));
         return OAR_OK;
     }
+    job j = {call, problem, method, oar_computed_dtype(out->dtype), .out = out, .index = index};
     j.width = oar_dtype_size(j.computed);
     // As few tasks as occupy the threads, since each has to raise its own floor.
     const int64_t image_scores = oar_ceil_div(oar_tensor_count(problem->scores), images);
@@ -388,26 +475,12 @@ oar_status oar_classwise_run(const oar_call *call, const oar_classwise *problem,
                                       oar_ceil_div(image_scores, SCORES_PER_GRAIN));
     j.classes_per_task = oar_ceil_div(problem->classes, tasks);
     j.tasks = oar_ceil_div(problem->classes, j.classes_per_task);
-    const int64_t grain = oar_max_i64(SCORES_PER_GRAIN * j.tasks / image_scores, 1);
+    j.grain = oar_max_i64(SCORES_PER_GRAIN * j.tasks / image_scores, 1);
+    j.workers = oar_min_i64(call->threads, oar_ceil_div(images * j.tasks, j.grain));
 
     OAR_WORKSPACE(call, j.images, images);
-    OAR_WORKSPACE(call, j.outcomes, images * j.tasks);
-    const int64_t slots = place_images(&j);
-    OAR_WORKSPACE(call, j.all.scores, slots * j.width);
-    OAR_WORKSPACE(call, j.all.sources, slots);
-    j.scratch_bytes = scratch_in(&j, NULL).bytes;
-    const int64_t workers = oar_min_i64(call->threads, oar_ceil_div(images * j.tasks, grain));
-    OAR_WORKSPACE(call, j.scratch, j.scratch_bytes * (size_t)workers);
-
-    if (j.tasks >= MANY_TASKS)
-        OAR_TRY(run_guessing(&j, grain));
-    else
-        oar_parallel_for(call, images * j.tasks, grain, run_tasks, &j);
-    const int64_t total = count_rows(&j);
-    // No more grains than before, and so no more workers.
-    oar_parallel_for(call, images, oar_max_i64(grain, ROWS_PER_GRAIN * images / (total + 1)),
-                     write_images, &j);
-    oar_fill_rows(out, total, 0);
-    oar_fill_rows(index, total, -1);
-    return OAR_OK;
+    OAR_WORKSPACE(call, j.progress, images * j.tasks);
+    find_images(&j);
+    OAR_TRY(find_rows(&j));
+    return write_rows(&j, oar_tensor_data(counts));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/detection/clash.cuh"
+#include "ops/padding.h"
 
 namespace gpu::nms {
 
@@ -36,15 +37,15 @@ struct labelled_rows {
 
 // Each of the first blocks writes a run of images, and all blocks share the padding.
 struct packing {
-    int64_t images, capacity, per_block;
+    int64_t images, padding_end, per_block;
     int32_t *counts;
 
-    packing(const oar_tensor *rows, const oar_tensor *image_counts)
-        : images(image_counts->shape[0]), capacity(rows->shape[0]), per_block(images / 1024 + 1),
-          counts(data<int32_t>(image_counts)) {}
+    packing(const oar_call *call, const oar_tensor *rows, const oar_tensor *image_counts)
+        : images(image_counts->shape[0]), padding_end(oar_padding_end(call, rows->shape[0])),
+          per_block(images / 1024 + 1), counts(data<int32_t>(image_counts)) {}
 
     grid blocks(const oar_call *call, int threads, size_t shared_bytes = 0) const {
-        const int64_t padders = oar_min_i64(capacity / threads, limits(call).processors);
+        const int64_t padders = oar_min_i64(padding_end / threads, limits(call).processors);
         return {oar_max_i64(oar_ceil_div(images, per_block), padders), threads, shared_bytes};
     }
 
@@ -60,7 +61,7 @@ struct packing {
             total += rows;
         }
         row = warp_sum(row);
-        pad(warp_sum(total), capacity);
+        pad(warp_sum(total), padding_end);
         for (int64_t image = first; image < min(first + per_block, images); image++) {
             const int rows = rows_of(image);
             if (threadIdx.x == 0)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/kernel.h"
+#include "ops/padding.h"
 #include "ops/scalar.h"
 
 // `value` is of the type in which `dtype` is computed.
@@ -30,12 +31,14 @@ static inline void oar_store_computed_box(void *data, oar_dtype dtype, int64_t t
             oar_store_computed(data, dtype, to + corner, ((const float *)boxes)[4 * from + corner]);
 }
 
-// Sets every byte of the rows of a dense matrix from `first` on.
-static inline void oar_fill_rows(const oar_tensor *rows, int64_t first, int byte) {
-    const int64_t row_bytes = rows->shape[1] * oar_dtype_size(rows->dtype);
-    if (first < rows->shape[0])
+// Sets every byte of a dense result's padding, which begins at row `first`.
+static inline void oar_pad_rows(const oar_call *call, const oar_tensor *rows, int64_t first,
+                                int byte) {
+    const int64_t row_bytes = oar_tensor_extent(rows, 1, rows->rank) * oar_dtype_size(rows->dtype);
+    const int64_t end = oar_padding_end(call, rows->shape[0]);
+    if (first < end)
         memset((char *)oar_tensor_data(rows) + first * row_bytes, byte,
-               (size_t)((rows->shape[0] - first) * row_bytes));
+               (size_t)((end - first) * row_bytes));
 }
 
 // Hands out the next `bytes` of a block, which stays aligned to 64. From NULL it only measures.

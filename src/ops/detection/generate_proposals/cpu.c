@@ -80,7 +80,8 @@ static void propose_range(void *opaque, int64_t begin, int64_t end, int32_t work
         propose(j, image, &s);
 }
 
-static void close_gaps(const oar_tensor *rows, const oar_tensor *counts, int64_t per_image) {
+static void close_gaps(const oar_call *call, const oar_tensor *rows, const oar_tensor *counts,
+                       int64_t per_image) {
     const int64_t row_bytes = rows->shape[1] * oar_dtype_size(rows->dtype);
     char *data = oar_tensor_data(rows);
     int64_t total = 0;
@@ -91,7 +92,7 @@ static void close_gaps(const oar_tensor *rows, const oar_tensor *counts, int64_t
                     (size_t)(count * row_bytes));
         total += count;
     }
-    oar_fill_rows(rows, total, 0);
+    oar_pad_rows(call, rows, total, 0);
 }
 
 static oar_status put_anchors_last(const oar_call *call, const oar_tensor *scores,
@@ -131,8 +132,8 @@ static oar_status run(const oar_call *call) {
     }
     const int64_t work = j.plan.selected + j.plan.anchors * j.plan.plane / 64;
     oar_parallel_for(call, images, oar_ceil_div(SELECTED_PER_GRAIN, work), propose_range, &j);
-    close_gaps(args->rpn_rois.output, counts, j.plan.rule.limit);
-    close_gaps(args->rpn_roi_probs.output, counts, j.plan.rule.limit);
+    close_gaps(call, args->rpn_rois.output, counts, j.plan.rule.limit);
+    close_gaps(call, args->rpn_roi_probs.output, counts, j.plan.rule.limit);
     return OAR_OK;
 }
 

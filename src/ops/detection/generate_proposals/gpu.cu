@@ -202,7 +202,7 @@ template <typename Real>
 oar_status generate(const oar_call *call, const oar_proposal_plan &plan) {
     const auto &args = gpu::args<oar_generate_proposals_args>(call);
     const proposals<Real> all(args, plan);
-    const packing pack(args.rpn_rois.output, args.rpn_rois_num.output);
+    const packing pack(call, args.rpn_rois.output, args.rpn_rois_num.output);
     kept_ranks kept = {};
     OAR_TRY(suits_block(all.count, plan.rule.limit)
                 ? keep_by_blocks(call, all, pack.images, plan.rule, kept)

@@ -185,7 +185,7 @@ oar_status decay(const oar_call *call, const oar_classwise &problem) {
     int batch = min(all.per_image, 8192);
     while (ranking::shared_bytes(batch, final_threads) > gpu::order::shared_budget(call))
         batch /= 2;
-    const packing pack(args.out.output, args.rois_num.output);
+    const packing pack(call, args.out.output, args.rois_num.output);
     return gpu::launch(
         call, write_rows<Real>,
         pack.blocks(call, final_threads, ranking::shared_bytes(batch, final_threads)), job, pack,

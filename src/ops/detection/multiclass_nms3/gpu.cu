@@ -310,7 +310,7 @@ oar_status suppress(const oar_call *call, const oar_classwise &problem) {
     pools<Real> kept = {classwise<Real>(problem), int(rule.limit)};
     OAR_TRY(suits_grid(call, kept.all, rule) ? pool_by_grid(call, problem, rule, kept)
                                              : pool_by_blocks(call, problem, rule, kept));
-    const packing pack(args.out.output, args.nms_rois_num.output);
+    const packing pack(call, args.out.output, args.nms_rois_num.output);
     const int threads = problem.classes * rule.limit <= 1024 ? 256 : 1024;
     const size_t bytes =
         gpu::order::block_selector<entry_of<Real>>::shared_bytes(selector_capacity, threads);

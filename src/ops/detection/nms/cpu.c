@@ -1,7 +1,7 @@
 #include "args.h"
 #include "ops/detection/nms_engine.h"
+#include "ops/detection/rows_cpu.h"
 #include "ops/order/engine.h"
-#include "ops/scalar.h"
 
 // With top_k, this many times more boxes are ranked at first, and again whenever they run out.
 enum { RANKING_GROWTH = 8, NOT_LISTED = -1 };
@@ -94,8 +94,7 @@ static oar_status run(const oar_call *call) {
             fresh = drop_unlisted(order + ranked, fresh, labels);
         oar_nms_offer(&nms, &boxes, order, ranked, fresh);
     }
-    if (nms.kept_count < rule.limit)
-        memset(kept + nms.kept_count, -1, (size_t)(rule.limit - nms.kept_count) * sizeof *kept);
+    oar_pad_rows(call, args->indices.output, nms.kept_count, -1);
     *(int32_t *)oar_tensor_data(args->count.output) = (int32_t)nms.kept_count;
     return OAR_OK;
 }

@@ -4,6 +4,7 @@
 #include "ops/detection/grid_nms.cuh"
 #include "ops/detection/grid_ranking.cuh"
 #include "ops/order/engine.cuh"
+#include "ops/padding.h"
 #include "ops/scalar.h"
 
 #include <algorithm>
@@ -18,7 +19,7 @@ constexpr int flat_threads = 256, block_batch = 1024;
 
 // What the kernels need of the arguments, apart from boxes and scores.
 struct request {
-    int count, limit;
+    int count, limit, padding_end;
     const void *categories; // or NULL
     oar_dtype category_dtype;
     uint8_t *listed; // for each box, or NULL if all are
@@ -97,7 +98,8 @@ __global__ void __launch_bounds__(1024, 1)
         [&](int place, uint64_t entry, const auto &) {
             job.indices[place] = entries.format.index(entry);
         });
-    for (int place = nms.kept() + int(threadIdx.x); place < job.limit; place += int(blockDim.x))
+    for (int place = nms.kept() + int(threadIdx.x); place < job.padding_end;
+         place += int(blockDim.x))
         job.indices[place] = -1;
     if (threadIdx.x == 0)
         *count = nms.kept();
@@ -112,7 +114,7 @@ struct placement {
 
     __device__ void put(int rank, int i) const {
         ranked.set(0, rank, job.takes(i) ? i : -1, boxes.box_at(i), job.label(i));
-        if (rank < job.limit)
+        if (rank < job.padding_end)
             job.indices[rank] = -1;
     }
 };
@@ -173,6 +175,7 @@ oar_status run(const oar_call *call) {
         return gpu::fill_bytes(call, count, 0, sizeof *count);
     request job = {int(boxes->shape[0]),
                    int(rule.limit),
+                   int(oar_padding_end(call, rule.limit)),
                    gpu::data<void>(categories),
                    categories ? categories->dtype : OAR_I64,
                    nullptr,

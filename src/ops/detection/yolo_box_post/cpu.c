@@ -195,7 +195,7 @@ static oar_status run(const oar_call *call) {
     }
     oar_parallel_for(call, j.images, oar_ceil_div(ROWS_PER_GRAIN * j.images, total + 1),
                      write_range, &j);
-    oar_fill_rows(args->out.output, total, 0);
+    oar_pad_rows(call, args->out.output, total, 0);
     return OAR_OK;
 }
 

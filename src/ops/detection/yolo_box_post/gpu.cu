@@ -188,7 +188,7 @@ maps<Real> maps_of(const oar_yolo_box_post_args &args) {
 template <typename Real, typename Entry>
 oar_status detect(const oar_call *call, const oar_nms_rule &rule) {
     const auto &args = gpu::args<oar_yolo_box_post_args>(call);
-    const packing pack(args.out.output, args.nms_rois_num.output);
+    const packing pack(call, args.out.output, args.nms_rois_num.output);
     const int cells = int(oar_yolo_post_cells(&args));
     candidates<Real, Entry> found = {
         maps_of<Real>(args), entry_format<Entry>(cells), nullptr, nullptr, {}, nullptr};

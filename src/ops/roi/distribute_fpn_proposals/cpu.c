@@ -1,5 +1,6 @@
 // A counting sort in pieces: ranges of rows that lie in one image. The levels wait in restore_index
 // between the two passes.
+#include "ops/padding.h"
 #include "simd.h"
 
 enum { PIECE_ROWS = 8192, ZEROING_GRAIN = 65536 };
@@ -123,7 +124,8 @@ static oar_status run(const oar_call *call) {
     oar_parallel_for(call, pieces, grain, count_pieces, &j);
     place_pieces(&j, &counts, oar_tensor_data(args->rois_num_per_level.output));
     oar_parallel_for(call, pieces, grain, move_pieces, &j);
-    oar_parallel_for(call, j.levels.count * j.rows, ZEROING_GRAIN, zero_unused, &j);
+    oar_parallel_for(call, j.levels.count * oar_padding_end(call, j.rows), ZEROING_GRAIN,
+                     zero_unused, &j);
     for (int64_t row = used; row < j.rows; row++)
         j.restore[row] = 0;
     return OAR_OK;

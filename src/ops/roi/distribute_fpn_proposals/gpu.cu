@@ -1,5 +1,6 @@
 // A counting sort in which no block waits for another: each counts for itself the boxes before and
 // after its own. With many boxes a first launch counts each chunk of them, for all blocks to share.
+#include "ops/padding.h"
 #include "ops/roi/counts.cuh"
 
 #include "args.h"
@@ -16,7 +17,7 @@ struct job {
     void *out;
     int32_t *restore, *per_level;
     int32_t *chunk_tallies; // [level][chunk], or NULL
-    int chunk_rows, chunks;
+    int chunk_rows, chunks, padding_end;
 };
 
 // Boxes need only be aligned as their coordinates are.
@@ -105,7 +106,7 @@ __device__ void move_rows(const job &work, block_state &state, int64_t row) {
         place = own == level ? gpu::count_lanes(alike & gpu::lanes_below()) : place;
         if (gpu::lane() == 0)
             state.warp_places[gpu::warp()][level] = gpu::count_lanes(alike);
-        if (row < rows && row >= state.totals[level])
+        if (row < work.padding_end && row >= state.totals[level])
             store_box(work.out, level * rows + row, box_of<T>{});
     }
     __syncthreads();
@@ -173,6 +174,7 @@ oar_status run(const oar_call *call) {
     work.per_level = gpu::data<int32_t>(args.rois_num_per_level.output);
     work.chunk_rows = int(oar_round_up(counts.rows / most_chunks + 1, block_threads));
     work.chunks = int(oar_ceil_div(counts.rows, work.chunk_rows));
+    work.padding_end = int(oar_padding_end(call, counts.rows));
     return gpu::for_float(args.fpn_rois.tensor->dtype, [&](auto sample) {
         using T = decltype(sample);
         if (counts.rows > most_recounted) {
