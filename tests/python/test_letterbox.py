@@ -56,7 +56,7 @@ def test_matches_the_definition(backend, shapes, size, mode):
         gains = room / source if mode == "stretch" else np.full(2, min(room / source))
         resized = (source * gains).round().clip(1).astype(int)
         pads = (room - resized) // 2 * (mode == "center")
-        assert_array_equal(row, np.float32([*gains, *pads, *resized, *source]))
+        assert_array_equal(row, np.float32([*(resized / source), *pads, *resized, *source]))
         picture, padding = split(canvas, row)
         assert_allclose(picture, resize(image, *resized[::-1]), atol=1)
         assert (padding == [1, 2, 3]).all()
@@ -64,19 +64,19 @@ def test_matches_the_definition(backend, shapes, size, mode):
 
 def test_the_transform_has_the_pad_that_was_applied(backend):
     batch, (row,) = letterbox(backend, np.zeros((304, 1000, 3), "uint8"), 640, **LEVELS)
-    assert_array_equal(row, np.float32([0.64, 0.64, 0, 222, 640, 195, 1000, 304]))
+    assert_array_equal(row, np.float32([0.64, 195 / 304, 0, 222, 640, 195, 1000, 304]))
     assert_array_equal(np.flatnonzero(batch[0, :, 0, 0] == 0), np.arange(222, 222 + 195))
-    assert_allclose((np.array([254, 286]) - row[3]) / row[1], [50, 100], rtol=1e-6)
+    assert_allclose((np.array([254, 286]) - row[3]) / row[1], [49.89, 99.77], atol=0.01)
 
 
 @pytest.mark.parametrize(
     ("shape", "options", "expected"),
     [
-        ((19, 50), {}, [0.8, 0.8, 0, 12, 40, 15]),
-        ((21, 50), {}, [0.8, 0.8, 0, 11, 40, 17]),
-        ((21, 50), {"round_down": True, "mode": "corner"}, [0.8, 0.8, 0, 0, 40, 16]),
-        ((5, 80), {}, [0.5, 0.5, 0, 19, 40, 2]),  # a half rounds to even, as in Python
-        ((1, 400), {}, [0.1, 0.1, 0, 19, 40, 1]),
+        ((19, 50), {}, [0.8, 15 / 19, 0, 12, 40, 15]),
+        ((21, 50), {}, [0.8, 17 / 21, 0, 11, 40, 17]),
+        ((21, 50), {"round_down": True, "mode": "corner"}, [0.8, 16 / 21, 0, 0, 40, 16]),
+        ((5, 80), {}, [0.5, 0.4, 0, 19, 40, 2]),  # a half rounds to even, as in Python
+        ((1, 400), {}, [0.1, 1, 0, 19, 40, 1]),
         ((10, 20), {"upscale": False}, [1, 1, 10, 15, 20, 10]),
         ((10, 80), {"mode": "stretch"}, [0.5, 4, 0, 0, 40, 40]),
     ],

@@ -2,8 +2,8 @@
 //
 //     network x = source x * GAIN_X + LEFT        network y = source y * GAIN_Y + TOP
 //
-// LEFT and TOP are the whole pixels of padding that were applied. Unless the image was stretched,
-// both gains are the one unrounded ratio.
+// LEFT and TOP are the whole pixels of padding that were applied. Each gain is its axis's resized
+// size over its source size.
 #pragma once
 
 enum {

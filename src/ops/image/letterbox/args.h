@@ -95,13 +95,12 @@ static inline oar_picture_axis oar_picture_axis_of(const oar_letterbox_args *arg
                           : args->round_down.integer    ? source * gain
                                                         : rint(source * gain);
     const int32_t resized = wanted < 1 ? 1 : (int32_t)wanted;
-    const oar_picture_axis placed = {
-        source > 1 ? image->strides[axis] : 0,
-        oar_bilinear_step(source, resized),
-        source,
-        resized,
-        mode == OAR_LETTERBOX_CENTER ? (room - resized) / 2 : 0,
-        (float)(mode == OAR_LETTERBOX_STRETCH ? (double)room / source : gain)};
+    const oar_picture_axis placed = {source > 1 ? image->strides[axis] : 0,
+                                     oar_bilinear_step(source, resized),
+                                     source,
+                                     resized,
+                                     mode == OAR_LETTERBOX_CENTER ? (room - resized) / 2 : 0,
+                                     (float)((double)resized / source)};
     return placed;
 }
 
