@@ -19,7 +19,8 @@ from bench.rows import log_uniform
 TARGETS = {"cpu": Target(ratio=10), "cuda": Target(ratio=20)}
 
 IOU, MOST = 0.45, 300
-HEADS = oarlock.heads()
+# The later heads differ from these only in their constants.
+HEADS = dict(list(oarlock.heads().items())[:11])
 QUERIES = {"detr": 100, "rtdetr": 300, "end2end": 300}
 DISTINCT_IMAGES = 2  # a larger batch repeats them
 

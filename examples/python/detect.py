@@ -2,7 +2,7 @@
 
 python detect.py facebook/detr-resnet-50 photo.jpg         # needs transformers and timm
 python detect.py model.onnx photo.jpg --head yolov8        # needs onnxruntime
-python detect.py seg.onnx photo.jpg --head yolov8 --take output0 --extra 32
+python detect.py seg.onnx photo.jpg --head yolo11-seg
 """
 
 import argparse
@@ -20,10 +20,14 @@ IMAGENET = {"mean": [123.675, 116.28, 103.53], "scale": [1 / 58.395, 1 / 57.12, 
 # How models with these heads are usually fed. The others take letterbox's defaults.
 PREPARATION: dict[str, dict[str, Any]] = {
     "yolox": {"mode": "corner", "swap_rb": True, "scale": 1, "round_down": True},
+    "yolox-decoded": {"mode": "corner", "swap_rb": True, "scale": 1, "round_down": True},
     "ppyoloe": {"mode": "stretch"},
+    "ppyoloe-joined": {"mode": "stretch"},
     "picodet": {"mode": "stretch", **IMAGENET},
     "detr": {"mode": "stretch", **IMAGENET},
     "rtdetr": {"mode": "stretch"},
+    "rtdetr-ultralytics": {"mode": "stretch"},
+    "rfdetr": {"mode": "stretch", **IMAGENET},
 }
 HUB_HEADS = {"detr": "detr", "rt_detr": "rtdetr", "rt_detr_v2": "rtdetr", "d_fine": "rtdetr"}
 COLOURS = ["#0072b2", "#009e73", "#cc79a7", "#d55e00", "#6a3d9a", "#555555", "#b8860b"]
@@ -119,7 +123,7 @@ def main() -> None:
     parser.add_argument("photo")
     parser.add_argument("--head", choices=oarlock.heads(), help="of an ONNX model")
     parser.add_argument(
-        "--take", nargs="+", metavar="NAME", help="the outputs for the head, in its order"
+        "--take", nargs="+", metavar="NAME", help="the head's outputs, if shapes do not tell"
     )
     parser.add_argument("--extra", type=int, help="channels of keypoints or mask coefficients")
     parser.add_argument("--size", type=int, nargs=2, metavar=("HEIGHT", "WIDTH"))

@@ -46,8 +46,8 @@ typedef struct oar_head {
     const char *layout;
     oar_box_coding box_coding;
     oar_activation activation;
-    // Input pixels per cell, by level, for the codings that are relative to a cell. The outputs
-    // hold the levels in this order or the reverse; or, joined along N, in this order.
+    // Input pixels per cell, by level. Levels that are joined along N come in this order. Corners
+    // and centres need none; if they have some, `input_size` checks the number of cells.
     const int64_t *strides;
     int32_t level_count;
     // (width, height) pairs in input pixels, level after level, for the anchor codings.
@@ -65,7 +65,8 @@ typedef struct oar_head {
     int64_t num_extra;   // channels of `extra` in a tensor that holds other parts too
 } oar_head;
 
-// The named heads. NULL past the last, and for an unknown name.
+// The named heads. NULL past the last, and for an unknown name, of which oar_last_error and
+// oar_detect then tell.
 OAR_API const oar_head *oar_head_at(int32_t position);
 OAR_API const oar_head *oar_head_find(const char *name);
 
@@ -77,13 +78,16 @@ OAR_API const char *oar_suppression_name(oar_suppression suppression);
 typedef struct oar_detect_options {
     double score_threshold; // a score, and an objectness, must be greater
     double iou_threshold;   // a box is dropped if it overlaps a better one by more
-    int64_t max_detections; // per image
+    int64_t max_detections; // per image; with -1 the result has a row for every candidate
     int64_t max_candidates; // only so many of an image's best enter suppression; negative for all
     int64_t input_size[2];  // the network's (height, width), or zeros
     // NULL, or float32 [B, 8] from oar_letterbox: boxes are then in the source image, clipped.
     const oar_tensor *transform;
     const int64_t *classes; // NULL, or the only labels wanted
     int32_t class_count;
+    // The model was given a mask of the padding, so a normalized head's boxes are fractions of the
+    // picture instead of the whole input. Needs `transform`.
+    bool pixel_mask;
     // NULL, or one for each output: an integer q stands for (q - zero_point) * scale.
     const double *scales;
     const int64_t *zero_points;
@@ -101,8 +105,9 @@ typedef struct oar_detections {
     oar_tensor counts;  // int32 [B]
 } oar_detections;
 
-// `outputs` are f32, f16, bf16 or integers of 8 or 16 bits, and are read in place whatever their
-// strides. NULL `options` are the defaults.
+// `outputs` are floats or integers, and are read in place whatever their strides. They may come in
+// any order, without a batch axis and beside others, if their shapes allow only one reading. NULL
+// `options` are the defaults.
 OAR_API oar_status oar_detect(const oar_context *context, const oar_tensor *outputs,
                               int32_t output_count, const oar_head *head,
                               const oar_detect_options *options, oar_detections *detections);

@@ -36,7 +36,8 @@ class Head(NamedTuple):
         it holds them for each anchor in turn.
     box_coding: What the box channels hold.
     activation: What is still to be applied to the scores, and to an anchor coding.
-    strides: Input pixels per cell, by level, for the codings that are relative to a cell.
+    strides: Input pixels per cell, by level, for the codings that are relative to a cell. With
+        the others they only let `input_size` check the number of cells.
     anchors: Widths and heights in turn, in input pixels, level after level.
     bins: Above 1, each distance is the mean of a softmax over so many channels.
     scale_xy: How far an anchor's centre may move, in cells; 0 is the coding's usual.
@@ -88,9 +89,10 @@ def detect(
     *,
     score_threshold: float = 0.25,
     iou_threshold: float = 0.45,
-    max_detections: int = 300,
+    max_detections: int | None = 300,
     input_size: Ints | None = None,
     transform: T | None = None,
+    pixel_mask: bool = False,
     classes: Ints | None = None,
     max_candidates: int | None = None,
     scales: Floats | None = None,
@@ -108,11 +110,13 @@ def detect(
 
     Scores above `score_threshold` whose labels are among `classes` are ranked. The best
     `max_candidates` go through greedy suppression at `iou_threshold` until `max_detections` are
-    kept. `input_size` is the network's (height, width), or one number for both. Heads need it that
-    hold fractions or whose shapes do not show their grids. Given the `transform` of `letterbox`,
-    boxes are in the source images and clipped to them.
+    kept; for both, None is no limit. `input_size` is the network's (height, width), or one number
+    for both. Heads need it that hold fractions or whose shapes do not show their grids. Given the
+    `transform` of `letterbox`, boxes are in the source images and clipped to them. Fractions are
+    of the whole input, or with `pixel_mask` of the picture without its padding.
 
-    Integer outputs need `scales`, and may have `zero_points`: one of each per tensor.
+    Outputs may come in any order, without a batch axis and beside others, if their shapes allow
+    only one reading. Quantized ones need `scales`, and may have `zero_points`: one per tensor.
     """
     description: tuple[object, ...]  # the operator's parameters from `layout` to `by_kind`
     if isinstance(head, Head):
@@ -140,6 +144,7 @@ def detect(
         num_classes,
         num_extra,
         *description,
+        pixel_mask=pixel_mask,
         out=out,
     )
     return tuple.__new__(Detections, results)  # several times faster than the class's own

@@ -38,6 +38,28 @@ TEST(every_preset_is_found_by_its_name) {
     EXPECT(count > 0 && !oar_head_at(-1) && !oar_head_find("yolo") && !oar_head_find(NULL));
 }
 
+TEST(an_unknown_name_is_told_with_the_known_ones) {
+    const oar_tensor output = VIEW(rows, OAR_U8, 1, 2, 6);
+    oar_detections found = {0};
+    EXPECT_ERROR(oar_detect(NULL, &output, 1, oar_head_find("yolov11"), NULL, &found),
+                 OAR_BAD_VALUE, "detect", "'yolov11'", "yolo11", "rfdetr");
+}
+
+TEST(a_named_head_takes_its_other_export_without_a_batch_or_a_limit) {
+    static const float values[2][6] = {{0, 0, 8, 8, 0.5F, 3}, {0, 0, 8, 9, 0.75F, 3}};
+    const oar_tensor output = VIEW(values, OAR_F32, 2, 6);
+    oar_detect_options options = oar_detect_defaults();
+    options.max_detections = -1;
+    float boxes[2][4], scores[2];
+    int64_t labels[2], indices[2];
+    int32_t count = 0;
+    oar_detections found = {VIEW(boxes, OAR_F32, 1, 2, 4), VIEW(scores, OAR_F32, 1, 2),
+                            VIEW(labels, OAR_I64, 1, 2), VIEW(indices, OAR_I64, 1, 2),
+                            VIEW(&count, OAR_I32, 1)};
+    EXPECT_OK(oar_detect(NULL, &output, 1, oar_head_find("yolo26"), &options, &found));
+    EXPECT(count == 2 && labels[0] == 3 && indices[0] == 1 && boxes[0][3] == 9);
+}
+
 TEST(a_broken_head_is_refused) {
     static const float values[9 * 6];
     const oar_tensor output = VIEW(values, OAR_F32, 1, 9, 6);

@@ -96,7 +96,7 @@ TEST(a_warm_letterbox_and_detect_never_call_malloc) {
     static uint8_t pixels[360 * 480 * 3];
     static float values[84 * 2100];
     for (int i = 0; i < COUNT_OF(values); i++)
-        values[i] = (float)(1 + i * 37 % 320);
+        values[i] = (float)(1 + i * 37 % 320) / (i < 4 * 2100 ? 1.0F : 320.0F);
     const oar_tensor photo = VIEW(pixels, OAR_U8, 360, 480, 3);
     const oar_tensor output = VIEW(values, OAR_F32, 1, 84, 2100);
     const oar_letterbox_options preparation = oar_letterbox_defaults(320, 320, OAR_F32);

@@ -15,6 +15,13 @@ ANCHORS = np.array(
         [[116, 90], [156, 198], [373, 326]],
     ]
 )
+YOLOV7_ANCHORS = np.array(
+    [
+        [[12, 16], [19, 36], [40, 28]],
+        [[36, 75], [76, 55], [72, 146]],
+        [[142, 110], [192, 243], [459, 401]],
+    ]
+)
 
 
 def sigmoid(x):
@@ -43,9 +50,9 @@ def joined(levels):
     return tuple(np.concatenate(parts, 1) for parts in zip(*levels, strict=True))
 
 
-def anchored(outputs, centre_of, size_of):
+def anchored(outputs, centre_of, size_of, sizes=ANCHORS):
     levels = []
-    for output, stride, anchors in zip(outputs, (8, 16, 32), ANCHORS, strict=True):
+    for output, stride, anchors in zip(outputs, (8, 16, 32), sizes, strict=True):
         images, _, rows, columns = output.shape
         maps = output.reshape(images, 3, -1, rows * columns).transpose(1, 0, 3, 2)
         for t, anchor in zip(maps, anchors, strict=True):
@@ -66,8 +73,12 @@ def yolov3(outputs, size):
     return anchored(outputs, sigmoid, np.exp)
 
 
-def yolov5_raw(outputs, size):
-    return anchored(outputs, lambda t: 2 * sigmoid(t) - 0.5, lambda t: (2 * sigmoid(t)) ** 2)
+def yolov5_raw(outputs, size, sizes=ANCHORS):
+    return anchored(outputs, lambda t: 2 * sigmoid(t) - 0.5, lambda t: (2 * sigmoid(t)) ** 2, sizes)
+
+
+def yolov7(outputs, size):
+    return yolov5_raw(outputs, size, YOLOV7_ANCHORS)
 
 
 def yolov5(outputs, size):
@@ -147,6 +158,7 @@ MODELS = {
     "detr": Model(detr, suppression="none"),
     "rtdetr": Model(rtdetr, multi_label=True, suppression="none"),
     "end2end": Model(end2end, suppression="none"),
+    "yolov7": Model(yolov7),
 }
 
 
@@ -160,10 +172,12 @@ def draw_outputs(rng, head, images=2, size=(72, 100), classes=5):
     def side_by_side(*parts):
         return np.concatenate(parts, -1)
 
-    grids, many = grid_shapes(size), 150
+    grids = grid_shapes(size)
+    cells = sum(rows * columns for rows, columns in grids)
+    many = cells if head in ("yolov5", "yolov8") else 150
     centred = side_by_side(unit(many, 2), 0.2 + 0.3 * unit(many, 2))
     pixels = centred * max(size)
-    if head in ("yolov3", "yolov5-raw"):
+    if head in ("yolov3", "yolov5-raw", "yolov7"):
         outputs = [logits(3 * (5 + classes), *shape) / 2 for shape in grids]
     elif head == "yolov5":
         outputs = [side_by_side(pixels, unit(many, 1 + classes))]
@@ -172,7 +186,6 @@ def draw_outputs(rng, head, images=2, size=(72, 100), classes=5):
     elif head == "yolov8-split":
         outputs = [logits(channels, *shape) for shape in grids for channels in (64, classes)]
     elif head == "yolox":
-        cells = sum(rows * columns for rows, columns in grids)
         outputs = [side_by_side(2 * unit(cells, 4), unit(cells, 1 + classes))]
     elif head == "ppyoloe":
         outputs = [corners(pixels[..., :2], pixels[..., 2:]), unit(classes, many) ** 4]

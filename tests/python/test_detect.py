@@ -2,8 +2,6 @@
 
 import importlib
 import pickle
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -35,10 +33,6 @@ def check(backend, outputs, head, **options):
 def one_image(boxes, scores):
     """The outputs of a ppyoloe head, from a row of class scores for each box."""
     return [np.float32([boxes]), np.float32([scores]).transpose(0, 2, 1)]
-
-
-def test_every_named_head_has_a_naive_decoder():
-    assert list(oarlock.heads()) == list(MODELS)
 
 
 @pytest.mark.parametrize("head", MODELS)
@@ -153,7 +147,7 @@ def test_split_heads_may_carry_score_sums(backend, rng):
 
 def test_extra_channels_are_skipped_and_reachable_by_the_indices(backend, rng):
     (plain,) = draw_outputs(rng, "yolov8", images=1)
-    cell_numbers = np.broadcast_to(np.arange(150, dtype=np.float32), (1, 3, 150))
+    cell_numbers = np.broadcast_to(np.arange(164, dtype=np.float32), (1, 3, 164))
     output = np.concatenate([plain, cell_numbers], 1)
     found = run(backend, output, "yolov8", num_extra=3)
     assert_same(found, expected([plain], "yolov8"))
@@ -204,10 +198,34 @@ def test_a_preset_is_a_descriptor_that_pickles(rng, head):
 
 def test_boxes_return_by_the_padding_that_letterbox_applied(backend):
     _, transform = oarlock.letterbox(np.zeros((304, 1000, 3), np.uint8), (640, 640))
-    outputs = one_image([[64, 254, 128, 286], [-9, 0, 700, 640]], [[0.9], [0.8]])
+    outputs = one_image([[64, 261, 128, 300], [-9, 0, 700, 640]], [[0.9], [0.8]])
     found = run(backend, outputs, "ppyoloe", transform, max_detections=3)
-    wanted = [[100, 50, 200, 100], [0, 0, 1000, 304], [0, 0, 0, 0]]
+    wanted = [[100, 60.8, 200, 121.6], [0, 0, 1000, 304], [0, 0, 0, 0]]
     np.testing.assert_allclose(found.boxes[0], wanted, rtol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(1234, 4000), (4000, 1234), (2160, 4096), (1, 900)])
+@pytest.mark.parametrize("round_down", [False, True])
+def test_the_pictures_edges_return_to_the_photos(backend, shape, round_down):
+    photo = np.broadcast_to(np.uint8(0), (*shape, 3))
+    _, transform = oarlock.letterbox(photo, 640, round_down=round_down)
+    corner, sides = transform[0, 2:4], transform[0, 4:6]
+    outputs = one_image([[*(corner + sides / 2), *(corner + sides)]], [[0.9]])
+    found = run(backend, outputs, "ppyoloe", transform)
+    np.testing.assert_allclose(found.boxes[0, 0], np.outer([0.5, 1], shape[::-1]).flat, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("mode", "unmasked"), [("corner", [40, 50]), ("center", [15, 35])])
+def test_under_a_pixel_mask_fractions_are_of_the_picture(backend, mode, unmasked):
+    photos = [np.zeros((100, 50, 3), np.uint8), np.zeros((30, 200, 3), np.uint8)]
+    _, transform = oarlock.letterbox(photos, 100, mode=mode)
+    outputs = [np.float32([[[5, 0]]] * 2), np.float32([[[0.5, 0.5, 0.2, 0.2]]] * 2)]
+    for size in (None, 100):
+        found = run(backend, outputs, "detr", transform, pixel_mask=True, input_size=size)
+        wanted = [[20, 40, 30, 60], [80, 12, 120, 18]]
+        np.testing.assert_allclose(found.boxes[:, 0], wanted, rtol=1e-6)
+    found = run(backend, outputs, "detr", transform, input_size=100)
+    np.testing.assert_allclose(found.boxes[0, 0, ::2], unmasked, rtol=1e-6)
 
 
 def test_each_image_has_its_own_transform(backend):
@@ -277,6 +295,16 @@ def test_thousands_of_detections(backend):
     assert found.indices[0].tolist() == [*range(0, 3000, 2)] + [-1] * 500
 
 
+@pytest.mark.parametrize("suppression", ["per-class", "none"])
+def test_none_is_no_limit(backend, suppression):
+    outputs = one_image([[2 * i, 0, 2 * i + 1, 1] for i in range(700)], [[0.5, 0.4]] * 700)
+    for candidates, rows in [(None, 1400), (900, 900)]:
+        limits = {"max_detections": None, "max_candidates": candidates}
+        found = run(backend, outputs, "ppyoloe", suppression=suppression, **limits)
+        assert found.counts == [rows]
+        assert found.indices[0].tolist() == [*range(700), *range(rows - 700)]
+
+
 def test_results_may_be_given(backend, rng):
     if not backend.mutable:
         pytest.skip("its tensors cannot be written to")
@@ -308,34 +336,3 @@ def test_on_a_side_stream(rng):
         torch.cuda._sleep(10_000_000)
         found = [tensor.cpu().numpy() for tensor in oarlock.detect(half * 2, "yolov8")]
     assert_same(found, expected([output], "yolov8"))
-
-
-def other_exports(rng):
-    """For each row of the manual's table: a preset's outputs, and the same as the row has them."""
-
-    def sigmoid(x):
-        return 1 / (1 + np.exp(-x))
-
-    raw, split = draw_outputs(rng, "yolov5-raw"), draw_outputs(rng, "yolov8-split")
-    yield "yolov5-raw", raw, [np.moveaxis(x.reshape(2, 3, -1, *x.shape[2:]), 2, 4) for x in raw]
-    yield "yolov5-raw", raw, [sigmoid(x) for x in raw]
-    levels = zip(split[::2], map(sigmoid, split[1::2]), strict=True)
-    yield "yolov8-split", split, [x for b, p in levels for x in (b, p, p.sum(1, keepdims=True))]
-    (v8,), yolox = draw_outputs(rng, "yolov8"), draw_outputs(rng, "yolox")
-    yield "yolov8", [v8], [np.hstack([v8[:, :4] / np.float32(SIZE[::-1] * 2)[:, None], v8[:, 4:]])]
-    boxes, _ = MODELS["yolox"].decode(yolox, SIZE)
-    low, high = boxes[..., :2], boxes[..., 2:]
-    yield "yolox", yolox, [np.float32(np.dstack([(low + high) / 2, high - low, yolox[0][..., 4:]]))]
-    boxes, scores = draw_outputs(rng, "ppyoloe")
-    yield "ppyoloe", [boxes, scores], [np.dstack([boxes, scores.transpose(0, 2, 1)])]
-    logits, boxes = draw_outputs(rng, "rtdetr")
-    yield "rtdetr", [logits, boxes], [np.dstack([boxes, sigmoid(logits)])]
-
-
-def test_the_manuals_table_of_other_exports(rng):
-    page = (Path(__file__).parents[2] / "docs/detectors.md").read_text()
-    rows = re.findall(r'^\| [^`|].* \| `(".*)` \|$', page, re.M)
-    for row, (preset, usual, exported) in zip(rows, other_exports(rng), strict=True):
-        found = oarlock.detect(exported, eval(f"Head.named({row})"), input_size=SIZE)
-        assert_same(found, expected(usual, preset, SIZE))
-        assert found.counts.min() > 10

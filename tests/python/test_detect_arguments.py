@@ -27,23 +27,23 @@ SPLIT = [(1, channels, side, side) for side in (8, 4, 2) for channels in (64, 80
 @pytest.mark.parametrize(
     ("head", "shapes", "expected", "given"),
     [
-        ("yolov8", [(84, 8400)], "[B, box+classes+extra, N]", 0),
+        ("yolov8", [(8400,)], "[B, box+classes+extra, N]", 0),
         ("yolov8", [(1, 4, 8400)], "with at least 5 channels", 0),
-        ("yolov8", [(1, 8400, 84)], "more cells than channels", 0),
-        ("yolov8", [(1, 25200, 85)], "more cells than channels", 0),
+        ("yolov8", [(1, 84, 8400)], "N = 84 at input_size [64, 64]", 0),
+        ("yolov8", [(1, 25200, 117)], "N = 84 at input_size [64, 64]", 0),
         ("yolov8", [(1, 116, 8400), (1, 32, 160, 160)], "[B, box+classes+extra, N]", 1),
-        ("yolov5", [(1, 84, 8400)], "[B, N, box+objectness+classes+extra]", 0),
+        ("yolov5", [(1, 116, 8400)], "[B, N, box+objectness+classes+extra]", 0),
         ("yolov5", V3, "[B, N, box+objectness+classes+extra]", 2),
         ("yolov3", V3[:2], "for each of 3 levels", 1),
         ("yolov3", [(1, 256, 8, 8), *V3[1:]], "[1, 255, 8, 8]", 0),
         ("yolov3", [V3[0], (1, 255, 5, 4), V3[2]], "[1, 255, 4, 4]", 1),
         ("yolov3", [V3[0], V3[1], (2, 255, 2, 2)], "[1, 255, 2, 2]", 2),
-        ("yolov8-split", [SPLIT[1], SPLIT[0], *SPLIT[2:]], "[1, 64, 8, 8]", 0),
+        ("yolov8-split", [(1, 60, 8, 8), *SPLIT[1:]], "[1, 64, 8, 8]", 0),
         ("yolov8-split", [*SPLIT[:5], (1, 81, 2, 2)], "[1, 80, 2, 2]", 5),
         ("yolox", [(1, 8400, 85)], "[1, 84, 85] at input_size [64, 64]", 0),
         ("ppyoloe", [(1, 100, 4), (1, 100, 80)], "[1, 100, 100]", 1),
-        ("picodet", [(1, 85, 32), (1, 85, 5)], "[1, 85, 32]", 1),
-        ("detr", [(1, 100, 4), (1, 100, 92)], "[1, 100, 4]", 1),
+        ("picodet", [(1, 85, 33), (1, 85, 5)], "[1, 85, 32]", 1),
+        ("detr", [(1, 100, 5), (1, 100, 92)], "[1, 100, 4]", 1),
         ("end2end", [(1, 300, 38)], "[1, 300, 6]", 0),
     ],
 )
@@ -55,8 +55,21 @@ def test_the_shape_expected_and_the_shape_given(head, shapes, expected, given):
     assert str(list(shapes[given])) in found
 
 
+def test_input_size_checks_the_cells():
+    for size in (None, 160):
+        assert oarlock.detect(zeros((1, 605, 525)), "yolov8", input_size=size).counts == [0]
+    refused(
+        "[1, 189, 84], which is probably transposed", zeros((1, 189, 84)), "yolov8", input_size=96
+    )
+    refused("[1, 100, 6], which fits head 'end2end'", zeros((1, 100, 6)), "yolov8", input_size=640)
+    for cells in (8400, 8500, 33600, 34000, 2000):  # with levels of stride 64 or 4, or none of 8
+        assert oarlock.detect(zeros((1, 5, cells)), "yolov8", input_size=640).counts == [0]
+        assert oarlock.detect(zeros((1, 3 * cells, 6)), "yolov5", input_size=640).counts == [0]
+    any_cells = Head.named("yolov8", strides=())
+    assert oarlock.detect(zeros((1, 5, 77)), any_cells, input_size=640).counts == [0]
+
+
 def test_a_stated_number_of_classes_settles_the_shape():
-    assert oarlock.detect(zeros((1, 605, 300)), "yolov8", num_classes=601).counts == [0]
     refused("= [1, 84, 8400], not [1, 116, 8400]", zeros((1, 116, 8400)), "yolov8", num_classes=80)
 
 
@@ -66,7 +79,7 @@ def test_a_stated_number_of_classes_settles_the_shape():
         ({"score_threshold": np.nan}, "score_threshold is nan"),
         ({"score_threshold": -1}, "score_threshold is -1"),
         ({"iou_threshold": -0.5}, "iou_threshold is -0.5"),
-        ({"max_detections": -1}, "max_detections is -1"),
+        ({"max_detections": -2}, "max_detections is -2"),
         ({"max_detections": 2**62}, f"max_detections is {2**62}"),
         ({"input_size": (3, 64, 64)}, "must be (height, width) or one number, not [3, 64, 64]"),
         ({"input_size": ()}, "must be (height, width) or one number, not []"),
@@ -75,6 +88,7 @@ def test_a_stated_number_of_classes_settles_the_shape():
             {"transform": np.ones((2, 8), np.float32)},
             "transform must have shape [1, 8], not [2, 8]",
         ),
+        ({"pixel_mask": True}, "the boxes of head 'yolov8' are no fractions"),
         ({"classes": [0, 80]}, "classes is 80; it must be at most 79"),
         ({"classes": -1}, "classes is -1"),
         ({"suppression": "soft"}, "suppression is 'soft'; it must be one of per-class, agnostic"),
@@ -96,7 +110,7 @@ def test_bad_quantization_and_dtypes():
     refused("scales[0] is 0", quantized, "yolov8", scales=0)
     refused("scales[0] is inf", quantized, "yolov8", scales=np.inf)
     refused("zero point is 70000", quantized, "yolov8", scales=1, zero_points=70000)
-    refused("float64", zeros((1, 84, 100), dtype=np.float64), "yolov8", TypeError)
+    refused("complex64", zeros((1, 84, 100), dtype=np.complex64), "yolov8", TypeError)
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.uint16])
@@ -117,6 +131,7 @@ def test_input_size_is_never_guessed():
     refused("'yolox' needs input_size", zeros((1, 8400, 85)), "yolox")
     transform = np.ones((1, 8), np.float32)
     refused("needs input_size", zeros((1, 9, 92), (1, 9, 4)), "detr", transform=transform)
+    refused("needs transform", zeros((1, 9, 92), (1, 9, 4)), "detr", pixel_mask=True)
 
 
 def test_a_bad_item_of_a_list_is_named():

@@ -12,8 +12,8 @@ pytestmark = pytest.mark.models
 
 EXAMPLE = Path(__file__).parents[2] / "examples/python/detect.py"
 IMAGES = ("images", np.float32, [1, 3, 64, 64])
-# One cell of a YOLOv8 with two classes.
-CELL = np.float32([32, 32, 32, 16, 0, 0.9]).reshape(1, 6, 1)
+# A YOLOv8 with two classes, whose first cell sees an object.
+CELL = np.pad(np.float32([32, 32, 32, 16, 0, 0.9]).reshape(1, 6, 1), [(0, 0), (0, 0), (0, 83)])
 
 
 @pytest.fixture
@@ -76,10 +76,10 @@ def test_a_model_that_takes_more_than_a_photo(example):
 @pytest.mark.parametrize("names", [{0: "a", 1: "猫 {é} %s"}, ["a", "猫 {é} %s"]])
 def test_a_segmentation_model_with_names(example, names):
     outputs = [np.pad(CELL, [(0, 0), (0, 32), (0, 0)], constant_values=2), np.ones((1, 32, 4, 4))]
+    for fitting in ("--head yolov8-seg", "--head yolov8 --extra 32"):
+        assert example(outputs, fitting, names=names)[0] == "猫 {é} %s 0.90 [32, 48, 96, 80]"
     arguments = "--head yolov8 --take output0"
-    line, _ = example(outputs, f"{arguments} --extra 32", names=names)
-    assert line == "猫 {é} %s 0.90 [32, 48, 96, 80]"
-    with pytest.raises(ValueError, match=r"\[1, 6, 1\], not \[1, 38, 1\]"):
+    with pytest.raises(ValueError, match=r"\[1, 6, 84\], not \[1, 38, 84\]"):
         example(outputs, arguments, names=names)
 
 

@@ -118,6 +118,24 @@ def test_detr_through_transformers(detr):
             assert_agree(one, boxes, own["scores"].numpy(), own["labels"].numpy(), pixels=0.01)
 
 
+def test_detr_in_a_padded_batch_with_a_pixel_mask(detr):
+    torch, (model, processor) = importlib.import_module("torch"), detr
+    images = [photo("coffee"), photo("astronaut")[:, :400]]
+    batch, transform = oarlock.letterbox(images, 384, mode="corner", **IMAGENET)
+    mask = torch.zeros(2, 384, 384, dtype=torch.int64)
+    for own, (width, height) in zip(mask, transform[:, 4:6].astype(int), strict=True):
+        own[:height, :width] = 1
+    outputs = model(torch.from_numpy(batch), pixel_mask=mask)
+    both = [outputs.logits, outputs.pred_boxes]
+    found = oarlock.detect(both, "detr", transform=transform, pixel_mask=True)
+    sizes = [image.shape[:2] for image in images]
+    results = processor.post_process_object_detection(outputs, 0.25, sizes)
+    for i, (own, (height, width)) in enumerate(zip(results, sizes, strict=True)):
+        boxes = own["boxes"].numpy().clip(0, [width, height, width, height])
+        one = oarlock.Detections(*(part[i : i + 1] for part in found))
+        assert_agree(one, boxes, own["scores"].numpy(), own["labels"].numpy(), pixels=0.01)
+
+
 def test_rtdetr_against_the_post_processing_of_transformers(rng):
     """No trained model here: the outputs are random."""
     torch, transformers = (importlib.import_module(name) for name in ("torch", "transformers"))

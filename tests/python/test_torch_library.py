@@ -43,7 +43,7 @@ OTHERS = {
         ("prior_box", single(1, 1, 2, 3), single(1, 1, 8, 8), [2.0], [3.0]),
         ("yolo_box", single(1, 12, 2, 3), SIZES.astype(np.int32), [1, 2, 3, 4], 1, 0.1, 16),
         ("letterbox", [np.ones((4, 5, 3), np.uint8), np.ones((2, 6, 7, 3), np.uint8)], [8, 9]),
-        ("detect", [single(2, 6, 9)], "yolov8"),
+        ("detect", [single(2, 6, 9) % 1], "yolov8"),
     ]
 }  # fmt: skip
 ALL = CALLS | OTHERS
@@ -234,6 +234,19 @@ def test_a_whole_detector_exports_for_any_batch(torch, device):
     given = photos(5)
     torch.testing.assert_close(exported(given), Detector()(given))
     torch.testing.assert_close(compiled(given), Detector()(given))
+
+
+@on_the_cpu
+@pytest.mark.parametrize("shape", [(6, 9), (3, 6, 9)], ids=str)
+def test_detect_compiles_without_a_limit_and_beside_unneeded_outputs(torch, device, shape):
+    def find(unneeded, output):
+        found = oarlock.detect([unneeded, output], "yolov8", max_detections=None)
+        return found.scores.sum(1) / found.scores.shape[1] * found.scores.shape[0]
+
+    compiled = torch.compile(find, fullgraph=True, backend="aot_eager", dynamic=True)
+    for cells in (9, 12):
+        given = torch.zeros(7), torch.rand(*shape[:-1], cells)
+        torch.testing.assert_close(compiled(*given), find(*given))
 
 
 def test_autocast_widens_halves_that_meet_floats(torch, device):

@@ -45,7 +45,7 @@ print(sum(value is getattr(oarlock, name) for name, value in loaded.items()))"""
 
 def test_transforms_and_results_pickle(backend, rng):
     _, transform = oarlock.letterbox(backend.put(np.zeros((30, 50, 3), np.uint8)), 32)
-    outputs = backend.put(rng.random((1, 6, 21), np.float32) * 32)
+    outputs = backend.put(rng.random((1, 6, 21), np.float32) * np.float32([[32]] * 4 + [[1]] * 2))
     found = oarlock.detect(outputs, "yolov8", transform=transform)
     transform, copy = pickle.loads(pickle.dumps((transform, found)))
     assert type(copy) is oarlock.Detections

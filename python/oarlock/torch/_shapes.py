@@ -67,6 +67,20 @@ def _leading(call: Any, *extents: Any) -> list[Shape]:
     return [[*extents, *shape[len(extents) :]] for shape in call.example_shapes]
 
 
+def _detect(call: Any) -> list[Shape]:
+    """The batch may be any axis of any output, or none. The first of its size is taken for it."""
+    images, shapes = call.example_shapes[0][0], [output.shape for output in call.outputs]
+    extents = [extent for axis in range(6) for shape in shapes for extent in shape[axis : axis + 1]]
+    batch = next((extent for extent in extents if _example(extent) == images), images)
+    if call.max_detections == -1:  # the rows follow from the other extents, which become constants
+        for shape in shapes:
+            own = next((i for i, extent in enumerate(shape) if _example(extent) == images), None)
+            for axis, extent in enumerate(shape):
+                if axis != own:
+                    int(extent)
+    return _leading(call, batch)
+
+
 def _letterbox(call: Any) -> list[Shape]:
     return _leading(call, sum(image.shape[0] if image.ndim == 4 else 1 for image in call.images))
 
@@ -91,7 +105,7 @@ _FORMULAS: dict[str, Callable[[Any], list[Shape]]] = {
     "box_coder": lambda call: [_box_coder(call)],
     "box_iou": lambda call: [[*call.boxes1.shape[:-1], call.boxes2.shape[-2]]],
     "concat": lambda call: [_concat(call)],
-    "detect": lambda call: _leading(call, call.outputs[0].shape[0]),
+    "detect": _detect,
     "gather": lambda call: [_replace(call.x.shape, call.axis, *call.index.shape[:1])],
     "kthvalue": lambda call: [_reduced(call)] * 2,
     "letterbox": _letterbox,

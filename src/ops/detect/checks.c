@@ -3,12 +3,6 @@
 #include "ops/describe.h"
 #include "ops/detect/planning.h"
 
-enum {
-    MOST_SIDE = 1 << 24, // of the input, and so of a stride
-    // More channels than this, in a tensor with fewer cells, are likelier to be its cells.
-    PLAUSIBLE_CHANNELS = 256
-};
-
 static oar_status check_choice(const char *name, oar_arg text, int choice, const char *const *names,
                                int count) {
     if (choice < count)
@@ -21,12 +15,8 @@ static oar_status check_choice(const char *name, oar_arg text, int choice, const
 }
 
 static oar_status check_names(const oar_detect_args *args, const oar_head *head) {
-    if (!head->layout) {
-        const char *names[OAR_HEAD_COUNT];
-        for (int i = 0; i < OAR_HEAD_COUNT; i++)
-            names[i] = oar_heads[i].name;
-        return check_choice("head", args->head, OAR_HEAD_COUNT, names, OAR_HEAD_COUNT);
-    }
+    if (!head->layout)
+        return oar_refuse_head(head->name);
     OAR_TRY(check_choice("box_coding", args->box_coding, head->box_coding, oar_box_coding_names,
                          OAR_BOX_CODING_COUNT));
     OAR_TRY(check_choice("activation", args->activation, head->activation, oar_activation_names,
@@ -36,9 +26,10 @@ static oar_status check_names(const oar_detect_args *args, const oar_head *head)
 }
 
 static oar_status check_grid(const oar_head *head) {
-    OAR_TRY(oar_check_range("the number of strides", head->level_count, 1, OAR_DETECT_MOST_LEVELS));
+    OAR_TRY(oar_check_range("the number of strides", head->level_count,
+                            oar_has_grid(head->box_coding), OAR_DETECT_MOST_LEVELS));
     for (int i = 0; i < head->level_count; i++)
-        OAR_TRY(oar_check_range("a stride", head->strides[i], 1, MOST_SIDE));
+        OAR_TRY(oar_check_range("a stride", head->strides[i], 1, OAR_DETECT_MOST_SIDE));
     if (!oar_has_anchors(head->box_coding))
         return OAR_OK;
     if (head->anchor_values == 0 || head->anchor_values % (2 * head->level_count) != 0 ||
@@ -48,9 +39,9 @@ static oar_status check_grid(const oar_head *head) {
                         "height) pairs, up to %d in all",
                         head->anchor_values, head->level_count, OAR_DETECT_MOST_ANCHORS);
     for (int i = 0; i < head->anchor_values; i++)
-        if (!(head->anchors[i] > 0 && head->anchors[i] <= MOST_SIDE))
+        if (!(head->anchors[i] > 0 && head->anchors[i] <= OAR_DETECT_MOST_SIDE))
             return oar_fail(OAR_BAD_VALUE, "anchors holds %g, which is no size", head->anchors[i]);
-    if (!(head->scale_xy >= 0 && head->scale_xy <= MOST_SIDE))
+    if (!(head->scale_xy >= 0 && head->scale_xy <= OAR_DETECT_MOST_SIDE))
         return oar_fail(OAR_BAD_VALUE, "scale_xy is %g, which is no scale", head->scale_xy);
     return OAR_OK;
 }
@@ -78,8 +69,7 @@ static oar_status check_head(oar_reading *r) {
     OAR_TRY(oar_check_range("bins", head->bins, 0, OAR_DETECT_MOST_BINS));
     OAR_TRY(oar_check_range("num_classes", head->num_classes, 0, OAR_DETECT_MOST_LABELS));
     OAR_TRY(oar_check_range("num_extra", head->num_extra, 0, INT32_MAX));
-    if (oar_has_grid(head->box_coding))
-        OAR_TRY(check_grid(head));
+    OAR_TRY(check_grid(head));
     fault = contradiction(head, &r->layout);
     return fault ? oar_fail(OAR_BAD_VALUE, "head '%.60s' %s", head->name, fault) : OAR_OK;
 }
@@ -91,14 +81,31 @@ static oar_status check_input_size(const oar_reading *r) {
             return oar_fail(OAR_BAD_VALUE,
                             "input_size must be (height, width) or one number, not %s",
                             oar_format_ints(size.integers, size.count).text);
-        OAR_TRY(oar_check_range("input_size's height", oar_input_side(size, 0), 1, MOST_SIDE));
-        return oar_check_range("input_size's width", oar_input_side(size, 1), 1, MOST_SIDE);
+        OAR_TRY(oar_check_range("input_size's height", oar_input_side(size, 0), 1,
+                                OAR_DETECT_MOST_SIDE));
+        return oar_check_range("input_size's width", oar_input_side(size, 1), 1,
+                               OAR_DETECT_MOST_SIDE);
     }
-    const char *purpose = oar_is_flat(r) && oar_has_grid(r->head.box_coding) ? "place its cells"
-                          : !r->head.normalized                              ? NULL
-                          : r->args->transform.tensor                        ? "apply transform"
-                          : r->head.pixel_offset                             ? "count pixels"
-                                                                             : NULL;
+    return oar_is_flat(r) && oar_has_grid(r->head.box_coding)
+               ? oar_fail(OAR_BAD_VALUE, "head '%.60s' needs input_size to place its cells",
+                          r->head.name)
+               : OAR_OK;
+}
+
+// Fractions are of the input, or under a pixel mask of the picture that the transform describes.
+static oar_status check_fractions(const oar_reading *r) {
+    const bool masked = r->args->pixel_mask.integer, transformed = r->args->transform.tensor;
+    if (masked && !r->head.normalized)
+        return oar_fail(OAR_BAD_VALUE,
+                        "pixel_mask is true, but the boxes of head '%.60s' are no fractions",
+                        r->head.name);
+    if (masked && !transformed)
+        return oar_fail(OAR_BAD_VALUE, "pixel_mask is true, which needs transform");
+    if (!r->head.normalized || oar_is_given(r->args->input_size))
+        return OAR_OK;
+    const char *purpose = transformed && !masked ? "apply transform"
+                          : r->head.pixel_offset ? "count pixels"
+                                                 : NULL;
     return purpose ? oar_fail(OAR_BAD_VALUE, "head '%.60s' needs input_size to %s", r->head.name,
                               purpose)
                    : OAR_OK;
@@ -112,6 +119,13 @@ static oar_status refuse_count(const oar_reading *r) {
     if (r->levels > 1)
         oar_append(levels.text, sizeof levels.text, " for each of %d levels%s", r->levels,
                    oar_is_flat(r) ? " or for all together" : "");
+    if (r->head.num_classes > 0)
+        oar_append(levels.text, sizeof levels.text, " with %" PRId64 " classes",
+                   r->head.num_classes);
+    const oar_arg size = r->args->input_size;
+    if (r->head.level_count > 0 && oar_is_given(size))
+        oar_append(levels.text, sizeof levels.text, " at input_size %s",
+                   oar_format_ints(size.integers, size.count).text);
     return oar_fail(OAR_BAD_VALUE, "head '%.60s' takes outputs of shape %.200s%s, not these %d:%s",
                     r->head.name, r->head.layout, levels.text, outputs.count, given.text);
 }
@@ -125,50 +139,28 @@ static oar_status refuse_shape(const oar_reading *r, int level, int kind, const 
                     oar_format_shape(&r->args->outputs.tensor[number]).text);
 }
 
-// Also bounds the extents, so that no product of them overflows.
 static oar_status check_rank(const oar_reading *r, int level, int kind) {
-    const oar_tensor *output = &r->args->outputs.tensor[oar_output_number(r, level, kind)];
-    if (output->rank != r->layout.tensors[kind].rank)
-        return refuse_shape(r, level, kind, "");
-    for (int axis = OAR_AXIS_N; axis <= OAR_AXIS_W; axis++)
-        OAR_TRY(oar_check_range("an axis of cells", oar_output_extent(r, level, kind, axis), 0,
-                                axis == OAR_AXIS_N ? OAR_NMS_MOST : MOST_SIDE));
-    return OAR_OK;
-}
-
-static int64_t positions(const oar_reading *r, int first, int end) {
-    int64_t count = 0;
-    for (int level = first; level < end; level++)
-        count += r->rows[level] * r->columns[level];
-    return count;
+    return oar_has_rank(r, kind, oar_output_of(r, level, kind)) ? OAR_OK
+                                                                : refuse_shape(r, level, kind, "");
 }
 
 static oar_status check_shape(const oar_reading *r, int level, int kind) {
-    const oar_tensor_layout *layout = &r->layout.tensors[kind];
-    const int64_t extents[OAR_AXES] = {
-        oar_output_extent(r, 0, 0, OAR_AXIS_B),
-        r->anchors,
-        oar_anchors_along_n(r, kind) * positions(r, level, r->joined ? r->levels : level + 1),
-        r->rows[level],
-        r->columns[level],
-        oar_is_all_extra(layout)
-            ? oar_output_extent(r, level, kind, OAR_AXIS_CHANNELS)
-            : oar_anchors_in_channels(r, kind) * oar_channels_before(r, kind, OAR_PARTS)};
+    const oar_tensor *output = oar_output_of(r, level, kind);
     if (!oar_is_flat(r) && oar_anchors_along_n(r, kind) > 1)
         return oar_fail(OAR_BAD_VALUE, "layout '%.200s' lacks an A for %d anchors per cell",
                         r->head.layout, r->anchors);
-    int64_t shape[OAR_AXES];
-    bool fits = true;
-    for (int axis = 0; axis < OAR_AXES; axis++) {
-        if (oar_has_axis(layout, axis)) {
-            shape[layout->position[axis]] = extents[axis];
-            fits &= oar_output_extent(r, level, kind, axis) == extents[axis];
-        }
-    }
-    if (fits)
+    if (oar_has_shape(r, level, kind, output))
         return OAR_OK;
+    int64_t shape[OAR_AXES];
+    for (int axis = 0; axis < OAR_AXES; axis++) {
+        const int position = oar_axis_position(r, kind, output, axis);
+        const bool any = axis == OAR_AXIS_CHANNELS && oar_is_all_extra(&r->layout.tensors[kind]);
+        if (position >= 0)
+            shape[position] =
+                any ? output->shape[position] : oar_wanted_extent(r, level, kind, axis);
+    }
     oar_text detail = {""};
-    oar_append(detail.text, sizeof detail.text, " = %s", oar_format_ints(shape, layout->rank).text);
+    oar_append(detail.text, sizeof detail.text, " = %s", oar_format_ints(shape, output->rank).text);
     const oar_arg size = r->args->input_size;
     if (oar_has_grid(r->head.box_coding) && oar_is_given(size))
         oar_append(detail.text, sizeof detail.text, " at input_size %s",
@@ -176,45 +168,97 @@ static oar_status check_shape(const oar_reading *r, int level, int kind) {
     return refuse_shape(r, level, kind, detail.text);
 }
 
-// Where only the number of classes could tell a tensor from its transpose, it must be stated.
-static oar_status check_classes(const oar_reading *r) {
+static oar_status refuse_channels(const oar_reading *r) {
     const int kind = r->layout.home[OAR_PART_CLASSES];
-    if (kind < 0 || r->head.num_classes > 0)
-        return OAR_OK;
-    const int64_t channels = oar_output_extent(r, 0, kind, OAR_AXIS_CHANNELS);
-    if (r->classes < 1) {
-        oar_text detail = {""};
-        oar_append(detail.text, sizeof detail.text, " with at least %" PRId64 " channels",
-                   oar_anchors_in_channels(r, kind) *
-                       (oar_channels_before(r, kind, OAR_PARTS) - r->classes + 1));
-        return refuse_shape(r, 0, kind, detail.text);
-    }
-    const int64_t cells = oar_given_cells(r, 0);
-    if (r->kinds == 1 && !oar_has_grid(r->head.box_coding) && channels > PLAUSIBLE_CHANNELS &&
-        channels > cells && cells > 4)
-        return refuse_shape(r, 0, kind,
-                            " with more cells than channels, unless num_classes is set");
-    return oar_check_range("the number of classes", r->classes, 1, OAR_DETECT_MOST_LABELS);
+    oar_text detail = {""};
+    oar_append(detail.text, sizeof detail.text, " with at least %" PRId64 " channels",
+               oar_anchors_in_channels(r, kind) *
+                   (oar_channels_before(r, kind, OAR_PARTS) - r->classes + 1));
+    return refuse_shape(r, 0, kind, detail.text);
+}
+
+static oar_status refuse_cells(const oar_reading *r) {
+    const oar_arg size = r->args->input_size;
+    const oar_tensor *output = oar_output_of(r, 0, 0);
+    oar_text detail = {""};
+    oar_append(detail.text, sizeof detail.text, " with N = %" PRId64 "%s at input_size %s",
+               oar_grid_cells(size, r->head.strides, r->head.level_count),
+               oar_layout_has(&r->layout, OAR_PART_OBJECTNESS) ? " for each anchor" : "",
+               oar_format_ints(size.integers, size.count).text);
+    const oar_status status = refuse_shape(r, 0, 0, detail.text);
+    if (oar_cells_suit_input(r, oar_extent_of(r, 0, output, OAR_AXIS_CHANNELS)))
+        return oar_fail(status, "%s, which is probably transposed", oar_last_error());
+    if (output->shape[output->rank - 1] == 6 + r->head.num_extra)
+        return oar_fail(status, "%s, which fits head 'end2end'", oar_last_error());
+    return status;
 }
 
 static oar_status check_each_output(const oar_reading *r,
                                     oar_status (*check)(const oar_reading *, int level, int kind)) {
-    for (int level = 0; level < (r->joined ? 1 : r->levels); level++)
+    for (int level = 0; level < oar_tensor_levels(r); level++)
         for (int kind = 0; kind < r->kinds; kind++)
             OAR_TRY(check(r, level, kind));
     return OAR_OK;
 }
 
-oar_status oar_check_reading(oar_reading *r) {
-    r->head = oar_head_of(r->args);
-    OAR_TRY(check_head(r));
+// Says why the outputs do not fit as they are listed.
+static oar_status refuse_outputs(oar_reading *r) {
     if (!oar_group_outputs(r))
         return refuse_count(r);
     OAR_TRY(check_each_output(r, check_rank));
-    OAR_TRY(check_input_size(r));
     oar_measure_outputs(r);
-    OAR_TRY(check_classes(r));
+    if (r->classes < 1)
+        return refuse_channels(r);
     OAR_TRY(check_each_output(r, check_shape));
-    return oar_check_range("the number of cells per image", positions(r, 0, r->levels) * r->anchors,
-                           0, OAR_NMS_MOST >> oar_label_bits(r->classes));
+    if (!oar_cells_suit_input(r, r->columns[0]))
+        return refuse_cells(r);
+    return oar_fail(OAR_BAD_VALUE,
+                    "head '%.60s' needs float scores, or else scales, beside its labels",
+                    r->head.name);
+}
+
+static oar_text describe(const oar_reading *r) {
+    oar_text words = {""};
+    for (int kind = 0; kind < r->kinds; kind++) {
+        const oar_tensor_layout *layout = &r->layout.tensors[kind];
+        int64_t numbers[OAR_DETECT_MOST_LEVELS];
+        for (int level = 0; level < oar_tensor_levels(r); level++)
+            numbers[level] = r->numbers[level][kind];
+        oar_append(words.text, sizeof words.text, "%soutputs%s as %.*s", kind ? " and " : "",
+                   oar_format_ints(numbers, oar_tensor_levels(r)).text, layout->length,
+                   layout->text);
+    }
+    if (oar_layout_has(&r->layout, OAR_PART_CLASSES))
+        oar_append(words.text, sizeof words.text, " with %" PRId64 " classes", r->classes);
+    if (oar_has_grid(r->head.box_coding))
+        oar_append(words.text, sizeof words.text, " at strides %s",
+                   oar_format_ints(r->head.strides, r->levels).text);
+    return words;
+}
+
+static oar_status refuse_both(const oar_reading *first, const oar_reading *second) {
+    return oar_fail(OAR_BAD_VALUE,
+                    "head '%.60s' can read outputs in two ways: %s, or %s; pass only those that it "
+                    "needs, in its order%s",
+                    first->head.name, describe(first).text, describe(second).text,
+                    first->classes != second->classes ? ", or set num_classes"
+                    : first->head.level_count > 0 && !oar_is_given(first->args->input_size)
+                        ? ", or set input_size"
+                        : "");
+}
+
+oar_status oar_check_reading(oar_reading *r) {
+    r->preset = oar_preset_named(r->args->head.text);
+    r->head = oar_head_of(r->args, r->preset);
+    OAR_TRY(check_head(r));
+    OAR_TRY(check_input_size(r));
+    oar_reading second;
+    const int readings = oar_match_outputs(r, &second);
+    if (readings != 1)
+        return readings == 0 ? refuse_outputs(r) : refuse_both(r, &second);
+    OAR_TRY(check_fractions(r));
+    OAR_TRY(oar_check_range("the number of classes", r->classes, 1, OAR_DETECT_MOST_LABELS));
+    return oar_check_range("the number of cells per image",
+                           oar_positions(r, 0, r->levels) * r->anchors, 0,
+                           OAR_NMS_MOST >> oar_label_bits(r->classes));
 }

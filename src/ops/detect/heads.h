@@ -1,10 +1,9 @@
-// The named heads, and the head that a call's arguments describe. Like all that leads from the
+// The head that a call's arguments describe. Like all that leads from the
 // arguments to a plan, this is inline, because plug-ins link nothing of the library's.
 #pragma once
 
-#include <oarlock/detect.h>
-
 #include "ops/detect/detect/args.h"
+#include "ops/detect/presets.h"
 
 static const char *const oar_box_coding_names[OAR_BOX_CODING_COUNT] = {
     "corners", "centre", "grid-exp", "distances", "anchor-exp", "anchor-square"};
@@ -12,80 +11,6 @@ static const char *const oar_activation_names[OAR_ACTIVATION_COUNT] = {"none", "
                                                                        "softmax"};
 static const char *const oar_suppression_names[OAR_SUPPRESSION_COUNT] = {"per-class", "agnostic",
                                                                          "none"};
-
-static const int64_t oar_usual_strides[] = {8, 16, 32, 64};
-// What both models' authors clustered from COCO.
-static const double oar_yolo_anchors[] = {10, 13, 16,  30,  33, 23,  30,  61,  62,
-                                          45, 59, 119, 116, 90, 156, 198, 373, 326};
-
-static const oar_head oar_heads[] = {
-    {.name = "yolov3",
-     .layout = "[B, A*(box+objectness+classes+extra), H, W]",
-     .box_coding = OAR_BOX_ANCHOR_EXP,
-     .activation = OAR_ACTIVATION_SIGMOID,
-     .strides = oar_usual_strides,
-     .level_count = 3,
-     .anchor_values = 18,
-     .anchors = oar_yolo_anchors},
-    {.name = "yolov5",
-     .layout = "[B, N, box+objectness+classes+extra]",
-     .box_coding = OAR_BOX_CENTRE},
-    {.name = "yolov5-raw",
-     .layout = "[B, A*(box+objectness+classes+extra), H, W]",
-     .box_coding = OAR_BOX_ANCHOR_SQUARE,
-     .activation = OAR_ACTIVATION_SIGMOID,
-     .strides = oar_usual_strides,
-     .level_count = 3,
-     .anchor_values = 18,
-     .anchors = oar_yolo_anchors},
-    {.name = "yolov8", .layout = "[B, box+classes+extra, N]", .box_coding = OAR_BOX_CENTRE},
-    {.name = "yolov8-split",
-     .layout = "[B, box, H, W] [B, classes, H, W] [B, extra, H, W]?",
-     .box_coding = OAR_BOX_DISTANCES,
-     .activation = OAR_ACTIVATION_SIGMOID,
-     .strides = oar_usual_strides,
-     .level_count = 3,
-     .bins = 16},
-    {.name = "yolox",
-     .layout = "[B, N, box+objectness+classes+extra]",
-     .box_coding = OAR_BOX_GRID_EXP,
-     .strides = oar_usual_strides,
-     .level_count = 3,
-     .pixel_offset = true},
-    {.name = "ppyoloe", .layout = "[B, N, box] [B, classes, N]", .multi_label = true},
-    {.name = "picodet",
-     .layout = "[B, N, classes] [B, N, box]",
-     .box_coding = OAR_BOX_DISTANCES,
-     .strides = oar_usual_strides,
-     .level_count = 4,
-     .bins = 8,
-     .by_kind = true,
-     .multi_label = true},
-    {.name = "detr",
-     .layout = "[B, N, classes+background] [B, N, box]",
-     .box_coding = OAR_BOX_CENTRE,
-     .activation = OAR_ACTIVATION_SOFTMAX,
-     .normalized = true,
-     .suppression = OAR_SUPPRESS_NONE},
-    {.name = "rtdetr",
-     .layout = "[B, N, classes] [B, N, box]",
-     .box_coding = OAR_BOX_CENTRE,
-     .activation = OAR_ACTIVATION_SIGMOID,
-     .normalized = true,
-     .multi_label = true,
-     .suppression = OAR_SUPPRESS_NONE},
-    {.name = "end2end",
-     .layout = "[B, N, box+score+label+extra]",
-     .suppression = OAR_SUPPRESS_NONE},
-};
-enum { OAR_HEAD_COUNT = sizeof oar_heads / sizeof oar_heads[0] };
-
-static inline const oar_head *oar_head_named(const char *name) {
-    for (int i = 0; i < OAR_HEAD_COUNT; i++)
-        if (strcmp(oar_heads[i].name, name) == 0)
-            return &oar_heads[i];
-    return NULL;
-}
 
 // The position of a text among `names`, `count` if it is not there, and `otherwise` if it is
 // absent.
@@ -105,12 +30,11 @@ static inline int64_t oar_integer_or(oar_arg arg, int64_t otherwise) {
 static inline bool oar_has_grid(oar_box_coding coding) { return coding >= OAR_BOX_GRID_EXP; }
 static inline bool oar_has_anchors(oar_box_coding coding) { return coding >= OAR_BOX_ANCHOR_EXP; }
 
-// Its layout is NULL if there is no such preset.
-static inline oar_head oar_head_of(const oar_detect_args *args) {
+// `preset` is that of the head's name, or NULL. The layout is NULL if nothing gives one.
+static inline oar_head oar_head_of(const oar_detect_args *args, const oar_preset *preset) {
     oar_head head = {args->head.text};
-    const oar_head *preset = oar_is_given(args->layout) ? NULL : oar_head_named(head.name);
-    if (preset)
-        head = *preset;
+    if (preset && !oar_is_given(args->layout))
+        head = preset->head;
     else if (oar_is_given(args->layout))
         head.layout = args->layout.text;
     head.box_coding = (oar_box_coding)oar_choice(args->box_coding, oar_box_coding_names,
@@ -134,4 +58,27 @@ static inline oar_head oar_head_of(const oar_detect_args *args) {
     head.num_classes = oar_integer_or(args->num_classes, head.num_classes);
     head.num_extra = oar_integer_or(args->num_extra, head.num_extra);
     return head;
+}
+
+// A head whose tensors the caller has described otherwise has none of its preset's forms.
+static inline bool oar_is_usual_export(const oar_head *head, const oar_head *preset) {
+    return head->box_coding == preset->box_coding && strcmp(head->layout, preset->layout) == 0;
+}
+
+static inline void oar_reshape_head(const oar_detect_args *args, const oar_head *preset,
+                                    const oar_form *form, oar_head *head) {
+    head->layout = form->layout;
+    if (form->stage == OAR_FORM_ALIKE)
+        return;
+    head->box_coding = form->stage == OAR_FORM_FINAL ? OAR_BOX_CORNERS : OAR_BOX_CENTRE;
+    head->activation = OAR_ACTIVATION_NONE;
+    head->normalized &= !preset->normalized;
+    if (form->stage == OAR_FORM_DECODED)
+        return;
+    head->level_count = 0;
+    // A whole oar_head always states a suppression, so there only a change from the preset counts.
+    const bool chosen = oar_is_given(args->layout) ? head->suppression != preset->suppression
+                                                   : oar_is_given(args->suppression);
+    if (!chosen)
+        head->suppression = OAR_SUPPRESS_NONE;
 }

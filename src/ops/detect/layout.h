@@ -42,6 +42,11 @@ static inline bool oar_has_axis(const oar_tensor_layout *tensor, int axis) {
 static inline bool oar_is_all_extra(const oar_tensor_layout *tensor) {
     return tensor->part_count == 1 && tensor->parts[0] == OAR_PART_EXTRA;
 }
+static inline bool oar_is_one_channel(const oar_tensor_layout *tensor) {
+    const int part = tensor->parts[0];
+    return tensor->part_count == 1 && !tensor->anchors_in_channels &&
+           (part == OAR_PART_OBJECTNESS || part == OAR_PART_SCORE || part == OAR_PART_LABEL);
+}
 
 // Moves past `token`, and the spaces before it, if that comes next.
 static inline bool oar_take_token(const char **text, const char *token) {

@@ -53,14 +53,17 @@ typedef struct oar_detect_plan {
     int32_t classes, label_bits;         // 1 and 0 if labelled
     int32_t background_side;             // -1 before the classes, 1 after them, 0 for none
     bool has_objectness, labelled, multi_label;
+    bool pixel_mask; // boxes are fractions of the picture, not of the padded input
     oar_activation activation;
     oar_suppression suppression;
     float threshold;
     // No lesser value, before activation, gives a candidate: as an objectness, or as a class unless
     // that is multiplied by an objectness which no sigmoid bounds.
     float floor;
-    int32_t most_candidates; // that an image can have
-    int32_t most_ranked;     // of those, how many of the best can matter
+    float most_score;          // a candidate above it is an error, whatever its label
+    const char *excess_format; // of that error, on the host
+    int32_t most_candidates;   // that an image can have
+    int32_t most_ranked;       // of those, how many of the best can matter
     int64_t max_detections;
     oar_nms_rule nms;
     // If `filtered`, bit i of `wanted` lets label i pass, and none from `wanted_end` on does. The
@@ -102,6 +105,22 @@ OAR_SHARED float oar_dequantize(const oar_field *field, int32_t value) {
     return ((float)value - field->zero_point) * field->scale;
 }
 
+// The dtypes that no network computes in: they are read one element at a time.
+OAR_SHARED bool oar_is_wide(oar_dtype dtype) {
+    return dtype == OAR_F64 || dtype == OAR_I32 || dtype == OAR_U32 || dtype == OAR_I64 ||
+           dtype == OAR_U64;
+}
+
+OAR_SHARED float oar_wide_value(const oar_field *field, const char *at) {
+    if (field->dtype == OAR_F64)
+        return (float)*(const double *)at;
+    const float whole = field->dtype == OAR_I32   ? (float)*(const int32_t *)at
+                        : field->dtype == OAR_U32 ? (float)*(const uint32_t *)at
+                        : field->dtype == OAR_I64 ? (float)*(const int64_t *)at
+                                                  : (float)*(const uint64_t *)at;
+    return (whole - field->zero_point) * field->scale;
+}
+
 // `dtype` is the field's: pass a constant where speed matters.
 OAR_SHARED float oar_field_value(const oar_field *field, oar_dtype dtype, const char *at) {
     switch (dtype) {
@@ -111,7 +130,8 @@ OAR_SHARED float oar_field_value(const oar_field *field, oar_dtype dtype, const 
     case OAR_I8: return oar_dequantize(field, *(const int8_t *)at);
     case OAR_U8: return oar_dequantize(field, *(const uint8_t *)at);
     case OAR_I16: return oar_dequantize(field, *(const int16_t *)at);
-    default: return oar_dequantize(field, *(const uint16_t *)at);
+    case OAR_U16: return oar_dequantize(field, *(const uint16_t *)at);
+    default: return oar_wide_value(field, at);
     }
 }
 
@@ -153,6 +173,18 @@ OAR_SHARED int32_t oar_candidate_label(const oar_detect_plan *plan, int64_t imag
     return (int32_t)(candidate & ((1U << plan->label_bits) - 1));
 }
 
+// Of a candidate that was wanted. Its label may have been rewritten since, but is never negative.
+OAR_SHARED int32_t oar_listed_label(const oar_detect_plan *plan, int64_t image,
+                                    uint64_t candidate) {
+    const int32_t label = oar_candidate_label(plan, image, candidate);
+    return label < 0 ? 0 : label;
+}
+
+// A score in hundredths, for the plan's `excess_format`.
+OAR_SHARED int64_t oar_hundredths(float score) {
+    return (int64_t)rintf(100 * (score < 1e9F ? score : 1e9F));
+}
+
 #define LANE_TEMPLATE "ops/detect/coding_tmpl.h"
 #include "ops/for_scalars.h"
 
@@ -179,12 +211,15 @@ OAR_SHARED void oar_write_detection(const oar_detect_plan *plan, const oar_detec
                                     oar_box_f32 box) {
     if (to->transform) {
         const float *t = to->transform + OAR_TRANSFORM_COLUMNS * image;
-        const float left = t[OAR_TRANSFORM_LEFT], gain_x = t[OAR_TRANSFORM_GAIN_X];
-        const float top = t[OAR_TRANSFORM_TOP], gain_y = t[OAR_TRANSFORM_GAIN_Y];
+        const float width = t[OAR_TRANSFORM_SOURCE_WIDTH], height = t[OAR_TRANSFORM_SOURCE_HEIGHT];
+        const bool masked = plan->pixel_mask;
+        const float left = masked ? 0 : t[OAR_TRANSFORM_LEFT];
+        const float top = masked ? 0 : t[OAR_TRANSFORM_TOP];
+        const float gain_x = masked ? plan->box.unit_x / width : t[OAR_TRANSFORM_GAIN_X];
+        const float gain_y = masked ? plan->box.unit_y / height : t[OAR_TRANSFORM_GAIN_Y];
         const oar_box_f32 source = {(box.x1 - left) / gain_x, (box.y1 - top) / gain_y,
                                     (box.x2 - left) / gain_x, (box.y2 - top) / gain_y};
-        box = oar_clamp_box_f32(source, t[OAR_TRANSFORM_SOURCE_WIDTH],
-                                t[OAR_TRANSFORM_SOURCE_HEIGHT]);
+        box = oar_clamp_box_f32(source, width, height);
     }
     const int64_t row = image * plan->max_detections + rank;
     ((oar_box_f32 *)to->boxes)[row] = box;

@@ -1,15 +1,16 @@
 // From arguments that shape inference has accepted to a plan.
 #pragma once
 
-#include "ops/detect/reading.h"
+#include "ops/detect/excess.h"
+#include "ops/detect/matching.h"
 
 static inline int32_t oar_label_bits(int64_t classes) {
     return classes > 1 ? 64 - __builtin_clzll((uint64_t)classes - 1) : 0;
 }
 
-static inline int64_t oar_stride_bytes(const oar_tensor *output, const oar_tensor_layout *layout,
+static inline int64_t oar_stride_bytes(const oar_reading *r, int kind, const oar_tensor *output,
                                        int axis) {
-    const int position = layout->position[axis];
+    const int position = oar_axis_position(r, kind, output, axis);
     if (position < 0 || output->shape[position] <= 1 || oar_tensor_count(output) == 0)
         return 0;
     return output->strides[position] * oar_dtype_size(output->dtype);
@@ -25,19 +26,19 @@ static inline oar_field oar_field_of(const oar_reading *r, int level, int part, 
     const oar_tensor *output = &r->args->outputs.tensor[number];
     const oar_tensor_layout *layout = &r->layout.tensors[kind];
     const bool flat = oar_is_flat(r);
-    field.image = oar_stride_bytes(output, layout, OAR_AXIS_B);
-    field.channel = oar_stride_bytes(output, layout, OAR_AXIS_CHANNELS);
-    field.column = oar_stride_bytes(output, layout, flat ? OAR_AXIS_N : OAR_AXIS_W);
+    field.image = oar_stride_bytes(r, kind, output, OAR_AXIS_B);
+    field.channel = oar_stride_bytes(r, kind, output, OAR_AXIS_CHANNELS);
+    field.column = oar_stride_bytes(r, kind, output, flat ? OAR_AXIS_N : OAR_AXIS_W);
     field.row =
-        flat ? field.column * r->columns[level] : oar_stride_bytes(output, layout, OAR_AXIS_H);
+        flat ? field.column * r->columns[level] : oar_stride_bytes(r, kind, output, OAR_AXIS_H);
     field.anchor = oar_anchors_along_n(r, kind) > 1 ? field.row * r->rows[level]
                    : layout->anchors_in_channels
                        ? field.channel * oar_channels_before(r, kind, OAR_PARTS)
-                       : oar_stride_bytes(output, layout, OAR_AXIS_A);
+                       : oar_stride_bytes(r, kind, output, OAR_AXIS_A);
     const int64_t start = field.channel * oar_channels_before(r, kind, part) +
                           (r->joined ? before * oar_anchors_along_n(r, kind) * field.column : 0);
     field.data = (const char *)((uintptr_t)oar_tensor_data(output) + (uintptr_t)start);
-    field.dtype = output->dtype;
+    field.dtype = output->dtype == OAR_BOOL ? OAR_U8 : output->dtype;
     field.scale = oar_is_given(r->args->scales) ? (float)r->args->scales.reals[number] : 1;
     if (oar_is_given(r->args->zero_points))
         field.zero_point = (float)r->args->zero_points.integers[number];
@@ -46,8 +47,12 @@ static inline oar_field oar_field_of(const oar_reading *r, int level, int part, 
 
 static inline void oar_plan_levels(const oar_reading *r, oar_detect_plan *plan) {
     int64_t before = 0;
-    for (int i = 0; i < r->levels; i++) {
-        oar_level *level = &plan->levels[i];
+    int listed[OAR_DETECT_MOST_LEVELS] = {0};
+    for (int i = 0; i < r->levels; i++)
+        listed[oar_level_place(r, i)] = i;
+    for (int place = 0; place < r->levels; place++) {
+        const int i = listed[place];
+        oar_level *level = &plan->levels[place];
         level->box = oar_field_of(r, i, OAR_PART_BOX, before);
         level->objectness = oar_field_of(r, i, OAR_PART_OBJECTNESS, before);
         level->scores =
@@ -56,9 +61,8 @@ static inline void oar_plan_levels(const oar_reading *r, oar_detect_plan *plan) 
         level->first = (int32_t)(before * r->anchors);
         level->rows = (int32_t)r->rows[i];
         level->columns = (int32_t)r->columns[i];
-        level->first_anchor = oar_head_level(r, i) * r->anchors;
-        level->stride =
-            oar_has_grid(r->head.box_coding) ? (float)r->head.strides[oar_head_level(r, i)] : 1;
+        level->first_anchor = i * r->anchors;
+        level->stride = oar_has_grid(r->head.box_coding) ? (float)r->head.strides[i] : 1;
         before += r->rows[i] * r->columns[i];
     }
     plan->level_count = r->levels;
@@ -82,12 +86,26 @@ static inline oar_box_rule oar_box_rule_of(const oar_head *head, oar_arg input_s
     return rule;
 }
 
+static inline bool oar_is_multi_label(const oar_reading *r) {
+    return r->head.multi_label && r->classes > 1;
+}
+
+static inline int64_t oar_most_candidates(const oar_reading *r) {
+    return oar_positions(r, 0, r->levels) * r->anchors * (oar_is_multi_label(r) ? r->classes : 1);
+}
+
+// Without a limit, the result has a row for every candidate that could be ranked.
+static inline int64_t oar_result_rows(const oar_reading *r) {
+    const int64_t most = r->args->max_detections.integer;
+    return most >= 0 ? most : oar_limited(oar_most_candidates(r), r->args->max_candidates.integer);
+}
+
 static inline void oar_plan_limits(const oar_reading *r, oar_detect_plan *plan) {
     const oar_detect_args *args = r->args;
     plan->suppression =
         (float)args->iou_threshold.real >= 1 ? OAR_SUPPRESS_NONE : r->head.suppression;
-    plan->max_detections = args->max_detections.integer;
-    plan->most_candidates = plan->cells * (plan->multi_label ? plan->classes : 1);
+    plan->max_detections = oar_result_rows(r);
+    plan->most_candidates = (int32_t)oar_most_candidates(r);
     const int64_t ranked = oar_limited(plan->most_candidates, args->max_candidates.integer);
     const int64_t kept = oar_min_i64(ranked, plan->max_detections);
     plan->most_ranked =
@@ -104,18 +122,21 @@ static inline void oar_plan_limits(const oar_reading *r, oar_detect_plan *plan) 
 }
 
 static inline void oar_plan_detect(const oar_detect_args *args, oar_detect_plan *plan) {
-    oar_reading r = {args, oar_head_of(args)};
+    oar_reading r;
+    r.args = args;
+    r.preset = oar_preset_named(args->head.text);
+    r.head = oar_head_of(args, r.preset);
     oar_parse_layout(r.head.layout, &r.layout);
-    oar_group_outputs(&r);
-    oar_measure_outputs(&r);
+    oar_match_outputs(&r, NULL);
 
-    plan->images = oar_output_extent(&r, 0, 0, OAR_AXIS_B);
+    plan->images = r.images;
     plan->classes = (int32_t)r.classes;
     plan->label_bits = oar_label_bits(r.classes);
     plan->background_side = oar_background_side(&r.layout);
     plan->has_objectness = oar_layout_has(&r.layout, OAR_PART_OBJECTNESS);
     plan->labelled = oar_layout_has(&r.layout, OAR_PART_LABEL);
-    plan->multi_label = r.head.multi_label && r.classes > 1;
+    plan->multi_label = oar_is_multi_label(&r);
+    plan->pixel_mask = args->pixel_mask.integer;
     plan->activation = r.head.activation;
     plan->threshold = (float)args->score_threshold.real;
     plan->floor = plan->activation == OAR_ACTIVATION_NONE      ? plan->threshold
@@ -124,6 +145,11 @@ static inline void oar_plan_detect(const oar_detect_args *args, oar_detect_plan 
     plan->box = oar_box_rule_of(&r.head, args->input_size);
     oar_plan_levels(&r, plan);
     oar_plan_limits(&r, plan);
+    // A head of one's own may have scores of any scale.
+    const bool bounded =
+        r.preset && plan->activation == OAR_ACTIVATION_NONE && plan->most_ranked > 0;
+    plan->most_score = bounded ? OAR_MOST_PROBABILITY : INFINITY;
+    plan->excess_format = oar_excess_format(&r);
 }
 
 // Writes `count` words of the plan's `wanted`, from word `first` on.

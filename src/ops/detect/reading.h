@@ -1,23 +1,27 @@
-// How a call's tensors divide into the levels and parts of its head. Shape inference takes these
-// steps one by one, and checks before each what it assumes.
+// A reading says which of a call's tensors holds each level and kind of its head, a kind being one
+// of the layout's tensors. This file measures a reading and tests it; matching.h finds one.
 #pragma once
 
 #include "ops/detect/heads.h"
 #include "ops/detect/layout.h"
 #include "ops/detect/plan.h"
 
+enum { OAR_DETECT_MOST_SIDE = 1 << 24 }; // of the input, and so of a stride
+
 typedef struct oar_reading {
     const oar_detect_args *args;
+    const oar_preset *preset; // of the head's name, or NULL
     oar_head head;
     oar_layout layout;
 
-    // Set by oar_group_outputs.
     int levels, anchors; // the latter per cell
-    int kinds;           // the layout's tensors that are present
+    int kinds;           // that are present
     bool joined;         // each tensor holds all levels
+    bool batched;        // the tensors have the axis B
+    // Positions in the list of outputs. Here, as below, levels are in the order of the strides.
+    int numbers[OAR_DETECT_MOST_LEVELS][OAR_LAYOUT_MOST_TENSORS];
 
-    // Set by oar_measure_outputs.
-    bool reversed;   // the outputs' levels are in the opposite order to the head's
+    int64_t images;
     int64_t classes; // below 1 if the channels are too few
     int64_t rows[OAR_DETECT_MOST_LEVELS], columns[OAR_DETECT_MOST_LEVELS];
 } oar_reading;
@@ -26,34 +30,68 @@ static inline bool oar_is_flat(const oar_reading *r) {
     return oar_has_axis(&r->layout.tensors[0], OAR_AXIS_N);
 }
 
-// False if the head cannot have so many outputs.
-static inline bool oar_group_outputs(oar_reading *r) {
-    const int count = r->args->outputs.count;
-    r->levels = oar_has_grid(r->head.box_coding) ? r->head.level_count : 1;
-    r->anchors = oar_has_anchors(r->head.box_coding) ? r->head.anchor_values / 2 / r->levels : 1;
-    for (r->kinds = r->layout.count;; r->kinds--) {
-        r->joined = oar_is_flat(r) && count == r->kinds;
-        if (r->joined || count == r->kinds * r->levels)
-            return true;
-        if (!r->layout.last_is_optional || r->kinds < r->layout.count)
-            return false;
-    }
-}
+// How many tensors there are of each kind.
+static inline int oar_tensor_levels(const oar_reading *r) { return r->joined ? 1 : r->levels; }
 
 static inline int oar_output_number(const oar_reading *r, int level, int kind) {
-    return r->joined ? kind : r->head.by_kind ? kind * r->levels + level : level * r->kinds + kind;
+    return r->numbers[r->joined ? 0 : level][kind];
+}
+
+static inline const oar_tensor *oar_output_of(const oar_reading *r, int level, int kind) {
+    return &r->args->outputs.tensor[oar_output_number(r, level, kind)];
+}
+
+// How many levels come before this one in the list of outputs.
+static inline int oar_level_place(const oar_reading *r, int level) {
+    int place = r->joined ? level : 0;
+    for (int other = 0; !r->joined && other < r->levels; other++)
+        place += r->numbers[other][0] < r->numbers[level][0];
+    return place;
+}
+
+// Where the head lists a tensor of the level in that place.
+static inline int oar_listed_number(const oar_reading *r, int place, int kind) {
+    return r->head.by_kind ? kind * oar_tensor_levels(r) + place : place * r->kinds + kind;
+}
+
+static inline void oar_count_levels(oar_reading *r) {
+    r->levels = oar_has_grid(r->head.box_coding) ? r->head.level_count : 1;
+    r->anchors = oar_has_anchors(r->head.box_coding) ? r->head.anchor_values / 2 / r->levels : 1;
+}
+
+// A tensor of one value for each cell may lack its axis of channels.
+static inline bool oar_has_rank(const oar_reading *r, int kind, const oar_tensor *output) {
+    const oar_tensor_layout *layout = &r->layout.tensors[kind];
+    const int lacking = layout->rank - !r->batched - output->rank;
+    return lacking == 0 || (lacking == 1 && oar_is_one_channel(layout));
+}
+
+// For a tensor of the right rank. -1 for an axis that it lacks.
+static inline int oar_axis_position(const oar_reading *r, int kind, const oar_tensor *output,
+                                    int axis) {
+    const oar_tensor_layout *layout = &r->layout.tensors[kind];
+    const int at = layout->position[axis];
+    if (output->rank == layout->rank || at < 0)
+        return at;
+    const bool squeezed = output->rank + !r->batched < layout->rank;
+    if (axis == OAR_AXIS_B ? !r->batched : axis == OAR_AXIS_CHANNELS && squeezed)
+        return -1;
+    return at - (!r->batched && layout->position[OAR_AXIS_B] < at) -
+           (squeezed && layout->position[OAR_AXIS_CHANNELS] < at);
 }
 
 // 1 for an axis that the tensor lacks.
-static inline int64_t oar_output_extent(const oar_reading *r, int level, int kind, int axis) {
-    const int position = r->layout.tensors[kind].position[axis];
-    const oar_tensor *output = &r->args->outputs.tensor[oar_output_number(r, level, kind)];
+static inline int64_t oar_extent_of(const oar_reading *r, int kind, const oar_tensor *output,
+                                    int axis) {
+    const int position = oar_axis_position(r, kind, output, axis);
     return position < 0 ? 1 : output->shape[position];
 }
 
-// The place in the head's strides and anchors of one of the outputs' levels, and the other way.
-static inline int oar_head_level(const oar_reading *r, int level) {
-    return r->reversed ? r->levels - 1 - level : level;
+// Of N, H or W, bounded so that no product of them overflows.
+static inline int64_t oar_side_of(const oar_reading *r, int kind, const oar_tensor *output,
+                                  int axis) {
+    return oar_min_i64(oar_extent_of(r, kind, output, axis),
+                       axis == OAR_AXIS_N ? OAR_NMS_MOST : OAR_DETECT_MOST_SIDE);
 }
 
 static inline int64_t oar_part_channels(const oar_reading *r, int part) {
@@ -84,9 +122,12 @@ static inline int oar_anchors_along_n(const oar_reading *r, int kind) {
     return tensor->anchors_in_channels || oar_has_axis(tensor, OAR_AXIS_A) ? 1 : r->anchors;
 }
 
-static inline int64_t oar_given_cells(const oar_reading *r, int level) {
-    return oar_output_extent(r, level, 0, OAR_AXIS_N) * oar_output_extent(r, level, 0, OAR_AXIS_H) *
-           oar_output_extent(r, level, 0, OAR_AXIS_W);
+// The rows times the columns of the levels [first, end).
+static inline int64_t oar_positions(const oar_reading *r, int first, int end) {
+    int64_t count = 0;
+    for (int level = first; level < end; level++)
+        count += r->rows[level] * r->columns[level];
+    return count;
 }
 
 // The height for axis 0 and the width for axis 1. One number is both.
@@ -94,40 +135,95 @@ static inline int64_t oar_input_side(oar_arg input_size, int axis) {
     return input_size.integers[input_size.count > 1 ? axis : 0];
 }
 
-// Without `input_size`, the finest level tells it.
-static inline void oar_measure_grids(oar_reading *r) {
-    const int64_t *strides = r->head.strides;
-    const int last = r->levels - 1;
-    const int64_t growth = oar_given_cells(r, last) - oar_given_cells(r, 0);
-    r->reversed = growth != 0 && (growth > 0) == (strides[last] > strides[0]);
+static inline int oar_finest_level(const oar_reading *r) {
     int finest = 0;
-    for (int level = 1; level <= last; level++)
-        finest = strides[level] < strides[finest] ? level : finest;
+    for (int level = 1; level < r->levels; level++)
+        finest = r->head.strides[level] < r->head.strides[finest] ? level : finest;
+    return finest;
+}
+
+// From a tensor of the finest level, which tells the input's size unless that is given.
+static inline void oar_measure_grids(oar_reading *r, int kind, const oar_tensor *finest) {
+    r->images = oar_extent_of(r, kind, finest, OAR_AXIS_B);
+    if (!oar_has_grid(r->head.box_coding)) {
+        r->rows[0] = oar_side_of(r, kind, finest, OAR_AXIS_H);
+        r->columns[0] = oar_side_of(r, kind, finest, oar_is_flat(r) ? OAR_AXIS_N : OAR_AXIS_W);
+        return;
+    }
     int64_t size[2];
     for (int i = 0; i < 2; i++)
-        size[i] = oar_is_given(r->args->input_size)
-                      ? oar_input_side(r->args->input_size, i)
-                      : oar_output_extent(r, oar_head_level(r, finest), 0, OAR_AXIS_H + i) *
-                            strides[finest];
-    for (int level = 0; level <= last; level++) {
-        r->rows[level] = oar_ceil_div(size[0], strides[oar_head_level(r, level)]);
-        r->columns[level] = oar_ceil_div(size[1], strides[oar_head_level(r, level)]);
+        size[i] = oar_is_given(r->args->input_size) ? oar_input_side(r->args->input_size, i)
+                                                    : oar_side_of(r, kind, finest, OAR_AXIS_H + i) *
+                                                          r->head.strides[oar_finest_level(r)];
+    for (int level = 0; level < r->levels; level++) {
+        r->rows[level] = oar_ceil_div(size[0], r->head.strides[level]);
+        r->columns[level] = oar_ceil_div(size[1], r->head.strides[level]);
     }
 }
 
-// For outputs of the layout's ranks.
-static inline void oar_measure_outputs(oar_reading *r) {
-    r->reversed = false;
-    if (oar_has_grid(r->head.box_coding)) {
-        oar_measure_grids(r);
-    } else {
-        r->rows[0] = oar_output_extent(r, 0, 0, OAR_AXIS_H);
-        r->columns[0] = oar_output_extent(r, 0, 0, oar_is_flat(r) ? OAR_AXIS_N : OAR_AXIS_W);
-    }
+// The kind whose channels count the classes, or else that of the boxes.
+static inline int oar_telling_kind(const oar_reading *r) {
+    const int *home = r->layout.home;
+    return home[OAR_PART_CLASSES] >= 0 ? home[OAR_PART_CLASSES] : home[OAR_PART_BOX];
+}
+
+// From a tensor of the telling kind.
+static inline void oar_measure_classes(oar_reading *r, const oar_tensor *output) {
     const int kind = r->layout.home[OAR_PART_CLASSES];
     r->classes = kind < 0 ? 1 : r->head.num_classes;
     if (r->classes == 0)
         r->classes =
-            oar_output_extent(r, 0, kind, OAR_AXIS_CHANNELS) / oar_anchors_in_channels(r, kind) -
+            oar_extent_of(r, kind, output, OAR_AXIS_CHANNELS) / oar_anchors_in_channels(r, kind) -
             oar_channels_before(r, kind, OAR_PARTS);
+}
+
+// What a measured reading asks of a tensor's axis.
+static inline int64_t oar_wanted_extent(const oar_reading *r, int level, int kind, int axis) {
+    switch (axis) {
+    case OAR_AXIS_B: return r->images;
+    case OAR_AXIS_A: return r->anchors;
+    case OAR_AXIS_N:
+        return oar_anchors_along_n(r, kind) *
+               oar_positions(r, level, r->joined ? r->levels : level + 1);
+    case OAR_AXIS_H: return r->rows[level];
+    case OAR_AXIS_W: return r->columns[level];
+    default: return oar_anchors_in_channels(r, kind) * oar_channels_before(r, kind, OAR_PARTS);
+    }
+}
+
+static inline bool oar_has_shape(const oar_reading *r, int level, int kind,
+                                 const oar_tensor *output) {
+    if (!oar_has_rank(r, kind, output) || (!oar_is_flat(r) && oar_anchors_along_n(r, kind) > 1))
+        return false;
+    const int axes = oar_is_all_extra(&r->layout.tensors[kind]) ? OAR_AXIS_CHANNELS : OAR_AXES;
+    for (int axis = 0; axis < axes; axis++) {
+        const int position = oar_axis_position(r, kind, output, axis);
+        if (position >= 0 && output->shape[position] != oar_wanted_extent(r, level, kind, axis))
+            return false;
+    }
+    return true;
+}
+
+static inline bool oar_is_float(const oar_tensor *output) {
+    return OAR_DTYPE(output->dtype) & OAR_DTYPES_FLOAT;
+}
+
+// Scores and labels in tensors of their own have one shape, but integers without a scale are
+// labels.
+static inline bool oar_has_dtype(const oar_reading *r, int level, int kind,
+                                 const oar_tensor *output) {
+    const int *home = r->layout.home;
+    if (home[OAR_PART_SCORE] == home[OAR_PART_LABEL] || oar_is_given(r->args->scales))
+        return true;
+    if (!oar_is_float(output))
+        return kind != home[OAR_PART_SCORE];
+    const oar_arg outputs = r->args->outputs;
+    for (int i = 0; kind == home[OAR_PART_LABEL] && i < outputs.count; i++)
+        if (!oar_is_float(&outputs.tensor[i]) && oar_has_shape(r, level, kind, &outputs.tensor[i]))
+            return false;
+    return true;
+}
+
+static inline bool oar_fits(const oar_reading *r, int level, int kind, const oar_tensor *output) {
+    return oar_has_shape(r, level, kind, output) && oar_has_dtype(r, level, kind, output);
 }

@@ -2,9 +2,7 @@
 
 #include "ops/kernel.h"
 
-#define OAR_DETECT_DTYPES                                                                          \
-    (OAR_DTYPE(OAR_F32) | OAR_DTYPE(OAR_F16) | OAR_DTYPE(OAR_BF16) | OAR_DTYPE(OAR_I8) |           \
-     OAR_DTYPE(OAR_U8) | OAR_DTYPE(OAR_I16) | OAR_DTYPE(OAR_U16))
+#define OAR_DETECT_DTYPES (OAR_DTYPES_REAL | OAR_DTYPE(OAR_BOOL))
 
 // From `multi_label` to `by_kind` these are the fields of an oar_head. Those that are absent come
 // from the preset named `head`, or are zero if `layout` is given.
@@ -13,6 +11,7 @@ typedef struct oar_detect_args {
         classes, max_candidates, scales, zero_points;
     oar_arg multi_label, suppression, num_classes, num_extra, layout, box_coding, activation,
         strides, anchors, bins, scale_xy, from_corner, normalized, pixel_offset, by_kind;
+    oar_arg pixel_mask;
     oar_arg boxes, scores, labels, indices, counts;
 } oar_detect_args;
 

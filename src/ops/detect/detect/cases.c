@@ -1,4 +1,4 @@
-#include "ops/detect/reading.h"
+#include "ops/detect/matching.h"
 #include "ops/detection/suppression_cases.h"
 #include "ops/scalar.h"
 
@@ -7,7 +7,8 @@ enum { MOST_OUTPUTS = 3 * 4, MOST_CELLS = 6000 }; // the reference takes quadrat
 // A head, with the sizes and the manner of its outputs.
 typedef struct model {
     oar_reading r;
-    int64_t images, size[2];
+    int64_t size[2];
+    bool reversed; // the levels are listed coarsest first
     oar_dtype dtype;
     double objects; // the share of cells that see one
     double steps;   // values are multiples of 1 / steps, so that few steps give ties
@@ -65,10 +66,14 @@ static double part_value(oar_case *c, const model *m, int part, int64_t cell, in
     }
 }
 
+static bool is_signed(oar_dtype dtype) {
+    return dtype == OAR_I8 || dtype == OAR_I16 || dtype == OAR_I32 || dtype == OAR_I64;
+}
+
 static void store(const oar_tensor *output, int64_t i, double value, double scale, int64_t zero) {
-    if (OAR_DTYPE(output->dtype) & OAR_DTYPES_INTEGER) {
-        const double span = 1 << 8 * oar_dtype_size(output->dtype);
-        const double least = output->dtype == OAR_I8 || output->dtype == OAR_I16 ? -span / 2 : 0;
+    if (!oar_is_float(output)) {
+        const double span = oar_dtype_size(output->dtype) == 1 ? 256 : 65536;
+        const double least = is_signed(output->dtype) ? -span / 2 : 0;
         value = fmin(fmax(round(value / scale) + (double)zero, least), least + span - 1);
     }
     oar_store_f64(oar_tensor_data(output), output->dtype, i, value);
@@ -90,19 +95,10 @@ static void fill(oar_case *c, const model *m, int kind, const oar_tensor *output
 
 static oar_tensor new_output(oar_case *c, const model *m, int level, int kind, oar_dtype dtype) {
     const oar_reading *r = &m->r;
-    int64_t positions = 0, shape[OAR_AXES];
-    for (int i = level; i < (r->joined ? r->levels : level + 1); i++)
-        positions += r->rows[i] * r->columns[i];
-    const int64_t extents[OAR_AXES] = {m->images,
-                                       r->anchors,
-                                       positions * oar_anchors_along_n(r, kind),
-                                       r->rows[level],
-                                       r->columns[level],
-                                       oar_anchors_in_channels(r, kind) *
-                                           oar_channels_before(r, kind, OAR_PARTS)};
+    int64_t shape[OAR_AXES];
     for (int axis = 0; axis < OAR_AXES; axis++)
         if (oar_has_axis(&r->layout.tensors[kind], axis))
-            shape[r->layout.tensors[kind].position[axis]] = extents[axis];
+            shape[r->layout.tensors[kind].position[axis]] = oar_wanted_extent(r, level, kind, axis);
     return *oar_case_tensor(c, dtype, r->layout.tensors[kind].rank, shape, OAR_FILL_ZERO);
 }
 
@@ -113,15 +109,16 @@ static void set_outputs(oar_case *c, const model *m, bool mixed) {
     int64_t *zeros = oar_case_memory(c, MOST_OUTPUTS * sizeof *zeros);
     const int levels = r->joined ? 1 : r->levels, count = levels * r->kinds;
     for (int i = 0; i < count; i++) {
-        const int level = i / r->kinds, kind = i % r->kinds, at = oar_output_number(r, level, kind);
+        const int level = i / r->kinds, kind = i % r->kinds;
+        const int at = oar_listed_number(r, m->reversed ? levels - 1 - level : level, kind);
         const oar_dtype dtype = mixed && at > 0 ? oar_case_dtype(c, OAR_DETECT_DTYPES) : m->dtype;
         const bool is_float = OAR_DTYPE(dtype) & OAR_DTYPES_FLOAT;
-        const bool is_signed = dtype == OAR_I8 || dtype == OAR_I16;
         scales[at] =
-            is_float ? 1 : oar_case_real(c, 0.04, 0.08) / (oar_dtype_size(dtype) == 2 ? 64 : 1);
-        zeros[at] =
-            is_float ? 0
-                     : oar_case_int(c, -9, 9) + (is_signed ? 0 : 64 << (dtype == OAR_U8 ? 1 : 9));
+            is_float ? 1 : oar_case_real(c, 0.04, 0.08) / (oar_dtype_size(dtype) > 1 ? 64 : 1);
+        zeros[at] = is_float
+                        ? 0
+                        : oar_case_int(c, -9, 9) +
+                              (is_signed(dtype) ? 0 : 64 << (oar_dtype_size(dtype) == 1 ? 1 : 9));
         outputs[at] = new_output(c, m, level, kind, dtype);
         fill(c, m, kind, &outputs[at], scales[at], zeros[at]);
     }
@@ -136,16 +133,19 @@ static void arrange(oar_case *c, model *m) {
     const oar_head *head = &r->head;
     oar_parse_layout(head->layout, &r->layout);
     const bool has_grid = oar_has_grid(head->box_coding);
-    r->levels = has_grid ? head->level_count : 1;
-    r->anchors = oar_has_anchors(head->box_coding) ? head->anchor_values / 2 / r->levels : 1;
+    oar_count_levels(r);
     r->kinds = r->layout.count - (r->layout.last_is_optional && head->num_extra == 0);
     r->joined &= oar_is_flat(r);
-    r->reversed &= !r->joined && m->size[0] > 8;
+    m->reversed &= !r->joined && m->size[0] > 8;
     r->classes = oar_layout_has(&r->layout, OAR_PART_LABEL) ? 1 : r->classes;
     for (int i = 0; i < r->levels; i++) {
-        const int64_t stride = has_grid ? head->strides[oar_head_level(r, i)] : 7;
+        const int64_t stride = has_grid ? head->strides[i] : 7;
         r->rows[i] = oar_ceil_div(m->size[0], stride);
         r->columns[i] = oar_ceil_div(m->size[1], stride);
+    }
+    if (!has_grid && head->level_count > 0) {
+        r->rows[0] = 1;
+        r->columns[0] = oar_grid_cells(oar_arg_ints(m->size, 2), head->strides, head->level_count);
     }
     int64_t *size = oar_case_memory(c, sizeof m->size);
     memcpy(size, m->size, sizeof m->size);
@@ -171,11 +171,11 @@ static void set_head(oar_case *c, const oar_head *head) {
 }
 
 static oar_head draw_head(oar_case *c) {
-    oar_head head = oar_heads[oar_case_int(c, 0, OAR_HEAD_COUNT - 1)];
+    oar_head head = oar_presets[oar_case_int(c, 0, OAR_HEAD_COUNT - 1)].head;
     if (oar_case_chance(c, 0.35)) {
         const char *const *other =
             other_layouts[oar_case_int(c, 0, sizeof other_layouts / sizeof *other_layouts - 1)];
-        head = *oar_head_named(other[0]);
+        head = oar_preset_named(other[0])->head;
         head.layout = other[1];
     }
     if (head.activation != OAR_ACTIVATION_SOFTMAX && oar_case_chance(c, 0.3))
@@ -198,7 +198,9 @@ static void draw_options(oar_case *c, const model *m) {
     oar_case_set(c, "score_threshold", oar_arg_float(thresholds[oar_case_int(c, 0, 7)]));
     oar_case_set(c, "iou_threshold", oar_arg_float(oar_case_iou_threshold(c)));
     oar_case_set(c, "max_detections",
-                 oar_arg_int(oar_case_chance(c, 0.4) ? 300 : oar_case_extent(c, 3000)));
+                 oar_arg_int(oar_case_chance(c, 0.4)   ? 300
+                             : oar_case_chance(c, 0.1) ? -1
+                                                       : oar_case_extent(c, 3000)));
     if (oar_case_chance(c, 0.2))
         oar_case_set(c, "max_candidates", oar_arg_int(oar_case_extent(c, 3000)));
     if (oar_case_chance(c, 0.25)) {
@@ -210,30 +212,34 @@ static void draw_options(oar_case *c, const model *m) {
     }
     if (oar_case_chance(c, 0.5)) {
         oar_tensor *transform = oar_case_tensor(
-            c, OAR_F32, 2, (int64_t[]){m->images, OAR_TRANSFORM_COLUMNS}, OAR_FILL_ZERO);
+            c, OAR_F32, 2, (int64_t[]){m->r.images, OAR_TRANSFORM_COLUMNS}, OAR_FILL_ZERO);
         for (int64_t i = 0; i < oar_tensor_count(transform); i++)
             oar_store_f64(transform->data, OAR_F32, i,
                           oar_case_real(c, 0.2, 1.5) * (double)(1 << i % OAR_TRANSFORM_COLUMNS));
         oar_case_set(c, "transform", oar_arg_tensor(transform));
+        oar_case_set(c, "pixel_mask",
+                     oar_arg_bool(m->r.head.normalized && oar_case_chance(c, 0.5)));
     }
 }
 
 static void draw(oar_case *c, oar_dtype dtype) {
     model m = {.r.head = draw_head(c), .dtype = dtype};
-    m.images = oar_case_chance(c, 0.5) ? 1 : oar_case_extent(c, oar_case_chance(c, 0.8) ? 3 : 20);
+    m.r.images = oar_case_chance(c, 0.5) ? 1 : oar_case_extent(c, oar_case_chance(c, 0.8) ? 3 : 20);
     m.r.classes = 1 + oar_case_extent(c, oar_case_chance(c, 0.8) ? 90 : 300);
     m.r.joined = oar_case_chance(c, 0.5);
-    m.r.reversed = oar_case_chance(c, 0.3);
-    const int64_t room = 4 * oar_case_budget(c) / ((m.r.classes + 8) * oar_max_i64(m.images, 1));
+    m.reversed = oar_case_chance(c, 0.3);
+    const int64_t room = 4 * oar_case_budget(c) / ((m.r.classes + 8) * oar_max_i64(m.r.images, 1));
     const int64_t cells = oar_min_i64(room, MOST_CELLS) / (m.r.head.anchors ? 3 : 1) + 4;
     m.size[0] = oar_case_int(c, 1, 8 * (int64_t)sqrt((double)cells));
     m.size[1] = oar_case_int(c, 1, 8 * cells / oar_ceil_div(m.size[0], 8));
     m.objects = oar_case_chance(c, 0.2) ? 1 : pow(oar_case_real(c, 0, 1), 2);
     m.steps = oar_case_chance(c, 0.3) ? 4 : 1e9;
     m.hostile = oar_case_chance(c, 0.2) ? pow(oar_case_real(c, 0, 0.5), 3) : 0;
+    if (m.hostile > 0) // a named head would refuse such scores
+        m.r.head.name = "custom";
     arrange(c, &m);
     set_head(c, &m.r.head);
-    if (m.r.classes > 200 || oar_case_chance(c, 0.3))
+    if (oar_case_chance(c, 0.3))
         oar_case_set(c, "num_classes", oar_arg_int(m.r.classes));
     set_outputs(c, &m, oar_case_chance(c, 0.2));
     draw_options(c, &m);
@@ -241,8 +247,10 @@ static void draw(oar_case *c, oar_dtype dtype) {
 
 // sizes: the preset's position, dtype, images, the input's side, the threshold in thousandths.
 static void build(oar_case *c, const int64_t *sizes) {
-    model m = {.r = {.head = oar_heads[sizes[0]], .classes = 80, .joined = true},
-               .images = sizes[2],
+    model m = {.r = {.head = oar_presets[sizes[0]].head,
+                     .joined = true,
+                     .images = sizes[2],
+                     .classes = 80},
                .size = {sizes[3], sizes[3]},
                .dtype = (oar_dtype)sizes[1],
                .objects = 0.02,

@@ -13,7 +13,8 @@ enum {
     // The room first given to an image with several labels per cell. One that needs more is
     // scanned again.
     ROOM_PER_CELL = 8,
-    LEAST_ROOM = 1 << 15
+    LEAST_ROOM = 1 << 15,
+    WIDEST_VECTOR = 64 // bytes
 };
 
 // A level's cells lie in runs of even steps, and each run is cut into tiles.
@@ -99,6 +100,22 @@ static oar_status rescan_crowded(job *j) {
         }
     }
     scan(j, images);
+    // Another thread may have rewritten the scores since they were counted.
+    for (int64_t i = 0; i < images; i++) {
+        oar_candidate_list *list = &j->lists[j->rescanned[i]];
+        list->count = oar_min_i64(list->count, list->capacity);
+    }
+    return OAR_OK;
+}
+
+static oar_status check_scores(const job *j) {
+    for (int64_t image = 0; image < j->plan.images; image++) {
+        if (j->lists[image].excess) {
+            const long long score = oar_hundredths(oar_f32_from_bits(j->lists[image].excess));
+            return j->call->host->fail(OAR_BAD_VALUE, j->plan.excess_format, (long long)image,
+                                       score / 100, score % 100);
+        }
+    }
     return OAR_OK;
 }
 
@@ -115,6 +132,7 @@ static oar_status list_candidates(job *j) {
         return OAR_OK;
     cut_tiles(j);
     scan(j, plan->images);
+    OAR_TRY(check_scores(j));
     return rescan_crowded(j);
 }
 
@@ -122,7 +140,7 @@ typedef struct scratch {
     oar_box_f32 *boxes;
     int32_t *labels;
     int64_t *kept;
-    char *engine;
+    char *decoder, *engine;
     size_t bytes;
 } scratch;
 
@@ -132,6 +150,7 @@ static scratch scratch_in(const job *j, char *block) {
     s.boxes = oar_carve(block, &s.bytes, most * sizeof *s.boxes);
     s.labels = oar_carve(block, &s.bytes, most * sizeof *s.labels);
     s.kept = oar_carve(block, &s.bytes, oar_min_i64(j->most, j->plan.nms.limit) * sizeof *s.kept);
+    s.decoder = oar_carve(block, &s.bytes, 4 * (size_t)j->plan.box.bins * WIDEST_VECTOR);
     s.engine = oar_carve(block, &s.bytes, oar_nms_scratch(&j->plan.nms, j->most));
     return s;
 }
@@ -167,10 +186,10 @@ static void finish_image(const job *j, int64_t image, const scratch *s) {
             sorted = end;
         }
         OAR_SIMD_SELECT(j->call, oar_detect_decode)
-        (plan, image, words + done, step, s->boxes + done);
+        (plan, image, words + done, step, s->boxes + done, s->decoder);
         for (int64_t i = done; i < done + step; i++)
             // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): NULL only while measuring
-            s->labels[i] = oar_candidate_label(plan, image, words[i]);
+            s->labels[i] = oar_listed_label(plan, image, words[i]);
         oar_nms_offer(&nms, &boxes, NULL, done, step);
     }
     for (int64_t rank = 0; rank < nms.kept_count; rank++) {

@@ -13,8 +13,13 @@ VEC_INLINE void gather_as(int width, const char *at, int64_t step, int channels,
             lane[k * LANES32] = (uint32_t)signed_at(at, width) & UINT32_MAX >> (32 - 8 * width);
 }
 
-// Writes the bits of a cell's channels to one lane of as many vectors.
+// Writes the bits of a cell's channels to one lane of as many vectors: as f32, if they are wide.
 static void gather(const oar_field *field, const char *at, int channels, uint32_t *lane) {
+    if (oar_is_wide(field->dtype)) {
+        for (int i = 0; i < channels; i++)
+            lane[i * LANES32] = oar_f32_bits(oar_wide_value(field, at + i * field->channel));
+        return;
+    }
     switch (width_of(field->dtype)) {
     case 1: gather_as(1, at, field->channel, channels, lane); break;
     case 2: gather_as(2, at, field->channel, channels, lane); break;
@@ -24,15 +29,14 @@ static void gather(const oar_field *field, const char *at, int channels, uint32_
 
 // Turns the chosen lanes' bits into values.
 static void convert(oar_field field, m32 lanes, int count, vf32 *channels) {
-    for (int i = 0; field.dtype != OAR_F32 && i < count; i++)
+    for (int i = 0; field.dtype != OAR_F32 && !oar_is_wide(field.dtype) && i < count; i++)
         channels[i] =
             v_select_f32(lanes, as_real(&field, field.dtype, (vu32)channels[i]), channels[i]);
 }
 
 static void decode_lanes(const oar_detect_plan *plan, int64_t image, const uint64_t *candidates,
-                         int count, oar_box_f32 *boxes) {
+                         int count, oar_box_f32 *boxes, vf32 *restrict channels) {
     const int bins = plan->box.bins;
-    vf32 channels[4 * OAR_DETECT_MOST_BINS];
     v_site_f32 sites = {0};
     int32_t levels[LANES32] = {0};
     uint32_t levels_met = 0;
@@ -64,8 +68,9 @@ static void decode_lanes(const oar_detect_plan *plan, int64_t image, const uint6
 }
 
 void OAR_SIMD_NAME(oar_detect_decode)(const oar_detect_plan *plan, int64_t image,
-                                      const uint64_t *candidates, int64_t count,
-                                      oar_box_f32 *boxes) {
+                                      const uint64_t *candidates, int64_t count, oar_box_f32 *boxes,
+                                      void *scratch) {
     for (int64_t i = 0; i < count; i += LANES32)
-        decode_lanes(plan, image, candidates + i, (int)oar_min_i64(count - i, LANES32), boxes + i);
+        decode_lanes(plan, image, candidates + i, (int)oar_min_i64(count - i, LANES32), boxes + i,
+                     scratch);
 }

@@ -4,7 +4,7 @@
 #include "ops/detect/plan.h"
 #include "simd/vec.h"
 
-// Of a dtype that a field can have.
+// A wide dtype gets 2, which is never its step, so it is never loaded as a vector.
 VEC_INLINE int width_of(oar_dtype dtype) {
     return dtype == OAR_F32 ? 4 : dtype == OAR_I8 || dtype == OAR_U8 ? 1 : 2;
 }

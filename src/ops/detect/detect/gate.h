@@ -29,6 +29,8 @@ static int32_t least_quantized(const oar_field *field, float floor, int32_t low,
 }
 
 static gate gate_of(const oar_field *field, float floor) {
+    if (oar_is_wide(field->dtype))
+        return (gate){.open = true};
     const int width = width_of(field->dtype);
     const int32_t most = INT32_MAX >> (32 - 8 * width), sign = -most - 1;
     if (OAR_DTYPE(field->dtype) & OAR_DTYPES_INTEGER) {
@@ -150,8 +152,10 @@ VEC_INLINE void gate_as(gate g, int width, const char *data, const oar_field *fi
 }
 
 // For each LANES32 cells from `data` on, a bit for those that may have a channel at the floor.
-static void gate_cells(const oar_field *field, const char *data, int channels, float floor,
-                       int count, uint32_t *passing) {
+// Not inlined, so that its stack is free again for the scoring.
+static __attribute__((noinline)) void gate_cells(const oar_field *field, const char *data,
+                                                 int channels, float floor, int count,
+                                                 uint32_t *passing) {
     const gate g = gate_of(field, floor);
     const int vectors = (int)oar_ceil_div(count, LANES32);
     if (g.open)

@@ -53,7 +53,8 @@ struct image_view {
 
     __device__ image_view(const oar_detect_plan &of, const candidate_lists &lists,
                           const oar_detect_results &to, int64_t number = blockIdx.x)
-        : plan(of), results(to), image(number), count(lists.tallies[image].found),
+        : plan(of), results(to), image(number),
+          count(lists.tallies[image].refused ? 0 : lists.tallies[image].found),
           words(lists.words + image * plan.most_candidates),
           boxes(lists.boxes + image * plan.cells) {}
 
@@ -62,12 +63,12 @@ struct image_view {
     __device__ candidate<float> rival(uint64_t word) const {
         const bool per_class = plan.suppression == OAR_SUPPRESS_PER_CLASS;
         return {boxes[oar_candidate_cell(&plan, word)],
-                per_class ? oar_candidate_label(&plan, image, word) : 0};
+                per_class ? oar_listed_label(&plan, image, word) : 0};
     }
 
     __device__ void write(int64_t rank, uint64_t word, const box<float> &corners) const {
         oar_write_detection(&plan, &results, image, rank, word,
-                            oar_candidate_label(&plan, image, word), corners);
+                            oar_listed_label(&plan, image, word), corners);
     }
 
     __device__ void pad(int32_t kept) const {

@@ -1,6 +1,7 @@
 #include <float.h>
 
 #include "ops/detect/checks.h"
+#include "ops/detect/planning.h"
 #include "ops/detection/suppression_checks.h"
 
 #define MAYBE(label, of_kind) OAR_ATTRIBUTE(label, of_kind), OAR_OPTIONAL
@@ -11,11 +12,11 @@ static const oar_param params[] = {
     {OAR_ATTRIBUTE("head", OAR_ARG_TEXT)},
     {OAR_FLOAT_OR("score_threshold", 0.25)},
     {OAR_FLOAT_OR("iou_threshold", 0.45)},
-    {OAR_INT_OR("max_detections", 300)},
+    {OAR_INT_OR_NONE("max_detections", 300)},
     {MAYBE("input_size", OAR_ARG_INTS)},
     {OAR_INPUT("transform", OAR_DTYPE(OAR_F32)), OAR_OPTIONAL},
     {MAYBE("classes", OAR_ARG_INTS)},
-    {OAR_INT_OR("max_candidates", -1)},
+    {OAR_INT_OR_NONE("max_candidates", -1)},
     {MAYBE("scales", OAR_ARG_FLOATS)},
     {MAYBE("zero_points", OAR_ARG_INTS)},
     {MAYBE("multi_label", OAR_ARG_BOOL)},
@@ -33,6 +34,7 @@ static const oar_param params[] = {
     {MAYBE("normalized", OAR_ARG_BOOL)},
     {MAYBE("pixel_offset", OAR_ARG_BOOL)},
     {MAYBE("by_kind", OAR_ARG_BOOL)},
+    {OAR_BOOL_OR("pixel_mask", false)},
     {OAR_OUTPUT("boxes")},
     {OAR_OUTPUT("scores")},
     {OAR_OUTPUT("labels")},
@@ -50,10 +52,20 @@ static int64_t zero_point_of(const oar_detect_args *args, int i) {
     return oar_is_given(args->zero_points) ? args->zero_points.integers[i] : 0;
 }
 
-static oar_status check_quantization(const oar_detect_args *args, int i) {
+// Labels are whole numbers, and so are boxes in integers too wide to be quantized ones.
+static bool needs_scale(const oar_reading *r, int kind, oar_dtype dtype) {
+    const oar_tensor_layout *layout = &r->layout.tensors[kind];
+    const int part = layout->parts[0];
+    return layout->part_count > 1 || !(part == OAR_PART_LABEL || part == OAR_PART_EXTRA ||
+                                       (part == OAR_PART_BOX && oar_is_wide(dtype)));
+}
+
+static oar_status check_quantization(const oar_reading *r, int level, int kind) {
+    const oar_detect_args *args = r->args;
+    const int i = oar_output_number(r, level, kind);
     const oar_dtype dtype = args->outputs.tensor[i].dtype;
     const bool is_float = OAR_DTYPE(dtype) & OAR_DTYPES_FLOAT;
-    if (!is_float && !oar_is_given(args->scales))
+    if (!is_float && !oar_is_given(args->scales) && needs_scale(r, kind, dtype))
         return oar_fail(OAR_BAD_VALUE, "outputs[%d] is %s, so scales must be given", i,
                         oar_dtype_name(dtype));
     const double scale = oar_is_given(args->scales) ? args->scales.reals[i] : 1;
@@ -79,7 +91,10 @@ static oar_status check_score_range(const oar_reading *r, int level) {
     const oar_dtype dtype = r->args->outputs.tensor[i].dtype;
     if (OAR_DTYPE(dtype) & OAR_DTYPES_FLOAT)
         return OAR_OK;
-    const int64_t least = dtype == OAR_I8 ? INT8_MIN : dtype == OAR_I16 ? INT16_MIN : 0;
+    const int64_t least = dtype == OAR_I8                        ? INT8_MIN
+                          : dtype == OAR_I16                     ? INT16_MIN
+                          : dtype == OAR_I32 || dtype == OAR_I64 ? INT32_MIN
+                                                                 : 0;
     const int64_t zero = zero_point_of(r->args, i);
     if (r->head.activation == OAR_ACTIVATION_SIGMOID && zero <= least)
         return oar_fail(OAR_BAD_VALUE,
@@ -97,7 +112,7 @@ static oar_status check_score_range(const oar_reading *r, int level) {
 static oar_status check_options(const oar_detect_args *args, const oar_reading *reading) {
     OAR_TRY(oar_check_not_negative("score_threshold", args->score_threshold.real));
     OAR_TRY(oar_check_not_negative("iou_threshold", args->iou_threshold.real));
-    OAR_TRY(oar_check_range("max_detections", args->max_detections.integer, 0, OAR_NMS_MOST));
+    OAR_TRY(oar_check_range("max_detections", args->max_detections.integer, -1, OAR_NMS_MOST));
     int64_t labels = reading->classes;
     if (oar_layout_has(&reading->layout, OAR_PART_LABEL))
         labels = reading->head.num_classes ? reading->head.num_classes : OAR_DETECT_MOST_LABELS;
@@ -105,10 +120,11 @@ static oar_status check_options(const oar_detect_args *args, const oar_reading *
         OAR_TRY(oar_check_range("a label in classes", args->classes.integers[i], 0, labels - 1));
     OAR_TRY(check_one_per_output("scales", args->scales, args->outputs.count));
     OAR_TRY(check_one_per_output("zero_points", args->zero_points, args->outputs.count));
-    for (int i = 0; i < args->outputs.count; i++)
-        OAR_TRY(check_quantization(args, i));
-    for (int level = 0; level < reading->levels; level++)
+    for (int level = 0; level < oar_tensor_levels(reading); level++) {
+        for (int kind = 0; kind < reading->kinds; kind++)
+            OAR_TRY(check_quantization(reading, level, kind));
         OAR_TRY(check_score_range(reading, level));
+    }
     return OAR_OK;
 }
 
@@ -118,8 +134,7 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
     reading.args = args;
     OAR_TRY(oar_check_reading(&reading));
     OAR_TRY(check_options(args, &reading));
-    const int64_t images = oar_output_extent(&reading, 0, 0, OAR_AXIS_B);
-    const int64_t most = args->max_detections.integer;
+    const int64_t images = reading.images, most = oar_result_rows(&reading);
     if (args->transform.tensor)
         OAR_TRY(oar_check_shape("transform", args->transform.tensor,
                                 OAR_SHAPE(images, OAR_TRANSFORM_COLUMNS)));
@@ -134,7 +149,7 @@ static oar_status infer(const oar_arg *list, oar_tensor *outputs) {
 const oar_op oar_detect_op = {
     .name = "detect",
     .doc = "From a detector's raw outputs to its boxes, scores, labels, cells and counts.\n\n"
-           "`head` names a preset, whose fields the parameters from `multi_label` on replace.\n"
+           "`head` names a preset, whose fields `multi_label` to `by_kind` replace.\n"
            "With a `layout` they describe a head of their own, and `head` only names it.",
     OAR_PARAMS(params, 5),
     .infer = infer,
@@ -152,11 +167,13 @@ static oar_arg ints_or_absent(const int64_t *values, int32_t count) {
 oar_status oar_detect(const oar_context *context, const oar_tensor *outputs, int32_t output_count,
                       const oar_head *head, const oar_detect_options *options,
                       oar_detections *detections) {
-    if (!head || !head->layout || !detections)
+    if (!head) {
+        const oar_status status = oar_refuse_head(NULL);
+        return oar_fail(status, "detect: %s", oar_last_error());
+    }
+    if (!head->layout || !detections)
         return oar_fail(OAR_BAD_VALUE, "detect: %s is NULL",
-                        !head           ? "head"
-                        : !head->layout ? "the head's layout"
-                                        : "detections");
+                        !head->layout ? "the head's layout" : "detections");
     const oar_detect_options o = options ? *options : oar_detect_defaults();
     const oar_detect_args args = {
         .outputs = oar_arg_tensors(outputs, output_count),
@@ -185,6 +202,7 @@ oar_status oar_detect(const oar_context *context, const oar_tensor *outputs, int
         .normalized = oar_arg_bool(head->normalized),
         .pixel_offset = oar_arg_bool(head->pixel_offset),
         .by_kind = oar_arg_bool(head->by_kind),
+        .pixel_mask = oar_arg_bool(o.pixel_mask),
         .boxes = oar_arg_output(&detections->boxes),
         .scores = oar_arg_output(&detections->scores),
         .labels = oar_arg_output(&detections->labels),

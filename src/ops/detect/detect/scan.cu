@@ -3,6 +3,7 @@
 // operation, and decodes the boxes of their cells.
 #include "scan.cuh"
 
+#include "gpu/fault.cuh"
 #include "ops/order/key.h"
 
 namespace gpu::detect {
@@ -10,6 +11,7 @@ namespace {
 
 constexpr int threads = 256;
 constexpr int batch = 10; // loads in flight per thread; half as many where each starts much work
+constexpr oar_dtype any_wide = OAR_F64; // oar_field_value reads all wide dtypes alike
 
 struct tiling {
     int32_t first[OAR_DETECT_MOST_LEVELS + 1]; // each level's first tile
@@ -23,6 +25,7 @@ struct tile_memory {
     const char *scores[threads];
     int32_t numbers[threads];
     float objectness[threads];
+    int32_t labels[threads]; // of a labelled head
     // The best value's key above its inverted label, or 0.
     unsigned long long best[threads];
     float top[threads], sum[threads]; // of a softmax
@@ -62,8 +65,7 @@ struct tile {
             objectness = activated(oar_cell_value(&level.objectness, image, cell, 0));
             passes = objectness > plan.threshold;
         }
-        if (passes && plan.labelled)
-            passes = oar_is_wanted(&plan, oar_cell_label(image, cell));
+        const int32_t label = passes && plan.labelled ? oar_cell_label(image, cell) : 0;
         const lane_mask votes = port::ballot(passes);
         int at = lane() == 0 && votes ? atomicAdd(&memory.admitted, count_lanes(votes)) : 0;
         at = port::shuffle(at, 0) + count_lanes(votes & lanes_below());
@@ -71,6 +73,7 @@ struct tile {
             memory.scores[at] = oar_field_at(&level.scores, image, cell);
             memory.numbers[at] = level.first + within;
             memory.objectness[at] = objectness;
+            memory.labels[at] = label;
             memory.best[at] = 0;
             memory.has_candidate[at] = false;
         }
@@ -118,7 +121,8 @@ struct tile {
         case OAR_I8: return for_values_as<Batch, OAR_I8>(cell, first, end, body);
         case OAR_U8: return for_values_as<Batch, OAR_U8>(cell, first, end, body);
         case OAR_I16: return for_values_as<Batch, OAR_I16>(cell, first, end, body);
-        default: return for_values_as<Batch, OAR_U16>(cell, first, end, body);
+        case OAR_U16: return for_values_as<Batch, OAR_U16>(cell, first, end, body);
+        default: return for_values_as<1, any_wide>(cell, first, end, body);
         }
     }
 
@@ -175,15 +179,20 @@ struct tile {
         return activated(value) * memory.objectness[at];
     }
 
-    // Calls found(word) for this thread's candidates, which are the same in each call.
+    // Calls found(word) for this thread's candidates, and returns their greatest score, that of
+    // unwanted labels included.
     template <typename Found>
-    __device__ void for_candidates(Found found) const {
+    __device__ float for_candidates(Found found) const {
         const float floor = class_floor();
+        float greatest = 0;
         const auto consider = [&](int at, float value, int label) {
             if (!(value >= floor))
                 return;
             const float own = score(at, value);
-            if (own > plan.threshold && (plan.labelled || oar_is_wanted(&plan, label))) {
+            if (!(own > plan.threshold))
+                return;
+            greatest = oar_max_f32(own, greatest);
+            if (oar_is_wanted(&plan, plan.labelled ? memory.labels[at] : label)) {
                 memory.has_candidate[at] = true;
                 found(oar_candidate(own, oar_slot(&plan, memory.numbers[at], label)));
             }
@@ -195,6 +204,7 @@ struct tile {
                            [&](float value, int i) { consider(at, value, i); });
         else if (own < memory.admitted && memory.best[own] != 0)
             consider(own, best_value(memory.best[own]), best_label(memory.best[own]));
+        return greatest;
     }
 
     // Four neighbouring lanes take a cell's four sides.
@@ -244,14 +254,15 @@ struct tile {
         case OAR_I8: return read_bins_as<OAR_I8>(at, logits);
         case OAR_U8: return read_bins_as<OAR_U8>(at, logits);
         case OAR_I16: return read_bins_as<OAR_I16>(at, logits);
-        default: return read_bins_as<OAR_U16>(at, logits);
+        case OAR_U16: return read_bins_as<OAR_U16>(at, logits);
+        default: return read_bins_as<any_wide>(at, logits);
         }
     }
 };
 
 __global__ void __launch_bounds__(threads, 4)
     scan_tiles(const __grid_constant__ oar_detect_plan plan, const __grid_constant__ tiling cut,
-               candidate_lists lists) {
+               candidate_lists lists, fault_site excess) {
     __shared__ tile_memory memory;
     const int tiles = cut.first[plan.level_count], number = int(blockIdx.x % tiles);
     int level = 0;
@@ -276,7 +287,9 @@ __global__ void __launch_bounds__(threads, 4)
 
     uint32_t count = 0;
     uint64_t last = 0;
-    own.for_candidates([&](uint64_t word) { count++, last = word; });
+    const float greatest = own.for_candidates([&](uint64_t word) { count++, last = word; });
+    if (greatest > plan.most_score && atomicOr(&lists.tallies[own.image].refused, 1U) == 0)
+        excess.report(own.image, oar_hundredths(greatest) / 100, oar_hundredths(greatest) % 100);
     const uint32_t offset = count ? atomicAdd(&memory.found, count) : 0;
     if (!__syncthreads_or(count))
         return;
@@ -284,11 +297,19 @@ __global__ void __launch_bounds__(threads, 4)
         memory.first_word = atomicAdd(&lists.tallies[own.image].found, memory.found);
     own.decode(lists.boxes + own.image * plan.cells);
     __syncthreads();
-    uint64_t *to = lists.words + own.image * plan.most_candidates + memory.first_word + offset;
+    uint64_t *words = lists.words + own.image * plan.most_candidates;
+    uint32_t at = memory.first_word + offset;
+    const uint32_t end = at + count;
     if (count == 1)
-        *to = last;
+        words[at++] = last;
     else if (count > 1)
-        own.for_candidates([&](uint64_t word) { *to++ = word; });
+        own.for_candidates([&](uint64_t word) {
+            if (at < end)
+                words[at++] = word;
+        });
+    // Scores that were rewritten since they were counted may leave room. Words must be distinct.
+    for (; at < end; at++)
+        words[at] = oar_candidate(oar_f32_from_bits(at + 1), uint32_t(last));
 }
 
 tiling tiling_of(const oar_call *call, const oar_detect_plan &plan) {
@@ -319,7 +340,7 @@ oar_status scan(const oar_call *call, const oar_detect_plan &plan, const candida
     const tiling cut = tiling_of(call, plan);
     OAR_TRY(fill_bytes(call, lists.tallies, 0, plan.images * sizeof *lists.tallies));
     return launch(call, scan_tiles, {plan.images * cut.first[plan.level_count], threads}, plan, cut,
-                  lists);
+                  lists, fault_site_for(call, OAR_BAD_VALUE, plan.excess_format));
 }
 
 } // namespace gpu::detect

@@ -33,13 +33,28 @@ static int keep_wanted(const scan *s, uint64_t *words, int count) {
     return kept;
 }
 
-static void hand_over(scan *s, bool more_to_come) {
+static __attribute__((cold)) void note_excess(const scan *s, int count) {
+    for (int i = 0; i < count; i++) {
+        const uint32_t bits = oar_f32_bits(s->scores[i]);
+        uint32_t noted = s->list->excess;
+        while (s->scores[i] > s->plan->most_score && noted < bits &&
+               !atomic_compare_exchange_weak(&s->list->excess, &noted, bits)) {
+        }
+    }
+}
+
+static __attribute__((noinline)) void hand_over(scan *s, bool more_to_come) {
     const oar_detect_plan *plan = s->plan;
     uint64_t words[HELD + LANES32];
     int count = s->held;
     s->held = 0;
-    for (int i = 0; i < count; i++)
+    int excessive = 0;
+    for (int i = 0; i < count; i++) {
         words[i] = oar_candidate(s->scores[i], s->slots[i]);
+        excessive |= s->scores[i] > plan->most_score;
+    }
+    if (excessive)
+        note_excess(s, count);
     if (plan->filtered || plan->labelled)
         count = keep_wanted(s, words, count);
     if (more_to_come && count > 2 * (int64_t)plan->most_ranked) {
@@ -53,8 +68,9 @@ static void hand_over(scan *s, bool more_to_come) {
     if (count == 0)
         return;
     const int64_t first = atomic_fetch_add_explicit(&s->list->count, count, memory_order_relaxed);
-    if (first + count <= s->list->capacity)
-        memcpy(s->list->words + first, words, (size_t)count * sizeof *words);
+    const int64_t fitting = oar_min_i64(count, s->list->capacity - first);
+    if (fitting > 0)
+        memcpy(s->list->words + first, words, (size_t)fitting * sizeof *words);
 }
 
 VEC_INLINE void offer(scan *s, vf32 scores, vi32 slots, uint32_t lanes) {
@@ -79,6 +95,12 @@ VEC_INLINE void offer_raw(scan *s, vf32 values, vf32 objectness, vi32 slots, uin
 
 static __attribute__((noinline)) vf32 load_scattered(const oar_field *field, const char *at,
                                                      int64_t step, int count) {
+    if (oar_is_wide(field->dtype)) {
+        vf32 values = v_splat_f32(-INFINITY);
+        for (int lane = 0; lane < count; lane++)
+            values[lane] = oar_wide_value(field, at + lane * step);
+        return values;
+    }
     const int width = width_of(field->dtype);
     vu32 bits = {0};
     if (step == width) {

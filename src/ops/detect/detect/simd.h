@@ -19,6 +19,7 @@ typedef struct oar_candidate_list {
     _Alignas(64) _Atomic int64_t count;
     int64_t capacity;
     uint64_t *words;
+    _Atomic uint32_t excess; // the bits of the greatest score above the plan's most, or 0
 } oar_candidate_list;
 
 // Adds the tile's candidates to the list, but perhaps not those that `most_ranked` others beat.
@@ -26,6 +27,8 @@ typedef void oar_detect_scan_fn(const oar_call *call, const oar_detect_plan *pla
                                 const oar_detect_tile *tile, oar_candidate_list *list);
 OAR_SIMD_DECLARE(oar_detect_scan_fn, oar_detect_scan);
 
+// `scratch` has room for 4 vectors for each bin, and is aligned as they are.
 typedef void oar_detect_decode_fn(const oar_detect_plan *plan, int64_t image,
-                                  const uint64_t *candidates, int64_t count, oar_box_f32 *boxes);
+                                  const uint64_t *candidates, int64_t count, oar_box_f32 *boxes,
+                                  void *scratch);
 OAR_SIMD_DECLARE(oar_detect_decode_fn, oar_detect_decode);
