@@ -38,23 +38,24 @@ uint64_t thread_number() {
     return own;
 }
 
-uint64_t handle_of(runtime_stream queue) { return reinterpret_cast<uintptr_t>(queue); }
-
-// A handle may name a different stream in each thread and context, and is used again. An ID is not,
-// but a stream cannot be asked for it during a capture.
+// A handle may name a different stream in each thread and context, and is soon used again. An ID is
+// not, but asking for it spoils a capture: there, only the ID from the thread's warm-up will do.
 fault_owner owner_of(runtime_stream queue) {
 #if OAR_PORT_MEMORY_POOLS
+    thread_local runtime_stream last_asked;
+    thread_local unsigned long long id = no_stream;
     RT(StreamCaptureStatus) capture = RT(StreamCaptureStatusNone);
     const runtime_error error = queue ? RT(StreamIsCapturing)(queue, &capture) : RT(Success);
     if (error == RT(Success) && capture != RT(StreamCaptureStatusNone))
-        return {queue == RT(StreamPerThread) ? no_stream : handle_of(queue), thread_number()};
-    unsigned long long id;
-    if (error == RT(Success) && RT(StreamGetId)(queue, &id) == RT(Success))
+        return {queue == last_asked ? id : no_stream, thread_number()};
+    if (error == RT(Success) && RT(StreamGetId)(queue, &id) == RT(Success)) {
+        last_asked = queue;
         return {id, 0};
+    }
     RT(GetLastError)(); // the launch on this stream fails too, and says why
     return {no_stream, thread_number()};
 #else
-    return {handle_of(queue), 0};
+    return {reinterpret_cast<uintptr_t>(queue), 0};
 #endif
 }
 
@@ -137,9 +138,8 @@ oar_status fault_log::take(int index, runtime_stream queue, bool has_waited) {
     const std::lock_guard<std::mutex> held(log.lock);
     empty_inbox(log);
     kept_fault **link = find(log, [&](const fault_owner &owner) {
-        if (owner.thread == 0)
-            return asker.thread == 0 && owner.stream == asker.stream;
-        return has_waited && (owner.thread == thread_number() || owner.stream == handle_of(queue));
+        return (asker.thread == 0 && owner.stream == asker.stream) ||
+               (has_waited && owner.thread == thread_number());
     });
     oar_status status = OAR_OK;
     if (kept_fault *fault = *link) {
@@ -158,8 +158,9 @@ void fault_log::disown(int index, runtime_stream queue) {
     device_log &log = logs[index];
     const std::lock_guard<std::mutex> held(log.lock);
     empty_inbox(log);
+    const uint64_t own = owner_of(queue).stream;
     if (kept_fault *fault =
-            *find(log, [&](const fault_owner &owner) { return owner.stream == handle_of(queue); }))
+            *find(log, [&](const fault_owner &owner) { return owner.stream == own; }))
         fault->record.owner.stream = no_stream;
 }
 

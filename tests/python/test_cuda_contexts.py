@@ -79,9 +79,15 @@ def first_call_in_the_primary_context():
 
 def the_users_memory_and_stream():
     cupy = cupy_without_pools()
+
+    def put(array):  # asarray would keep an event of the context
+        copy = cupy.empty(array.shape, array.dtype)
+        copy.data.copy_from_host_async(array.ctypes.data, array.nbytes)
+        return copy
+
     for _ in range(2):
         with own_context(), cupy.cuda.Stream(non_blocking=True):
-            use_all_state(cupy.asarray, cupy.asnumpy)
+            use_all_state(put, cupy.asnumpy)
     use_own_tensors()
 
 

@@ -111,6 +111,7 @@ def test_a_graph_tells_the_thread_and_the_stream_that_captured_it(cupy, x):
     bad = x + 7
     cupy.cuda.Device().synchronize()
     with captured:
+        oarlock.gather(x, x)
         captured.begin_capture()
         kept = oarlock.gather(x, bad[:1])
         graph = captured.end_capture()
@@ -125,15 +126,29 @@ def test_a_graph_tells_the_thread_and_the_stream_that_captured_it(cupy, x):
     assert kept.tolist() == [0]
 
 
+def test_a_graph_does_not_tell_a_new_stream_with_the_captured_ones_handle(cupy, x):
+    bad, out = cupy.full(3, 7), cupy.empty_like(x)
+    with cupy.cuda.Stream() as captured:
+        oarlock.gather(x, x)
+        captured.begin_capture()
+        oarlock.gather(x, bad, out=out)
+        graph = captured.end_capture()
+    del captured
+    graph.launch()
+    cupy.cuda.Device().synchronize()
+    on_another_thread(lambda: assert_innocent(x, cupy.cuda.Stream()))
+    assert_told_once(x, cupy.cuda.Stream.null, 7)
+
+
 def test_a_waiting_fault_does_not_spoil_a_capture(cupy, x):
     stream = cupy.cuda.Stream(non_blocking=True)
     fail_on(cupy, x, stream, 7)
     with stream:
         stream.begin_capture()
-        flipped = oarlock.gather(x, x)
+        gathered = oarlock.gather(x, x)
         graph = stream.end_capture()
         graph.launch()
-        assert flipped.tolist() == [0, 1, 2]
+        assert gathered.tolist() == [0, 1, 2]
     assert_told_once(x, stream, 7)
 
 
@@ -144,12 +159,15 @@ def test_tensors_may_be_freed_during_a_capture(cupy, x, kind, mode):
     stream = cuda.Stream.ptds if kind == "per thread" else cuda.Stream(False, kind != "blocking")
     own = [oarlock.to(np.zeros(1 << 20), "cuda") for _ in range(2)]
     addresses = {cupy.from_dlpack(tensor).data.ptr for tensor in own}
+    gathered = cupy.empty_like(x)
+    cuda.Device().synchronize()
     with stream:
         stream.begin_capture(getattr(cuda.runtime, f"streamCaptureMode{mode}"))
         own.pop()
         on_another_thread(own.clear)
-        gathered = oarlock.gather(x, x)
-        stream.end_capture().launch()
+        oarlock.gather(x, x, out=gathered)
+        graph = stream.end_capture()
+        graph.launch()
         assert gathered.tolist() == [0, 1, 2]
     again = [oarlock.to(np.zeros(1 << 20), "cuda") for _ in range(8)]
     assert addresses & {cupy.from_dlpack(tensor).data.ptr for tensor in again}

@@ -1,5 +1,6 @@
 """What is left of a call whose bad index or count a device finds after the call has returned."""
 
+import os
 import subprocess
 import sys
 
@@ -133,6 +134,8 @@ if ending == "fork" and os.fork():
 )
 def test_an_error_that_nobody_collected_is_printed_at_exit(place, ending, lines):
     command = [sys.executable, "-c", UNCOLLECTED, place, ending]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+    # OpenCL's loader cuts its list of drivers short in this process's own environment.
+    done = subprocess.run(command, env=os.environ, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
     message = f"never collected: an earlier searchsorted on {place} failed: sorter holds 7"
     assert done.stderr.count(message) == lines, done.stderr
