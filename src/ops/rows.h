@@ -11,24 +11,25 @@
 #pragma once
 
 // clang-format off
+#define OAR_FLAGS(...) (0 __VA_OPT__(| __VA_ARGS__))
 #define OAR_ROW_PARAM(name, kind, flags, ...) (name, OAR_ARG_##kind, flags, __VA_ARGS__)
 
-#define OAR_ROW_INPUT(name, accepted, ...) OAR_ROW_PARAM(name, TENSOR, __VA_ARGS__ + 0, .dtypes = (accepted))
-#define OAR_ROW_INPUTS(name, accepted, ...) OAR_ROW_PARAM(name, TENSORS, __VA_ARGS__ + 0, .dtypes = (accepted))
+#define OAR_ROW_INPUT(name, accepted, ...) OAR_ROW_PARAM(name, TENSOR, OAR_FLAGS(__VA_ARGS__), .dtypes = (accepted))
+#define OAR_ROW_INPUTS(name, accepted, ...) OAR_ROW_PARAM(name, TENSORS, OAR_FLAGS(__VA_ARGS__), .dtypes = (accepted))
 // Inputs that the call path converts: integers of any dtype, and any mix of integers and floats.
-#define OAR_ROW_INDICES(name, ...) OAR_ROW_INPUT(name, OAR_DTYPES_INDEX, WIDENED | (__VA_ARGS__ + 0))
-#define OAR_ROW_REALS(name, ...) OAR_ROW_INPUT(name, OAR_DTYPES_FLOAT, PROMOTED | (__VA_ARGS__ + 0))
+#define OAR_ROW_INDICES(name, ...) OAR_ROW_INPUT(name, OAR_DTYPES_INDEX, WIDENED | OAR_FLAGS(__VA_ARGS__))
+#define OAR_ROW_REALS(name, ...) OAR_ROW_INPUT(name, OAR_DTYPES_FLOAT, PROMOTED | OAR_FLAGS(__VA_ARGS__))
 
 // Attributes without a default, and with one.
-#define OAR_ROW_BOOL(name, ...) OAR_ROW_PARAM(name, BOOL, __VA_ARGS__ + 0, )
-#define OAR_ROW_INT(name, ...) OAR_ROW_PARAM(name, INT, __VA_ARGS__ + 0, )
-#define OAR_ROW_FLOAT(name, ...) OAR_ROW_PARAM(name, FLOAT, __VA_ARGS__ + 0, )
-#define OAR_ROW_DTYPE(name, ...) OAR_ROW_PARAM(name, DTYPE, __VA_ARGS__ + 0, )
-#define OAR_ROW_TEXT(name, ...) OAR_ROW_PARAM(name, TEXT, __VA_ARGS__ + 0, )
-#define OAR_ROW_INTS(name, ...) OAR_ROW_PARAM(name, INTS, __VA_ARGS__ + 0, )
-#define OAR_ROW_FLOATS(name, ...) OAR_ROW_PARAM(name, FLOATS, __VA_ARGS__ + 0, )
+#define OAR_ROW_BOOL(name, ...) OAR_ROW_PARAM(name, BOOL, OAR_FLAGS(__VA_ARGS__), )
+#define OAR_ROW_INT(name, ...) OAR_ROW_PARAM(name, INT, OAR_FLAGS(__VA_ARGS__), )
+#define OAR_ROW_FLOAT(name, ...) OAR_ROW_PARAM(name, FLOAT, OAR_FLAGS(__VA_ARGS__), )
+#define OAR_ROW_DTYPE(name, ...) OAR_ROW_PARAM(name, DTYPE, OAR_FLAGS(__VA_ARGS__), )
+#define OAR_ROW_TEXT(name, ...) OAR_ROW_PARAM(name, TEXT, OAR_FLAGS(__VA_ARGS__), )
+#define OAR_ROW_INTS(name, ...) OAR_ROW_PARAM(name, INTS, OAR_FLAGS(__VA_ARGS__), )
+#define OAR_ROW_FLOATS(name, ...) OAR_ROW_PARAM(name, FLOATS, OAR_FLAGS(__VA_ARGS__), )
 #define OAR_ROW_PRESET(name, of_kind, member, value, ...) \
-    OAR_ROW_PARAM(name, of_kind, OPTIONAL | (__VA_ARGS__ + 0), .preset = {OAR_ARG_##of_kind, .member = (value)})
+    OAR_ROW_PARAM(name, of_kind, OPTIONAL | OAR_FLAGS(__VA_ARGS__), .preset = {OAR_ARG_##of_kind, .member = (value)})
 #define OAR_ROW_BOOL_OR(name, value, ...) OAR_ROW_PRESET(name, BOOL, integer, value, __VA_ARGS__)
 #define OAR_ROW_INT_OR(name, value, ...) OAR_ROW_PRESET(name, INT, integer, value, __VA_ARGS__)
 #define OAR_ROW_FLOAT_OR(name, value, ...) OAR_ROW_PRESET(name, FLOAT, real, value, __VA_ARGS__)
@@ -36,9 +37,9 @@
 #define OAR_ROW_TEXT_OR(name, value, ...) OAR_ROW_PRESET(name, TEXT, text, value, __VA_ARGS__)
 
 // An output; one whose dtype the shape rules fix; and one whose rows another output counts.
-#define OAR_ROW_OUTPUT(name, ...) OAR_ROW_PARAM(name, OUTPUT, __VA_ARGS__ + 0, )
-#define OAR_ROW_OUTPUT_OF(name, dtype, ...) OAR_ROW_PARAM(name, OUTPUT, __VA_ARGS__ + 0, .dtypes = OAR_DTYPE(dtype))
-#define OAR_ROW_ROWS(name, counter, ...) OAR_ROW_PARAM(name, OUTPUT, __VA_ARGS__ + 0, .counted_by = #counter)
+#define OAR_ROW_OUTPUT(name, ...) OAR_ROW_PARAM(name, OUTPUT, OAR_FLAGS(__VA_ARGS__), )
+#define OAR_ROW_OUTPUT_OF(name, dtype, ...) OAR_ROW_PARAM(name, OUTPUT, OAR_FLAGS(__VA_ARGS__), .dtypes = OAR_DTYPE(dtype))
+#define OAR_ROW_ROWS(name, counter, ...) OAR_ROW_PARAM(name, OUTPUT, OAR_FLAGS(__VA_ARGS__), .counted_by = #counter)
 
 // Applies `use` to each parameter. The preprocessor has no loops, so each step leaves the next one
 // unexpanded, and OAR_RESCAN scans the text often enough for OAR_MAX_PARAMS steps.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/kernel.h"
-#include "ops/padding.h"
+#include "core/padding.h"
 #include "math/scalar.h"
 
 // `value` is of the type in which `dtype` is computed.

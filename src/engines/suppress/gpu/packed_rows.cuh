@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engines/suppress/gpu/clash.cuh"
-#include "ops/padding.h"
+#include "core/padding.h"
 
 namespace gpu::nms {
 

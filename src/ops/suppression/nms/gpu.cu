@@ -4,7 +4,7 @@
 #include "engines/suppress/gpu/grid_nms.cuh"
 #include "engines/suppress/gpu/grid_ranking.cuh"
 #include "engines/rank/gpu/engine.cuh"
-#include "ops/padding.h"
+#include "core/padding.h"
 #include "math/scalar.h"
 
 #include <algorithm>
