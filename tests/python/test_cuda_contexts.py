@@ -80,14 +80,15 @@ def first_call_in_the_primary_context():
 def the_users_memory_and_stream():
     cupy = cupy_without_pools()
 
-    def put(array):  # asarray would keep an event of the context
+    # CuPy's own copies keep an event of the context, or make the primary one current.
+    def put(array):
         copy = cupy.empty(array.shape, array.dtype)
         copy.data.copy_from_host_async(array.ctypes.data, array.nbytes)
         return copy
 
     for _ in range(2):
         with own_context(), cupy.cuda.Stream(non_blocking=True):
-            use_all_state(put, cupy.asnumpy)
+            use_all_state(put, lambda array: oarlock.to(array, "cpu").numpy())
     use_own_tensors()
 
 
@@ -128,7 +129,7 @@ def the_device_is_reset_before_the_end():
 def test_in_a_process_of_its_own(scenario):
     command = [sys.executable, __file__, scenario.__name__]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
 
 
 if __name__ == "__main__":
