@@ -172,22 +172,24 @@ def test_scores_far_above_one_are_an_error(backend, rng, case, options):
         oarlock.detect(backend.put(outputs), head, **options)
 
 
-@pytest.mark.parametrize("most", [3, 1500])
-def test_the_results_of_refused_scores(backend, most):
+@pytest.mark.parametrize("suppression", ["per-class", "none"])
+@pytest.mark.parametrize("most", [3, 4500])
+def test_the_results_of_refused_scores(backend, most, suppression):
     if not backend.mutable:
         pytest.skip("its tensors cannot be written to")
-    output = np.zeros((2, 5, 2000), np.float32)
+    output = np.zeros((2, 5, 5000), np.float32)
     output[:, 4, 7] = 1.02, 700
-    blank = oarlock.detect(0 * output, "yolov8", max_detections=most)
-    out = backend.put([np.full_like(array, 7) for array in blank])
-    with backend.raises(ValueError, match=r"image 1 of outputs has one of 700\.00;"):
-        oarlock.detect(backend.put([output]), "yolov8", max_detections=most, out=out)
-    found = backend.get(out)
-    if backend.on_cpu:
-        assert all((array == 7).all() for array in found)
-    else:
-        assert found[-1].tolist() == [1, 0]
-        np.testing.assert_equal([array[1] for array in found], [array[1] for array in blank])
+    options, message = {"max_detections": most, "suppression": suppression}, r"image 1 .* 700\.00;"
+    out = backend.put([np.full_like(x, 7) for x in oarlock.detect(0 * output, "yolov8", **options)])
+    with backend.raises(ValueError, match=message):
+        oarlock.detect(backend.put([output]), "yolov8", out=out, **options)
+    assert all((array == 7).all() for array in backend.get(out))
+    if not backend.on_cpu:
+        with backend.raises(ValueError, match=message):
+            created = oarlock.detect(backend.put([output]), "yolov8", **options)
+        found = backend.get(created)
+        assert all(np.isnan(array).all() for array in found[:2])
+        assert all((array == -1).all() for array in found[2:])
 
 
 def test_a_head_of_ones_own_may_have_any_scores(backend):

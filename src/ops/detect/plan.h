@@ -203,6 +203,7 @@ typedef struct oar_detect_results {
     float *boxes, *scores;
     int64_t *labels, *indices;
     int32_t *counts;
+    uint32_t created; // as in oar_call
 } oar_detect_results;
 
 // `box` is in the network's input.

@@ -163,13 +163,15 @@ static inline void oar_mark_wanted(const oar_detect_args *args, int64_t first, i
     }
 }
 
-static inline oar_detect_results oar_detect_results_of(const oar_detect_args *args) {
+static inline oar_detect_results oar_detect_results_of(const oar_call *call) {
+    const oar_detect_args *args = (const oar_detect_args *)(const void *)call->args;
     const oar_detect_results results = {
         args->transform.tensor ? (const float *)oar_tensor_data(args->transform.tensor) : NULL,
         (float *)oar_tensor_data(args->boxes.output),
         (float *)oar_tensor_data(args->scores.output),
         (int64_t *)oar_tensor_data(args->labels.output),
         (int64_t *)oar_tensor_data(args->indices.output),
-        (int32_t *)oar_tensor_data(args->counts.output)};
+        (int32_t *)oar_tensor_data(args->counts.output),
+        call->created};
     return results;
 }

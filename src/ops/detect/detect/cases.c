@@ -235,7 +235,7 @@ static void draw(oar_case *c, oar_dtype dtype) {
     m.objects = oar_case_chance(c, 0.2) ? 1 : pow(oar_case_real(c, 0, 1), 2);
     m.steps = oar_case_chance(c, 0.3) ? 4 : 1e9;
     m.hostile = oar_case_chance(c, 0.2) ? pow(oar_case_real(c, 0, 0.5), 3) : 0;
-    if (m.hostile > 0) // a named head would refuse such scores
+    if (m.hostile > 0 && oar_case_chance(c, 0.7)) // a named head would refuse such scores
         m.r.head.name = "custom";
     arrange(c, &m);
     set_head(c, &m.r.head);

@@ -223,7 +223,7 @@ static oar_status finish(job *j) {
 
 static oar_status run(const oar_call *call) {
     const oar_detect_args *args = (const void *)call->args;
-    job j = {call, .results = oar_detect_results_of(args)};
+    job j = {call, .results = oar_detect_results_of(call)};
     oar_plan_detect(args, &j.plan);
     if (j.plan.filtered) {
         const int64_t count = oar_ceil_div(j.plan.wanted_end, 32);

@@ -47,14 +47,15 @@ struct image_view {
     const oar_detect_plan &plan;
     const oar_detect_results &results;
     int64_t image;
+    bool refused;
     uint32_t count;
     const uint64_t *words;
     const box<float> *boxes;
 
     __device__ image_view(const oar_detect_plan &of, const candidate_lists &lists,
                           const oar_detect_results &to, int64_t number = blockIdx.x)
-        : plan(of), results(to), image(number),
-          count(lists.tallies[image].refused ? 0 : lists.tallies[image].found),
+        : plan(of), results(to), image(number), refused(lists.tallies[0].refused),
+          count(refused ? 0 : lists.tallies[image].found),
           words(lists.words + image * plan.most_candidates),
           boxes(lists.boxes + image * plan.cells) {}
 
@@ -71,7 +72,25 @@ struct image_view {
                             oar_listed_label(&plan, image, word), corners);
     }
 
+    // Gives the image's part of an output that the call created NaN or -1, as gpu/created.cuh does.
+    template <typename T>
+    __device__ void mark_undefined(int output, T *data, int64_t per_image) const {
+        int32_t *own = reinterpret_cast<int32_t *>(data + image * per_image);
+        const int64_t end = results.created >> output & 1 ? per_image * int64_t(sizeof(T) / 4) : 0;
+#pragma unroll 1
+        for (int64_t i = threadIdx.x; i < end; i += blockDim.x)
+            own[i] = -1;
+    }
+
     __device__ void pad(int32_t kept) const {
+        if (refused) {
+            mark_undefined(0, results.boxes, 4 * plan.max_detections);
+            mark_undefined(1, results.scores, plan.max_detections);
+            mark_undefined(2, results.labels, plan.max_detections);
+            mark_undefined(3, results.indices, plan.max_detections);
+            mark_undefined(4, results.counts, 1);
+            return;
+        }
         const int64_t first = image * plan.max_detections;
         for (int64_t row = first + kept + threadIdx.x; row < first + plan.max_detections;
              row += blockDim.x) {
@@ -270,7 +289,7 @@ int parts_for(const oar_call *call, const oar_detect_plan &plan) {
 
 oar_status run(const oar_call *call) {
     const auto &args = gpu::args<oar_detect_args>(call);
-    const oar_detect_results results = oar_detect_results_of(&args);
+    const oar_detect_results results = oar_detect_results_of(call);
     oar_detect_plan plan;
     oar_plan_detect(&args, &plan);
     const int64_t filter_words = oar_ceil_div(plan.wanted_end, 32);

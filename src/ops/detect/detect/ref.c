@@ -54,7 +54,7 @@ static bool is_listed(oar_arg classes, int32_t label) {
     return listed;
 }
 
-// Each has its label as `index` and its slot as `order`.
+// Each has its label as `index` and its slot as `order`. -1 if a score is too great.
 static int64_t find_candidates(const oar_detect_args *args, const oar_detect_plan *plan,
                                int64_t image, oar_ref_box *found) {
     int64_t count = 0;
@@ -70,11 +70,13 @@ static int64_t find_candidates(const oar_detect_args *args, const oar_detect_pla
         const int32_t best = best_class(plan, image, cell);
         for (int32_t i = 0; i < plan->classes; i++) {
             const int32_t label = plan->labelled ? oar_cell_label(image, cell) : i;
-            if ((!plan->multi_label && i != best) || label < 0 || !is_listed(args->classes, label))
+            if (!plan->multi_label && i != best)
                 continue;
             const float value = oar_cell_value(&cell.level->scores, image, cell, i);
             const float score = activated(plan, image, cell, value) * objectness;
-            if (score > plan->threshold)
+            if (score > plan->threshold && score > plan->most_score)
+                return -1;
+            if (score > plan->threshold && label >= 0 && is_listed(args->classes, label))
                 found[count++] =
                     (oar_ref_box){oar_ref_widen(box_of(plan, image, cell)), score,
                                   plan->suppression == OAR_SUPPRESS_PER_CLASS ? label : 0, label,
@@ -86,11 +88,15 @@ static int64_t find_candidates(const oar_detect_args *args, const oar_detect_pla
 
 oar_status oar_detect_ref(const oar_call *call) {
     const oar_detect_args *args = (const void *)call->args;
-    const oar_detect_results results = oar_detect_results_of(args);
+    const oar_detect_results results = oar_detect_results_of(call);
     oar_detect_plan plan;
     oar_plan_detect(args, &plan);
     oar_ref_box *found;
     OAR_WORKSPACE(call, found, plan.most_candidates);
+    for (int64_t image = 0; plan.most_score < INFINITY && image < plan.images; image++)
+        if (find_candidates(args, &plan, image, found) < 0)
+            return call->host->fail(OAR_BAD_VALUE, "image %lld has a score far above 1",
+                                    (long long)image);
     oar_ref_fill(args->boxes.output, 0);
     oar_ref_fill(args->scores.output, 0);
     oar_ref_fill(args->labels.output, -1);

@@ -288,7 +288,7 @@ __global__ void __launch_bounds__(threads, 4)
     uint32_t count = 0;
     uint64_t last = 0;
     const float greatest = own.for_candidates([&](uint64_t word) { count++, last = word; });
-    if (greatest > plan.most_score && atomicOr(&lists.tallies[own.image].refused, 1U) == 0)
+    if (greatest > plan.most_score && atomicOr(&lists.tallies[0].refused, 1U) == 0)
         excess.report(own.image, oar_hundredths(greatest) / 100, oar_hundredths(greatest) % 100);
     const uint32_t offset = count ? atomicAdd(&memory.found, count) : 0;
     if (!__syncthreads_or(count))

@@ -10,7 +10,7 @@ namespace gpu::detect {
 // The scan counts what it finds, and leaves the rest zero for the next step.
 struct image_tally {
     uint32_t found, finalists, finished;
-    uint32_t refused; // 1 if a score is above the plan's most: the image then has no detections
+    uint32_t refused; // the first image's is 1 if any has a score above the plan's most
 };
 
 struct candidate_lists {
