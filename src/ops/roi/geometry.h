@@ -18,6 +18,7 @@ typedef struct oar_roi_rule {
     bool aligned;
     bool maximum; // roi_pool, not roi_align
     bool single;  // coordinates are computed in f32
+    bool coarse;  // roi_pool divides a box in f32 even if they are not, as Paddle's does
 } oar_roi_rule;
 
 // One box along one axis, in pixels of the features.
@@ -40,14 +41,14 @@ OAR_SHARED oar_roi_axis oar_roi_axis_of(oar_roi_rule rule, double low, double hi
     low = rule.maximum ? round(low) : oar_roi_round(single, low - shift);
     high = rule.maximum ? round(high) + 1 : oar_roi_round(single, high - shift);
 
-    // roi_pool divides in f32 whatever the dtype.
-    double size = oar_roi_round(single || rule.maximum, high - low);
-    oar_roi_axis axis = {0, 0, 0, extent, rule.maximum, single};
+    const bool single_bins = single || (rule.maximum && rule.coarse);
+    double size = oar_roi_round(single_bins, high - low);
+    oar_roi_axis axis = {0, 0, 0, extent, rule.maximum, single_bins};
     if (!isfinite(size) || extent == 0)
         return axis;
     size = size < 1 && !rule.aligned ? 1 : size;
     axis.start = low;
-    axis.bin = single || rule.maximum ? (float)size / (float)bins : size / bins;
+    axis.bin = single_bins ? (float)size / (float)bins : size / bins;
     axis.samples = rule.sampling_ratio > 0 ? rule.sampling_ratio
                    : axis.bin >= 0x1p62    ? INT64_C(1) << 62
                    : axis.bin > 0          ? (int64_t)ceil(axis.bin)
@@ -79,8 +80,10 @@ OAR_SHARED int32_t oar_roi_clamp(const oar_roi_axis *axis, double pixel) {
 // The pixels of one bin of roi_pool.
 OAR_SHARED oar_roi_span oar_roi_pool_span(const oar_roi_axis *axis, int32_t bin) {
     const float size = (float)axis->bin;
-    const oar_roi_span span = {oar_roi_clamp(axis, axis->start + floorf((float)bin * size)),
-                               oar_roi_clamp(axis, axis->start + ceilf((float)(bin + 1) * size))};
+    const double from = axis->single ? floorf((float)bin * size) : floor(bin * axis->bin);
+    const double to = axis->single ? ceilf((float)(bin + 1) * size) : ceil((bin + 1) * axis->bin);
+    const oar_roi_span span = {oar_roi_clamp(axis, axis->start + from),
+                               oar_roi_clamp(axis, axis->start + to)};
     return span;
 }
 
