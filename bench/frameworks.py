@@ -49,7 +49,6 @@ def is_installed(library: str) -> bool:
 
 
 def set_threads(libraries: list[str], threads: int) -> None:
-    """Also undoes the OMP_NUM_THREADS of 1 that importing Paddle sets."""
     oarlock.set_num_threads(threads)
     if "torch" in libraries or "torchvision" in libraries:
         torch.set_num_threads(threads)

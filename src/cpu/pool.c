@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "core/builtin.h"
+#include "cpu/openmp.h"
 
 enum { SPIN_NS = 100000, MAX_SHARES = 64 };
 
@@ -116,9 +117,13 @@ static void start_threads(int32_t wanted) {
     sigdelset(&all, SIGSEGV);
     sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, &before); // signals are for the program's own threads
+    cpu_set_t cores; // a thread inherits them, and OpenMP may have left this one a single core
+    const bool bound = sched_getaffinity(0, sizeof cores, &cores) == 0 && oar_openmp_unbind(&cores);
     pthread_t thread;
     while (pool.started < wanted &&
            pthread_create(&thread, NULL, serve, (void *)(intptr_t)(pool.started + 1)) == 0) {
+        if (bound)
+            pthread_setaffinity_np(thread, sizeof cores, &cores);
         pthread_setname_np(thread, "oarlock");
         pthread_detach(thread);
         pool.started++;

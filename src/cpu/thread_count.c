@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "core/error.h"
+#include "cpu/openmp.h"
 
 static _Atomic int32_t chosen, detected;
 
@@ -78,10 +79,14 @@ static __attribute__((noinline)) int32_t detect(void) {
     long threads = leading_number(getenv("OARLOCK_NUM_THREADS"));
     if (threads == 0) {
         cpu_set_t allowed;
-        threads = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                      ? CPU_COUNT(&allowed)
-                      : sysconf(_SC_NPROCESSORS_ONLN);
-        threads = lower_to_cgroups(lower(threads, leading_number(getenv("OMP_NUM_THREADS"))));
+        threads = sysconf(_SC_NPROCESSORS_ONLN);
+        if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+            oar_openmp_unbind(&allowed);
+            threads = CPU_COUNT(&allowed);
+        }
+        if (!oar_openmp_limit_is_paddles())
+            threads = lower(threads, leading_number(getenv("OMP_NUM_THREADS")));
+        threads = lower_to_cgroups(threads);
     }
     return threads < 1 ? 1 : (int32_t)lower(OAR_MAX_THREADS, threads);
 }

@@ -69,6 +69,40 @@ def test_threads_follow_affinity_and_the_environment():
     assert threads_after(OMP_NUM_THREADS="1", OARLOCK_NUM_THREADS="3") == 3
 
 
+ONE = 'os.environ["OMP_NUM_THREADS"] = "1"'
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize(
+    ("setup", "variables", "limited"),
+    [
+        ("import paddle", {}, False),
+        ("import paddle", {"OMP_NUM_THREADS": "1"}, True),
+        (f"{ONE}; import paddle", {"CUSTOM_DEVICE_ROOT": ""}, True),
+        (f"import torch; {ONE}; import paddle", {}, True),
+        (f"import paddle; {ONE}; os.environ['MKL_NUM_THREADS'] = '1'", {}, True),  # a forking Dask
+    ],
+)
+def test_only_the_users_limit_holds_beside_paddle(monkeypatch, setup, variables, limited):
+    monkeypatch.delenv("CUSTOM_DEVICE_ROOT", raising=False)
+    assert threads_after(setup, **variables) == (1 if limited else threads_after())
+
+
+@pytest.mark.peers
+def test_openmp_binds_only_its_own_threads():
+    setup = """import numpy, pathlib
+cores = os.sched_getaffinity(0)
+import torch
+assert len(os.sched_getaffinity(0)) == 1
+oarlock.flip(numpy.ones(1 << 22), 0)
+for task in pathlib.Path("/proc/self/task").iterdir():
+    if (task / "comm").read_text() == "oarlock\\n":
+        assert os.sched_getaffinity(int(task.name)) == cores"""
+    assert threads_after(setup, OMP_PROC_BIND="true") == threads_after()
+    confine = "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); import torch"
+    assert threads_after(confine, OMP_PROC_BIND="true") == 1
+
+
 def test_a_forked_child_counts_its_threads_anew():
     setup = """oarlock.num_threads()
 if os.fork():
