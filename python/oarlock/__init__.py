@@ -4,7 +4,7 @@ Tensors go in without a copy and come back as the same kind, on the same device,
 framework's current stream.
 """
 
-from oarlock import _core, _ops
+from oarlock import _core, _imports, _ops
 from oarlock._core import FallbackWarning as FallbackWarning
 from oarlock._core import Tensor as Tensor
 from oarlock._core import cpu_isa as cpu_isa
@@ -86,5 +86,5 @@ else:
     def __getattr__(name):
         if name.startswith("_"):
             raise AttributeError(f"module 'oarlock' has no attribute {name!r}")
-        home = __import__(f"oarlock.{_HOMES[name]}", fromlist=[name]) if name in _HOMES else _ops
+        home = _imports.load(f"oarlock.{_HOMES[name]}") if name in _HOMES else _ops
         return globals().setdefault(name, getattr(home, name))

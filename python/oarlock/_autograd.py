@@ -7,8 +7,9 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from oarlock import _core, _descriptors
+from oarlock import _core
 from oarlock._descriptors import Descriptor, describe
+from oarlock._descriptors import run as run_operator
 from oarlock._frameworks import has_tangent
 from oarlock._gradients import RULES
 
@@ -38,7 +39,13 @@ class Record:
         for output, result in zip(self.op.outputs, results, strict=True):
             values[output.name] = result
         self.kept = [name for name in self.rule.keeps if isinstance(values[name], tensor_type)]
-        kept = [values.pop(name) for name in self.kept]
+        kept = [values[name] for name in self.kept]
+        if self.rule.notes:
+            notes = self.rule.notes(SimpleNamespace(**values))
+            self.kept += notes
+            kept += notes.values()
+        for name in self.kept:
+            values.pop(name, None)
         for name, value in values.items():
             if isinstance(value, tensor_type):
                 values[name] = _outline(value)
@@ -79,7 +86,7 @@ class Engine(NamedTuple):
             self.refuse(op, arguments, "in out=")
         if not isinstance(first, self.tensor_type):
             self.refuse(op, arguments, f"in a result of type {type(first).__name__}")
-        return self.record(op, arguments, lambda: _descriptors.run(name, arguments))
+        return self.record(op, arguments, lambda: run_operator(name, arguments))
 
     def record(self, op: Descriptor, arguments: dict[str, Any], run: Run) -> Any:
         if op.name not in RULES:

@@ -2,16 +2,14 @@
 
 import os
 import sys
-import threading
 
-from oarlock import _core
+from oarlock import _core, _imports
 
 GROUP = "oarlock.plugins"
 
 # The name of each entry point that gave no path, and why.
 broken: list[tuple[str, str]] = []
 
-_lock = threading.RLock()
 _started = False
 _finished = False
 
@@ -77,9 +75,9 @@ def _load_in_any_order(paths: list[str]) -> None:
 
 
 def load() -> bool:
-    """Loads them, once. False only in a call from an entry point's own code, while that runs."""
+    """Loads them, once. False only in a call from an entry point or a signal handler meanwhile."""
     global _started, _finished
-    with _lock:
+    with _imports.lock:
         if not _started:
             _started = True
             try:
@@ -92,8 +90,7 @@ def load() -> bool:
 
 
 def _forget_other_threads() -> None:
-    global _lock, _started
-    _lock = threading.RLock()
+    global _started
     _started = _finished
 
 

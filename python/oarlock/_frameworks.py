@@ -3,20 +3,23 @@
 A framework is imported here only after one of its tensors has been met, so it is loaded already.
 """
 
-import contextlib
+import _thread
 import functools
 import os
 import sys
+import warnings
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any, NamedTuple
 
 from oarlock import _ops
-from oarlock._core import DTYPE_NAMES, Tensor
+from oarlock._core import DTYPE_NAMES, Tensor, to
+from oarlock._imports import load
 
 _DLPACK_VERSION = (1, 3)
 _DLPACK_CUDA, _DLPACK_ROCM = 2, 10
 _CUDA_DEFAULT_STREAM = 1
+# What JAX holds instead without jax_enable_x64.
+_NARROWED = {"int64": "int32", "uint64": "uint32", "float64": "float32", "complex128": "complex64"}
 
 Empty = Callable[[tuple[int, ...], tuple[int, ...], Any], Any]
 
@@ -50,14 +53,22 @@ class Framework(NamedTuple):
     # (operator, the arguments given) -> results. It takes over a call with float results and such
     # an input. Where there is no way to read tensors they are a tracer's, and it takes every call.
     divert: Callable[[str, dict[str, Any]], Any] | None = None
+    # It also takes every call while a tracer or another observer of operators `is_watched`. With
+    # `torch_library`, that is asked only while one of these dispatch keys is on.
+    is_watched: Callable[[], bool] | None = None
+    watch_keys: bytes | None = None
+    is_traced: Callable[[], bool] | None = None
     # The arguments of a call whose dtypes were refused -> others to try instead, or None.
     amend: Callable[[dict[str, Any]], dict[str, Any] | None] | None = None
 
-    # If either says so, `resolve(tensor, writing)` raises, or gives the tensor to use.
+    # If either says so, or a tensor has no storage, `resolve(tensor, writing)` raises, or gives the
+    # tensor to use.
     is_negated: Callable[[Any], bool] | None = None
     is_conjugated: Callable[[Any], bool] | None = None
     resolve: Callable[[Any, bool], Any] | None = None
-    # tensor that `exchange` refused -> the cause, where the framework's message does not name it
+    # False for at least those tensors on which `exchange` would crash.
+    is_readable: Callable[[Any], bool] | None = None
+    # such a tensor, or one that `exchange` refused -> the cause, or None if there is none to add
     diagnose: Callable[[Any], str | None] | None = None
     # tensor -> how many elements into its storage it starts, where storage can be freed under it
     storage_offset: Callable[[Any], int] | None = None
@@ -67,8 +78,9 @@ class Framework(NamedTuple):
     dtypes: tuple[object, ...] | None = None
     # Device memory from `allocator` may be dropped while work is queued, in a captured graph too.
     lends_workspace: bool = False
-    # (oarlock.Tensor, the call's first tensor) -> the framework's tensor
-    adopt: Callable[[Tensor, Any], Any] | None = None
+    # (oarlock.Tensor, the call's first tensor, its operator, the elements of all its tensors) ->
+    # the framework's tensor
+    adopt: Callable[[Tensor, Any, str, int], Any] | None = None
 
     # Of a tensor given as out=.
     immutable: bool = False
@@ -76,9 +88,7 @@ class Framework(NamedTuple):
 
 
 def numpy_dtype(name: str) -> object:
-    return import_module("numpy").dtype(
-        import_module("ml_dtypes").bfloat16 if name == "bfloat16" else name
-    )
+    return load("numpy").dtype(load("ml_dtypes").bfloat16 if name == "bfloat16" else name)
 
 
 def dtype_code(dtype: Any) -> int:
@@ -95,12 +105,6 @@ def dtype_code(dtype: Any) -> int:
     return DTYPE_NAMES.index(name)
 
 
-def is_loader_worker() -> bool:
-    """In a worker of its DataLoader PyTorch keeps to one thread, as the workers share the cores."""
-    worker_info = getattr(sys.modules.get("torch.utils.data"), "get_worker_info", None)
-    return worker_info is not None and worker_info() is not None
-
-
 def _export(tensor: Any) -> object:
     on_cuda = tensor.__dlpack_device__()[0] == _DLPACK_CUDA
     stream = _CUDA_DEFAULT_STREAM if on_cuda else None
@@ -110,21 +114,35 @@ def _export(tensor: Any) -> object:
         return tensor.__dlpack__(stream=stream)
 
 
+def _once(make: Callable[..., Framework]) -> Callable[..., Framework]:
+    """Frameworks are compared by identity, and functools.cache may give two threads two results."""
+    made: dict[tuple[str, ...], Framework] = {}
+    return functools.wraps(make)(lambda *key: made.get(key) or made.setdefault(key, make(*key)))
+
+
 def _recorder(engine: str) -> Callable[[str, dict[str, Any]], Any]:
     """Programs that need no gradient never import the rules."""
+    find = functools.cache(lambda: getattr(load("oarlock._autograd"), engine)())
+    return lambda op, given: find().call(op, given)
 
-    @functools.cache
-    def load() -> Any:
-        return getattr(import_module("oarlock._autograd"), engine)()
 
-    return lambda op, given: load().call(op, given)
+def _works(private: str, probe: Callable[[], object]) -> bool:
+    """Tries a framework's private name before it is relied on. The public way is only slower."""
+    try:
+        if probe():
+            return True
+    except Exception:  # a changed function may raise anything
+        pass
+    message = f"{private} is not what oarlock knows, so its calls are slower; please report this"
+    warnings.warn(message, RuntimeWarning, stacklevel=2)
+    return False
 
 
 def _exchange_of(cls: type) -> object:
     return getattr(cls, "__dlpack_c_exchange_api__", None)
 
 
-@functools.cache
+@_once
 def _numpy() -> Framework:
     return Framework()
 
@@ -154,12 +172,58 @@ def has_tangent(tensor: Any) -> bool:
     return sys.modules["torch"].autograd.forward_ad.unpack_dual(tensor).tangent is not None
 
 
+# The dispatch keys of torch.jit.trace, of tracing before dispatch, and of every TorchDispatchMode.
+_WATCH_KEYS = ("Tracer", "PreDispatch", "Python")
+
+
+def _is_on(key: str) -> bool:
+    core = sys.modules["torch"]._C
+    included: bool = core._dispatch_tls_is_dispatch_key_included(key)
+    return included and not core._dispatch_tls_is_dispatch_key_excluded(key)
+
+
+def is_watched() -> bool:
+    return any(map(_is_on, _WATCH_KEYS))
+
+
+def is_traced() -> bool:
+    """Whether PyTorch is recording this thread's operators into a graph."""
+    core = sys.modules["torch"]._C
+    proxies = core._get_dispatch_mode(core._TorchDispatchModeKey.PROXY)
+    return proxies is not None or _is_on("Tracer") or _is_on("PreDispatch")
+
+
 @functools.cache
+def forward_mode() -> dict[str, Any]:
+    """Where `_current_level` is -1 while no tensor can have a tangent."""
+    module = sys.modules["torch"].autograd.forward_ad
+
+    def is_kept() -> bool:
+        enter = module.enter_dual_level.__code__
+        return type(module._current_level) is int and "_current_level" in enter.co_names
+
+    return vars(module) if _works("forward_ad._current_level", is_kept) else {"_current_level": 0}
+
+
+@_once
 def _torch() -> Framework:
     torch = sys.modules["torch"]
+
     # What compiled graphs allocate with: ordinary tensors, without the dispatcher's cost. DLPack's
     # allocator gives tensors that cannot be resized and that record_stream() does not protect.
-    direct = getattr(getattr(torch._C, "_dynamo", None), "guards", None)
+    @functools.cache
+    def direct(kind: str) -> Empty | None:
+        name = f"_empty_strided_{kind}"
+
+        def find() -> Any:
+            return getattr(torch._C._dynamo.guards, name)
+
+        def probe() -> bool:
+            made = find()((2, 3), (3, 1), torch.int16)
+            found = made.shape, made.stride(), made.dtype, made.device.type
+            return bool(found == ((2, 3), (3, 1), torch.int16, kind))
+
+        return find() if kind in ("cpu", "cuda") and _works(f"PyTorch's {name}", probe) else None
 
     def allocator(like: Any) -> Empty:
         device = like.device
@@ -167,21 +231,26 @@ def _torch() -> Framework:
         def anywhere(shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any) -> Any:
             return torch.empty_strided(shape, strides, dtype=dtype, device=device)
 
-        on_current: Empty = getattr(direct, f"_empty_strided_{device.type}", anywhere)
-        if device.type == "cpu":
-            return on_current
-        if device.type != "cuda":
-            return anywhere
-        if torch.cuda.device_count() == 1:
-            return on_current
-        return lambda *layout: (
-            on_current if torch.cuda.current_device() == device.index else anywhere
-        )(*layout)
+        if device.type != "cuda" or torch.cuda.device_count() == 1:
+            return direct(device.type) or anywhere
+
+        def among_several(shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any) -> Any:
+            on_current = direct("cuda") if torch.cuda.current_device() == device.index else None
+            return (on_current or anywhere)(shape, strides, dtype)
+
+        return among_several
 
     def resolve(tensor: Any, writing: bool) -> Any:
-        if writing:
+        if writing and (tensor.is_conj() or tensor.is_neg()):
             raise ValueError("it is lazily conjugated or negated")
+        if tensor._is_zerotensor() and not writing:  # a gradient known to be 0 has no memory
+            return torch.zeros(tensor.shape, dtype=tensor.dtype, device=tensor.device)
         return tensor.resolve_conj().resolve_neg()
+
+    record = _recorder("torch_engine")
+
+    def divert(op: str, given: dict[str, Any]) -> Any:
+        return (load("oarlock.torch._library").show if is_watched() else record)(op, given)
 
     def diagnose(tensor: Any) -> str | None:
         if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
@@ -200,9 +269,12 @@ def _torch() -> Framework:
         gradient_flag="requires_grad",
         gradient_value=True,
         is_recording=torch.is_grad_enabled,
-        forward_mode=vars(torch.autograd.forward_ad),
+        forward_mode=forward_mode(),
         has_tangent=has_tangent,
-        divert=_recorder("torch_engine"),
+        divert=divert,
+        is_watched=is_watched,
+        watch_keys=bytes(int(torch._C._dispatch_key_parse(key)) for key in _WATCH_KEYS),
+        is_traced=is_traced,
         amend=autocast,
         is_negated=torch.Tensor.is_neg,
         is_conjugated=torch.Tensor.is_conj,
@@ -216,7 +288,7 @@ def _torch() -> Framework:
     )
 
 
-@functools.cache
+@_once
 def _paddle() -> Framework:
     paddle = sys.modules["paddle"]
 
@@ -224,7 +296,20 @@ def _paddle() -> Framework:
     # by address and under a lock, so freeing such a tensor after from_dlpack(tensor) deadlocks.
     def allocator(like: Any) -> Empty:
         empty, place = paddle._C_ops.empty, like.place
+        if place.is_cuda_pinned_place():  # which is the CPU to oarlock
+            place = paddle.CPUPlace()
         return lambda shape, strides, dtype: empty(shape, dtype, place)
+
+    is_readable = paddle.Tensor._is_dense_tensor_hold_allocation
+
+    def diagnose(tensor: Any) -> str | None:
+        if tensor.is_sparse():
+            return "is sparse; pass its to_dense()"
+        if tensor.is_dist() or tensor.is_selected_rows():
+            return "is distributed or holds selected rows, so it has no plain memory"
+        if is_readable(tensor) or (tensor.is_dense() and 0 in tensor.shape):
+            return None
+        return "has no memory: it was cleared, or never filled"
 
     if _exchange_of(paddle.Tensor) is None:
         raise TypeError(f"oarlock needs Paddle 3.3 or later, not {paddle.__version__}")
@@ -234,6 +319,8 @@ def _paddle() -> Framework:
         gradient_value=False,
         is_recording=paddle.is_grad_enabled,
         divert=_recorder("paddle_engine"),
+        is_readable=is_readable,
+        diagnose=diagnose,
         allocator=allocator,
         # paddle.uint16 is another name for bfloat16.
         dtypes=tuple(None if n == "uint16" else getattr(paddle, n, None) for n in DTYPE_NAMES),
@@ -241,7 +328,7 @@ def _paddle() -> Framework:
     )
 
 
-@functools.cache
+@_once
 def _cupy() -> Framework:
     cupy = sys.modules["cupy"]
     cuda = cupy.cuda
@@ -274,45 +361,86 @@ def _cupy() -> Framework:
     return Framework(describe=describe, stream=stream, allocator=allocator, dtypes=DTYPE_NAMES)
 
 
-@functools.cache
+@_once
 def _jax() -> Framework:
     jax, numpy = sys.modules["jax"], sys.modules["numpy"]
-    from_dlpack = import_module("jax.dlpack").from_dlpack
+    from_dlpack = load("jax.dlpack").from_dlpack
     copy_and_token = jax.jit(lambda array: (jax.numpy.copy(array), jax.numpy.zeros(())))
 
-    # from_dlpack's last step, which takes an eighth of its time. It is private, so it is optional.
-    unpack = getattr(sys.modules.get("jaxlib._jax"), "dlpack_managed_tensor_to_buffer", None)
-    narrowed = {
-        "int64": "int32",
-        "uint64": "uint32",
-        "float64": "float32",
-        "complex128": "complex64",
-    }
+    def export(array: Any) -> object:
+        """A GPU's array that is offloaded to the host is brought back, as JAX computes there."""
+        kind = array.sharding.memory_kind
+        if kind in ("pinned_host", "unpinned_host") and array.platform() != "cpu":
+            array = jax.device_put(array, array.sharding.with_memory_kind("device"))
+        return _export(array)
 
-    def adopt(result: Tensor, like: Any) -> Any:
+    def unpack(result: Tensor, device: Any) -> Any:
+        """from_dlpack's last step, which takes an eighth of its time."""
+        core = sys.modules["jaxlib._jax"]
+        return core.dlpack_managed_tensor_to_buffer(result.__dlpack__(), device, None)
+
+    @functools.cache
+    def can_unpack(device: Any) -> bool:
+        def probe() -> bool:
+            made = unpack(to(numpy.int16([[1, 2]]), "cpu"), device)
+            return isinstance(made, jax.Array) and made.tolist() == [[1, 2]]
+
+        return _works("JAX's dlpack_managed_tensor_to_buffer", probe)
+
+    def check_fits(result: Tensor, dtype: str, op: str) -> None:
+        values, limits = result.numpy(), numpy.iinfo(dtype)
+        for value in values.min(initial=0), values.max(initial=0):
+            if not limits.min <= int(value) <= limits.max:
+                raise ValueError(
+                    f"{op}: a result holds {value}, which JAX's {dtype} cannot; set jax_enable_x64"
+                )
+
+    def adopt(result: Tensor, like: Any, op: str, elements: int) -> Any:
+        if result.dtype in _NARROWED and not jax.config.jax_enable_x64:
+            dtype = _NARROWED[result.dtype]
+            if "int" in dtype:
+                if op == "cast" and jax.numpy.issubdtype(like.dtype, jax.numpy.inexact):
+                    return _ops.cast(like, dtype)  # which saturates, as JAX's own does
+                # The check waits for a GPU, so it is left out where every value must fit.
+                converts = op == "cast" and not numpy.can_cast(like.dtype, dtype)
+                if converts or like.dtype.itemsize == 8 or elements >> 31:
+                    check_fits(result, dtype, op)
+            if result.place == "cpu":  # elsewhere from_dlpack does it
+                result = _ops.cast(result, dtype)
         if result.place == "cpu":
-            if result.dtype in narrowed and not jax.config.jax_enable_x64:
-                result = _ops.cast(result, narrowed[result.dtype])
-            if unpack:
-                with contextlib.suppress(TypeError):
-                    return unpack(result.__dlpack__(), like.device, None)
-            return from_dlpack(result, device=like.device)
+            device = like.device
+            return unpack(result, device) if can_unpack(device) else from_dlpack(result, device)
         if 0 in result.shape:
             return jax.device_put(numpy.empty(result.shape, numpy_dtype(result.dtype)), like.device)
         shared = from_dlpack(result, device=like.device)
         # JAX hides its stream, and reuses memory in that stream's order. A copy there makes it wait
         # for the kernel, which keeps the inputs safe, and gives a result whose lifetime JAX knows.
         owned, token = copy_and_token(shared)
-        _keeper(os.getpid()).submit(lambda _: token.block_until_ready(), result)
+        _keep(result, token.block_until_ready)
         return owned
 
-    return Framework(export=_export, adopt=adopt, immutable=True)
+    return Framework(export=export, adopt=adopt, immutable=True)
 
 
 @functools.cache
 def _keeper(process: int) -> Any:
     """The thread that holds memory until a framework has finished with it."""
-    return import_module("concurrent.futures").ThreadPoolExecutor(1, "oarlock")
+    return load("concurrent.futures.thread").ThreadPoolExecutor(1, "oarlock")
+
+
+_submitting: set[int] = set()  # threads
+
+
+def _keep(result: Tensor, wait: Callable[[], object]) -> None:
+    thread = _thread.get_ident()
+    if thread in _submitting:  # this is a signal handler, and the executor's lock may be held
+        wait()
+        return
+    _submitting.add(thread)
+    try:
+        _keeper(os.getpid()).submit(lambda _: wait(), result)
+    finally:
+        _submitting.discard(thread)
 
 
 def _inherits(cls: type, module: str, name: str) -> bool:
@@ -320,7 +448,7 @@ def _inherits(cls: type, module: str, name: str) -> bool:
     return isinstance(base, type) and issubclass(cls, base)
 
 
-@functools.cache
+@_once
 def _other(package: str) -> Framework:
     return Framework(export=_export)
 
@@ -335,13 +463,15 @@ def framework_of(cls: type) -> Framework | None:
         if _inherits(cls, "torch._subclasses.fake_tensor", "FakeTensor") or _inherits(
             cls, "torch._subclasses.functional_tensor", "FunctionalTensor"
         ):
-            return Framework(divert=import_module("oarlock.torch._library").dispatch)
+            return Framework(divert=load("oarlock.torch._library").dispatch)
         plain = sys.modules["torch"].Tensor
         if getattr(cls, "__torch_dispatch__", None) is not plain.__torch_dispatch__:
             raise TypeError(f"{cls.__name__} has its own __torch_dispatch__, so no plain memory")
         return _torch()
     if _inherits(cls, "paddle", "Tensor"):
         return _paddle()
+    if _inherits(cls, "paddle.pir", "Value"):
+        raise TypeError("it is being traced by Paddle, and has no data yet; use full_graph=False")
     if _inherits(cls, "cupy", "ndarray"):
         return _cupy()
     if _inherits(cls, "jax.core", "Tracer"):

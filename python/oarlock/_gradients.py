@@ -16,10 +16,13 @@ Gradient = Callable[[Any, Any], Any]
 class Rule(NamedTuple):
     """`gradients` has a function for each input that gets one; any other input is a constant.
     Of the call's tensors those in `keeps` stay whole, and of the rest only the shape and dtype.
+    `notes` makes further tensors to keep, in the forward pass. A choice among an input's values
+    is fixed so, since a write through `.data` or NumPy changes the input unnoticed.
     """
 
     gradients: dict[str, Gradient]
     keeps: tuple[str, ...] = ()
+    notes: Callable[[Any], dict[str, Any]] | None = None
 
 
 def _zeros(shape: Sequence[int], like: Any) -> Any:
@@ -108,21 +111,19 @@ def _put_values(call: Any, grad: Any) -> Any:
     return taken
 
 
-def _unrank(call: Any, grad: Any, indices: Any) -> Any:
+def _unrank(call: Any, grad: Any) -> Any:
     if not len(call.x.shape):
         return grad
+    indices = call.indices
+    if indices.ndim < len(call.x.shape):  # kthvalue has dropped the axis
+        shape = list(call.x.shape)
+        shape[call.axis] = 1
+        grad, indices = grad.reshape(shape), indices.reshape(shape)
     return _ops.put_along_axis(_zeros(call.x.shape, grad), indices, grad, call.axis)
 
 
-def _sort(call: Any, grad: Any) -> Any:
-    return _unrank(call, grad, _ops.argsort(call.x, call.axis, call.descending))
-
-
-def _kthvalue(call: Any, grad: Any) -> Any:
-    shape = list(call.x.shape)
-    if shape:
-        shape[call.axis] = 1
-    return _unrank(call, grad.reshape(shape), call.indices.reshape(shape))
+def _order(call: Any) -> dict[str, Any]:
+    return {"indices": _ops.argsort(call.x, call.axis, call.descending)}
 
 
 def _yolo_box_head(call: Any, grad: Any) -> Any:
@@ -169,12 +170,12 @@ RULES = {
     "gather": Rule({"x": _gather}, ("index",)),
     "take_along_axis": Rule({"arr": _take}, ("indices",)),
     "put_along_axis": Rule({"arr": _put_arr, "values": _put_values}, ("indices",)),
-    "sort": Rule({"x": _sort}, ("x",)),
-    "topk": Rule({"x": lambda call, grad: _unrank(call, grad, call.indices)}, ("indices",)),
-    "kthvalue": Rule({"x": _kthvalue}, ("indices",)),
+    "sort": Rule({"x": _unrank}, notes=_order),
+    "topk": Rule({"x": _unrank}, ("indices",)),
+    "kthvalue": Rule({"x": _unrank}, ("indices",)),
     "yolo_box_head": Rule({"x": _yolo_box_head}, ("out",)),
     "roi_align": Rule({"x": _roi_align}, ("boxes", "boxes_num")),
     "roi_align_grad": Rule({"out_grad": _roi_align_grad}, ("boxes", "boxes_num")),
-    "roi_pool": Rule({"x": _roi_pool}, ("x", "boxes", "boxes_num")),
+    "roi_pool": Rule({"x": _roi_pool}, ("boxes", "boxes_num"), lambda call: {"x": call.x.clone()}),
     "prior_box": Rule({}),  # it reads only shapes
 }

@@ -1,6 +1,6 @@
 """Every registered operator as a built-in function with its descriptor's signature."""
 
-from oarlock import _core
+from oarlock import _core, _imports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,9 +31,7 @@ def _documentation(op: str) -> str:
 
 def __getattr__(name: str) -> "Callable[..., Any]":
     if name not in _core.list_ops() and not name.startswith("_"):
-        from oarlock import _entry_points
-
-        _entry_points.load()
+        _imports.load("oarlock._entry_points").load()
     if name not in _core.list_ops():
         raise AttributeError(f"oarlock has no operator or attribute {name!r}")
     made = _core.make_function(name, _documentation(name))

@@ -3,7 +3,7 @@
 import os
 from typing import Any, NamedTuple
 
-from oarlock import _core, _ops
+from oarlock import _core, _imports, _ops
 
 
 class Device(NamedTuple):
@@ -47,11 +47,10 @@ class Selection(NamedTuple):
 
 def _load_all() -> list[tuple[str, str]]:
     """Loads every plug-in, and returns the broken entry points."""
-    from oarlock import _entry_points
-
-    _entry_points.load()
+    entry_points = _imports.load("oarlock._entry_points")
+    entry_points.load()
     _core.load_bundled()
-    return _entry_points.broken
+    return list(entry_points.broken)
 
 
 def devices() -> list[Device]:

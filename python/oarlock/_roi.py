@@ -1,6 +1,9 @@
 """Paddle's lists for `distribute_fpn_proposals`, whose operator returns whole tensors."""
 
+import sys
+
 from oarlock import _core, _ops
+from oarlock._frameworks import is_traced
 from oarlock._types import T
 
 _distribute = _ops.distribute_fpn_proposals
@@ -33,6 +36,9 @@ def distribute_fpn_proposals(
     counts_by_level = [counts[level] for level in levels]
     if padded:
         return [rois[level] for level in levels], restore_index, counts_by_level
+    torch = sys.modules.get("torch")
+    if torch and isinstance(counts, torch.Tensor) and is_traced():
+        raise TypeError("distribute_fpn_proposals: padded must be True while PyTorch traces")
     _core.synchronize(counts)  # raises if the device has refused `rois_num`
     boxes = [rois[level, : sum(row)] for level, row in enumerate(counts.tolist())]
     return boxes, restore_index, None if rois_num is None else counts_by_level

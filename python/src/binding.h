@@ -24,12 +24,16 @@ typedef struct frame_link {
     PyObject *object;
 } frame_link;
 
+enum { SAMPLED_ITEMS = 1 << 14 };
+
 typedef struct py_frame {
     const char *function; // with `argument`, for messages
     const char *argument;
-    Py_ssize_t item;    // of a list that is being read, or -1
-    frame_link *held;   // references to drop
-    frame_link *blocks; // memory to free
+    Py_ssize_t item;     // of a list that is being read, or -1
+    int32_t most_items;  // that are read of a list of numbers
+    const char *sampled; // an argument that has more, or NULL
+    frame_link *held;    // references to drop
+    frame_link *blocks;  // memory to free
     size_t used;
     _Alignas(64) char memory[8192];
 } py_frame;
@@ -45,6 +49,7 @@ bool frame_fail(const py_frame *frame, PyObject *type, const char *format, ...);
 bool frame_fail_type(const py_frame *frame, const char *expected, PyObject *given);
 // Puts the function's and the argument's name before the exception that is set.
 bool frame_blame(const py_frame *frame);
+PyObject *exception_for(oar_status status);
 // Raises the exception that matches a failure.
 bool succeeded(oar_status status);
 
@@ -75,10 +80,10 @@ typedef struct py_route {
     py_reader reader;
     const DLPackExchangeAPI *exchange;
     PyObject *gradient_flag, *gradient_value, *is_recording, *divert, *amend;
-    PyObject *forward_mode, *has_tangent;
-    PyObject *is_negated, *is_conjugated, *storage_offset, *resolve, *diagnose;
+    PyObject *forward_mode, *has_tangent, *is_watched, *is_traced;
+    PyObject *is_negated, *is_conjugated, *storage_offset, *resolve, *is_readable, *diagnose;
     PyObject *describe, *export, *stream, *allocator, *dtypes, *adopt, *written;
-    bool lends_workspace, immutable, torch_shortcut, torch_threads;
+    bool lends_workspace, immutable, torch_shortcut, torch_threads, torch_watch;
     PyObject *empty; // allocator's result for `empty_place`
     oar_place empty_place;
     py_layout layouts[8]; // the latest, by their hashes
@@ -92,7 +97,7 @@ typedef struct py_operand {
     bool needs_gradient;
 } py_operand;
 
-void routes_start(void);
+bool routes_start(void);
 // False without an exception if `object` is no tensor.
 bool route_find(PyObject *object, py_route **found);
 // By exchange, description or capsule, and without the checks of operand_read.
@@ -102,6 +107,10 @@ bool operand_read(py_frame *frame, PyObject *object, bool writing, py_operand *o
                   oar_tensor *view);
 // For a use through which no gradient can flow.
 bool operand_check_no_gradient(const py_frame *frame, const py_operand *operand);
+// Whether a tracer, or another observer of the framework's operators, is active in this thread.
+bool route_is_watched(const py_route *route);
+// For a use that no tracer can record.
+bool operand_check_not_traced(const py_frame *frame, const py_operand *operand);
 bool operand_written(const py_operand *operand);
 // The place of `operand`, and its framework's current stream there.
 bool operand_context(const py_operand *operand, oar_place place, oar_context *context);
@@ -117,8 +126,6 @@ PyObject *integer_tuple(const int64_t *values, int count);
 
 // Gives the dense `view` memory from the framework of `like`.
 PyObject *result_create(py_frame *frame, const py_operand *like, oar_tensor *view);
-// Turns what result_create gave into the framework's tensor.
-PyObject *result_finish(const py_operand *like, PyObject *created);
 
 // ndarray.c
 
@@ -132,6 +139,9 @@ PyObject *ndarray_create(oar_tensor *view);
 bool torch_start(const char *path);
 bool torch_read(PyObject *object, bool writing, oar_tensor *view);
 PyObject *torch_create(oar_tensor *view);
+// `keys` holds a byte for each dispatch key that an observer switches on.
+bool torch_watch_start(const char *path, PyObject *keys);
+bool torch_may_be_watched(void);
 
 // threads.c
 
@@ -201,6 +211,7 @@ typedef struct py_call {
     const py_signature *signature;
     py_operand first;         // results are of its framework
     const py_route *diverter; // of an input that is traced or needs a gradient, or NULL
+    const py_route *watcher;  // of an input whose framework has an observer, or NULL
     oar_context context;
     bool trimming, skips_padding;
     uint32_t scratch;                    // bit i: on the CPU, output i is only read by the binding
@@ -230,6 +241,8 @@ bool sum_counts(py_call *call, const oar_tensor *counts, int64_t *sum);
 // The first rows of the dense `view`, for result_finish. `whole` is the view as result_create gave
 // it, or NULL if it is scratch.
 PyObject *result_trim(py_call *call, const oar_tensor *view, PyObject *whole, int64_t rows);
+// Turns what result_create gave into the framework's tensor.
+PyObject *result_finish(const py_call *call, PyObject *created);
 
 // levels.c: takes the operator's arguments up to rois_num, and gives what the Python function
 // returns. It gives None, and runs nothing, where the call must be recorded.

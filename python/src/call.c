@@ -82,6 +82,9 @@ static bool read_tensor(py_call *call, PyObject *object, bool writing, py_operan
         call->diverter = operand->route;
     if (!read)
         return false;
+    if ((!call->first.object || operand->route != call->first.route) &&
+        route_is_watched(operand->route))
+        call->watcher = operand->route;
     // Sizes are not checked yet, so the sum may wrap; the call is then refused anyway.
     call->elements += (uint64_t)oar_tensor_count(view);
     if (!call->first.object) {
@@ -215,16 +218,32 @@ static bool read_arguments(py_call *call, PyObject *const *args, Py_ssize_t coun
     return read_outputs(call, slots[signature->out_slot]);
 }
 
+// A very long list takes seconds to read, so the operator is first asked about its beginning.
+static __attribute__((noinline)) bool read_in_full(py_call *call, PyObject *const *args,
+                                                   Py_ssize_t count, PyObject *keywords) {
+    py_frame *frame = &call->frame;
+    oar_tensor outputs[OAR_MAX_OUTPUTS];
+    const oar_status status = oar_op_infer(call->signature->op, call->args, outputs);
+    if (status != OAR_OK) {
+        PyErr_Format(exception_for(status), "%s (only the first %d items of %s were read)",
+                     oar_last_error(), SAMPLED_ITEMS, frame->sampled);
+        return false;
+    }
+    frame->most_items = INT32_MAX;
+    return read_arguments(call, args, count, keywords);
+}
+
 bool call_open(py_call *call, const py_signature *signature, PyObject *const *args,
                Py_ssize_t count, PyObject *keywords) {
     call->signature = signature;
     call->first.object = NULL;
-    call->diverter = NULL;
+    call->diverter = call->watcher = NULL;
     call->elements = 0;
     call->scratch = 0;
     call->resumer = NULL;
     frame_open(&call->frame, signature->op->name);
-    return read_arguments(call, args, count, keywords);
+    return read_arguments(call, args, count, keywords) &&
+           (!call->frame.sampled || read_in_full(call, args, count, keywords));
 }
 
 // The GIL is kept until the last output exists, so that it changes hands once at most.
@@ -277,7 +296,7 @@ bool call_execute(py_call *call) {
 }
 
 // If inference fails, so will the call, with the same message.
-static bool may_return_floats(const py_call *call) {
+static __attribute__((noinline)) bool may_return_floats(const py_call *call) {
     const oar_op *op = call->signature->op;
     oar_tensor outputs[OAR_MAX_OUTPUTS];
     bool floats = false;
@@ -303,11 +322,10 @@ static PyObject *given_by_name(py_call *call) {
 }
 
 // Hands the call to its framework, which records or traces it.
-static PyObject *divert(py_call *call) {
+static PyObject *divert(py_call *call, const py_route *route) {
     PyErr_Clear();
     PyObject *given = given_by_name(call);
-    return given ? PyObject_CallFunction(call->diverter->divert, "sO", call->frame.function, given)
-                 : NULL;
+    return given ? PyObject_CallFunction(route->divert, "sO", call->frame.function, given) : NULL;
 }
 
 // After a TypeError, which stands unless the framework offers other arguments.
@@ -333,8 +351,11 @@ PyObject *call_run(const py_signature *signature, PyObject *const *args, Py_ssiz
     py_call call;
     PyObject *result = NULL;
     const bool open = call_open(&call, signature, args, count, keywords);
-    if (call.diverter && (open ? may_return_floats(&call) : call.diverter->reader == READ_NOTHING))
-        result = divert(&call);
+    if (open && call.watcher)
+        result = divert(&call, call.watcher);
+    else if (call.diverter &&
+             (open ? may_return_floats(&call) : call.diverter->reader == READ_NOTHING))
+        result = divert(&call, call.diverter);
     else if (open && call_execute(&call))
         result = outputs_collect(&call);
     else if (open && call.first.route->amend && PyErr_ExceptionMatches(PyExc_TypeError))

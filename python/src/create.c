@@ -92,10 +92,3 @@ PyObject *result_create(py_frame *frame, const py_operand *like, oar_tensor *vie
         advise_huge_pages(view);
     return created;
 }
-
-PyObject *result_finish(const py_operand *like, PyObject *created) {
-    PyObject *adopt = like->route->adopt;
-    return adopt && Py_IS_TYPE(created, tensor_type)
-               ? PyObject_CallFunctionObjArgs(adopt, created, like->object, NULL)
-               : Py_NewRef(created);
-}

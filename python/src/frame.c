@@ -7,6 +7,8 @@ void frame_open(py_frame *frame, const char *function) {
     frame->function = function;
     frame->argument = "the tensor";
     frame->item = -1;
+    frame->most_items = SAMPLED_ITEMS;
+    frame->sampled = NULL;
     frame->held = NULL;
     frame->blocks = NULL;
     frame->used = 0;
@@ -93,7 +95,7 @@ bool frame_blame(const py_frame *frame) {
     return false;
 }
 
-static PyObject *exception_for(oar_status status) {
+PyObject *exception_for(oar_status status) {
     switch (status) {
     case OAR_BAD_VALUE: return PyExc_ValueError;
     case OAR_BAD_TYPE: return PyExc_TypeError;

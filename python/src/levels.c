@@ -34,7 +34,7 @@ static PyObject *split_levels(py_call *call, int position, const oar_tensor *cou
         if (position == ROIS && !sum_counts(call, &own, &rows))
             return NULL;
         PyObject *trimmed = trim_level(call, &call->outputs[position], level, rows);
-        PyObject *result = trimmed ? result_finish(&call->first, trimmed) : NULL;
+        PyObject *result = trimmed ? result_finish(call, trimmed) : NULL;
         if (!result || PyList_SetItem(levels, (Py_ssize_t)level, result) < 0)
             return NULL;
     }
@@ -46,7 +46,7 @@ static PyObject *collect_levels(py_call *call, bool with_counts) {
     PyObject *rois = counts_fetch(call, &fetched) ? split_levels(call, ROIS, &fetched) : NULL;
     PyObject *counts = rois && with_counts ? split_levels(call, COUNTS, &fetched) : Py_None;
     PyObject *restore_index =
-        rois && counts ? result_finish(&call->first, call->outputs[RESTORE_INDEX].created) : NULL;
+        rois && counts ? result_finish(call, call->outputs[RESTORE_INDEX].created) : NULL;
     return restore_index ? Py_BuildValue("(ONO)", rois, restore_index, counts) : NULL;
 }
 
@@ -60,7 +60,7 @@ PyObject *distribute_to_lists(PyObject *module, PyObject *const *args, Py_ssize_
     py_call call;
     PyObject *result = NULL;
     const bool open = call_open(&call, &signature, args, count, NULL);
-    if (call.diverter) {
+    if (call.diverter || call.watcher) {
         PyErr_Clear();
         result = Py_NewRef(Py_None);
     } else if (open) {

@@ -179,11 +179,10 @@ PyMODINIT_FUNC PyInit__core(void);
 PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = PyModule_Create(&core_module);
     if (!module || PyModule_AddFunctions(module, runtime_methods) < 0 || !runtime_start(module) ||
-        !tensor_start(module) || !add_dtype_names(module) ||
+        !tensor_start(module) || !routes_start() || !add_dtype_names(module) ||
         PyModule_AddStringConstant(module, "VERSION", oar_version()) < 0) {
         Py_XDECREF(module);
         return NULL;
     }
-    routes_start();
     return module;
 }

@@ -17,7 +17,7 @@ static PyArray_Descr *descriptor_for(oar_dtype dtype) {
 }
 
 static bool is_bfloat16(const PyArray_Descr *descriptor) {
-    static int known = -1;
+    static int known = NPY_NOTYPE; // not -1, which all dtypes of the new interface have
     if (descriptor->type_num != known && PyTypeNum_ISUSERDEF(descriptor->type_num)) {
         PyObject *name = PyType_GetName(descriptor->typeobj);
         if (name && PyUnicode_CompareWithASCIIString(name, "bfloat16") == 0)

@@ -71,6 +71,14 @@ bool sum_counts(py_call *call, const oar_tensor *counts, int64_t *sum) {
     return true;
 }
 
+PyObject *result_finish(const py_call *call, PyObject *created) {
+    PyObject *adopt = call->first.route->adopt;
+    return adopt && Py_IS_TYPE(created, tensor_type)
+               ? PyObject_CallFunction(adopt, "OOsK", created, call->first.object,
+                                       call->frame.function, (unsigned long long)call->elements)
+               : Py_NewRef(created);
+}
+
 static bool has_rows(const py_frame *frame, const oar_tensor *view, int64_t rows) {
     if (view->rank > 0 && rows >= 0 && rows <= view->shape[0])
         return true;
@@ -128,7 +136,7 @@ static PyObject *collect(py_call *call, int position, int64_t *sums) {
         if (!result)
             return NULL;
     }
-    return output->given.object ? Py_NewRef(result) : result_finish(&call->first, result);
+    return output->given.object ? Py_NewRef(result) : result_finish(call, result);
 }
 
 PyObject *outputs_collect(py_call *call) {

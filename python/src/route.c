@@ -2,10 +2,10 @@
 #include "binding.h"
 
 static py_route *routes;
-static PyObject *level_name;
+static PyObject *level_name, *load_module;
 
 PyObject *package_call(const char *module, const char *function, const char *format, ...) {
-    PyObject *imported = PyImport_ImportModule(module);
+    PyObject *imported = PyObject_CallFunction(load_module, "s", module);
     PyObject *callable = imported ? PyObject_GetAttrString(imported, function) : NULL;
     va_list values;
     va_start(values, format);
@@ -34,10 +34,14 @@ PyObject *call_with(PyObject *callable, PyObject *argument) {
 
 // Routes
 
-void routes_start(void) {
+bool routes_start(void) {
     static py_route own = {.reader = READ_OWN};
     own.type = tensor_type;
     routes = &own;
+    PyObject *imports = PyImport_ImportModule("oarlock._imports");
+    load_module = imports ? PyObject_GetAttrString(imports, "load") : NULL;
+    Py_XDECREF(imports);
+    return load_module != NULL;
 }
 
 // A reference that lasts for the life of the process, or NULL for None.
@@ -71,8 +75,11 @@ static bool route_fill(py_route *route, PyObject *framework) {
     if (route->forward_mode && !level_name)
         level_name = PyUnicode_InternFromString("_current_level");
     route->divert = field(framework, "divert");
+    route->is_watched = field(framework, "is_watched");
+    route->is_traced = field(framework, "is_traced");
     route->amend = field(framework, "amend");
     route->resolve = field(framework, "resolve");
+    route->is_readable = field(framework, "is_readable");
     route->diagnose = field(framework, "diagnose");
     route->storage_offset = field(framework, "storage_offset");
     route->describe = field(framework, "describe");
@@ -87,6 +94,8 @@ static bool route_fill(py_route *route, PyObject *framework) {
     PyObject *library = field(framework, "torch_library");
     route->torch_shortcut = library && torch_start(PyBytes_AsString(library));
     route->torch_threads = library && threads_start(PyBytes_AsString(library));
+    PyObject *keys = field(framework, "watch_keys");
+    route->torch_watch = library && keys && torch_watch_start(PyBytes_AsString(library), keys);
     route->reader = route->exchange   ? READ_EXCHANGE
                     : route->describe ? READ_DESCRIPTION
                     : route->export   ? READ_CAPSULE
@@ -210,18 +219,17 @@ static bool needs_gradient(const py_route *route, PyObject *object) {
 
 // A view of freed storage has its offset for an address. Most real addresses are far above any
 // offset, so asking is seldom needed.
-static bool has_storage(const py_frame *frame, const py_route *route, PyObject *object,
-                        const oar_tensor *view) {
+static bool lacks_storage(const py_route *route, PyObject *object, const oar_tensor *view) {
     uint64_t address = (uintptr_t)view->data;
     if (address >> 40 || !route->storage_offset || oar_tensor_count(view) == 0)
-        return true;
+        return false;
     PyObject *offset = call_with(route->storage_offset, object);
     uint64_t elements = offset ? PyLong_AsUnsignedLongLong(offset) : 0;
     Py_XDECREF(offset);
-    if (PyErr_Occurred())
-        return frame_blame(frame);
-    return address != elements * (uint64_t)oar_dtype_size(view->dtype) ||
-           frame_fail(frame, PyExc_ValueError, "has no memory: its storage is empty");
+    if (!PyErr_Occurred())
+        return address == elements * (uint64_t)oar_dtype_size(view->dtype);
+    PyErr_Clear();
+    return true;
 }
 
 static bool resolve(py_frame *frame, py_operand *operand, bool writing, oar_tensor *view) {
@@ -232,7 +240,30 @@ static bool resolve(py_frame *frame, py_operand *operand, bool writing, oar_tens
     if (!operand->standin)
         return frame_blame(frame);
     return route_read(frame, route, operand->standin, writing, view) &&
-           has_storage(frame, route, operand->standin, view);
+           (!lacks_storage(route, operand->standin, view) ||
+            frame_fail(frame, PyExc_ValueError, "has no memory: its storage is empty"));
+}
+
+static bool check_readable(const py_frame *frame, const py_route *route, PyObject *object) {
+    if (!route->is_readable || !answers(call_with(route->is_readable, object), Py_False))
+        return true;
+    PyObject *cause = call_with(route->diagnose, object);
+    if (!cause)
+        return frame_blame(frame);
+    const bool readable = cause == Py_None || frame_fail(frame, PyExc_TypeError, "%S", cause);
+    Py_DECREF(cause);
+    return readable;
+}
+
+bool route_is_watched(const py_route *route) {
+    return route->is_watched && (!route->torch_watch || torch_may_be_watched()) &&
+           answers(PyObject_CallNoArgs(route->is_watched), Py_True);
+}
+
+bool operand_check_not_traced(const py_frame *frame, const py_operand *operand) {
+    return !route_is_watched(operand->route) ||
+           !answers(PyObject_CallNoArgs(operand->route->is_traced), Py_True) ||
+           frame_fail(frame, PyExc_TypeError, "is being traced, and its copy would be a constant");
 }
 
 bool operand_check_no_gradient(const py_frame *frame, const py_operand *operand) {
@@ -268,12 +299,12 @@ bool operand_read(py_frame *frame, PyObject *object, bool writing, py_operand *o
         return true;
     if (route->is_negated && answers(call_with(route->is_negated, object), Py_True))
         return resolve(frame, operand, writing, view);
-    if (!route_read(frame, route, object, writing, view))
+    if (!check_readable(frame, route, object) || !route_read(frame, route, object, writing, view))
         return false;
     if (view->dtype >= OAR_C64 && route->is_conjugated &&
         answers(call_with(route->is_conjugated, object), Py_True))
         return resolve(frame, operand, writing, view);
-    return has_storage(frame, route, object, view);
+    return !lacks_storage(route, object, view) || resolve(frame, operand, writing, view);
 }
 
 bool operand_written(const py_operand *operand) {

@@ -36,7 +36,7 @@ bool runtime_start(PyObject *module) {
 bool runtime_discover(void) {
     if (discovered)
         return true;
-    PyObject *worker = package_call("oarlock._frameworks", "is_loader_worker", "()");
+    PyObject *worker = package_call("oarlock._workers", "is_loader_worker", "()");
     if (worker == Py_True && !getenv("OARLOCK_NUM_THREADS"))
         (void)oar_set_num_threads(1);
     PyObject *finished = worker ? package_call("oarlock._entry_points", "load", "()") : NULL;

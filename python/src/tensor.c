@@ -80,7 +80,7 @@ PyObject *tensor_copy(PyObject *object, oar_place place) {
     PyObject *copy = NULL;
     frame_open(&frame, "to");
     if (operand_read(&frame, object, false, &operand, &source) &&
-        operand_check_no_gradient(&frame, &operand) &&
+        operand_check_no_gradient(&frame, &operand) && operand_check_not_traced(&frame, &operand) &&
         operand_context(&operand, source.place, &context)) {
         oar_tensor target = source;
         target.place = place;

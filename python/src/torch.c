@@ -120,3 +120,27 @@ PyObject *torch_create(oar_tensor *view) {
     torch.release(handle);
     return failed ? NULL : object;
 }
+
+// Asking PyTorch through Python whether it is tracing would take as long as a tiny call.
+static struct {
+    bool (*is_included)(uint16_t key);
+    const uint8_t *keys;
+    Py_ssize_t key_count;
+} watch;
+
+bool torch_watch_start(const char *path, PyObject *keys) {
+    // c10::impl::tls_is_dispatch_key_included(c10::DispatchKey)
+    static const char symbol[] = "_ZN3c104impl28tls_is_dispatch_key_includedENS_11DispatchKeyE";
+    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    watch.is_included = library ? (bool (*)(uint16_t))dlsym(library, symbol) : NULL;
+    watch.keys = (const uint8_t *)PyBytes_AsString(keys);
+    watch.key_count = PyBytes_Size(keys);
+    return watch.is_included != NULL;
+}
+
+bool torch_may_be_watched(void) {
+    for (Py_ssize_t i = 0; i < watch.key_count; i++)
+        if (watch.is_included(watch.keys[i]))
+            return true;
+    return false;
+}

@@ -67,6 +67,10 @@ static bool read_list(py_frame *frame, PyObject *object, oar_arg *arg) {
     if (count > INT32_MAX)
         return frame_fail(frame, PyExc_ValueError, "has %zd items; the most is %d", count,
                           INT32_MAX);
+    if (count > frame->most_items) {
+        count = frame->most_items;
+        frame->sampled = frame->argument;
+    }
     _Static_assert(sizeof(int64_t) == sizeof(double), "one buffer serves both kinds of list");
     void *values = frame_allocate(frame, (size_t)count * sizeof(int64_t));
     bool good = values != NULL;

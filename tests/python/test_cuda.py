@@ -206,3 +206,37 @@ def test_own_and_jax_results_are_freed(torch, jax):
             result = oarlock.flip(x, 0)
             oarlock.synchronize(result)
         assert before - free_bytes() < 30 * big.nbytes
+
+
+def test_jax_arrays_in_pinned_memory(jax):
+    device = jax.devices("gpu")[0]
+    pinned = jax.sharding.SingleDeviceSharding(device, memory_kind="pinned_host")
+    x = jax.device_put(np.arange(5000, dtype=np.float32), pinned)
+    result = oarlock.concat([oarlock.flip(x, 0), x])
+    assert result.device == device
+    assert (result + 1).tolist() == [*range(5000, 0, -1), *range(1, 5001)]
+
+
+def test_jax_casts_saturate_without_x64(jax):
+    with jax.enable_x64(False):
+        x = jax.device_put(np.float32([3e9, 7]), jax.devices("gpu")[0])
+        assert oarlock.cast(x, "int64").tolist() == [2**31 - 1, 7]
+
+
+def test_pinned_tensors_are_the_cpus(torch):
+    x, out = torch.arange(3.0, device="cpu").pin_memory(), torch.zeros(3, device="cpu").pin_memory()
+    assert oarlock.flip(x, 0).is_cpu and oarlock.flip(x, 0, out=out).tolist() == [2, 1, 0]
+
+
+def test_managed_arrays_are_the_gpus(cupy):
+    x = cupy.ndarray(3, "float32", cupy.cuda.malloc_managed(12))
+    x[:] = cupy.arange(3)
+    assert oarlock.concat([oarlock.flip(x, 0), x]).tolist() == [2, 1, 0, 0, 1, 2]
+
+
+def test_make_fx_records_calls_on_the_gpu(torch):
+    make_fx = importlib.import_module("torch.fx.experimental.proxy_tensor").make_fx
+    traced = make_fx(lambda x: oarlock.flip(x, 0))(torch.zeros(3, device="cuda"))
+    assert traced(torch.arange(3.0, device="cuda")).tolist() == [2, 1, 0]
+    zeros = torch._efficientzerotensor(2, device="cuda")
+    assert oarlock.flip(zeros, 0).tolist() == [0, 0]

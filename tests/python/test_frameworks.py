@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import oarlock
+from oarlock import _frameworks
+from test_workers import run_python
 
 pytestmark = pytest.mark.peers
 
@@ -98,6 +100,50 @@ def test_torch_storage_that_was_freed_is_refused(torch, start):
         oarlock.flip(tensor, 0)
 
 
+def test_torch_zero_tensors_are_zeros(torch):
+    x = torch.tensor([1.0, -2], requires_grad=True)
+    oarlock.flip(x, 0).sgn().sum().backward()
+    assert x.grad.tolist() == [0, 0]
+    zeros = torch._efficientzerotensor(5)
+    assert oarlock.concat([zeros[3:], x]).tolist() == [0, 0, 1, -2]
+    with pytest.raises((TypeError, ValueError), match="flip: out "):
+        oarlock.flip(torch.ones(5), 0, out=zeros)
+
+
+def test_the_private_names_are_as_oarlock_knows_them():
+    program = """import warnings, jax, torch, oarlock
+from oarlock import _frameworks
+warnings.filterwarnings("error", ".*oarlock")
+_frameworks._torch().allocator(torch.ones(1))
+oarlock.flip(jax.numpy.ones(1), 0)"""
+    run_python("-c", program)
+
+
+def test_a_changed_allocator_is_noticed(torch, monkeypatch):
+    monkeypatch.setattr(torch._C._dynamo.guards, "_empty_strided_cpu", lambda *_: torch.ones(1))
+    with pytest.warns(RuntimeWarning, match="_empty_strided_cpu"):
+        empty = _frameworks._torch.__wrapped__().allocator(torch.ones(1))
+    assert empty((5,), (1,), torch.int8).shape == (5,)
+
+
+def test_a_changed_forward_mode_is_noticed(torch, monkeypatch):
+    monkeypatch.delattr(torch.autograd.forward_ad, "_current_level")
+    with pytest.warns(RuntimeWarning, match="_current_level"):
+        assert _frameworks.forward_mode.__wrapped__()["_current_level"] == 0
+
+
+def test_a_changed_jax_import_is_noticed(jax, monkeypatch):
+    core = importlib.import_module("jaxlib._jax")
+    known = core.dlpack_managed_tensor_to_buffer
+    monkeypatch.setattr(
+        core, "dlpack_managed_tensor_to_buffer", lambda a, b, c, d, *e: known(a, b, c, d, *e)
+    )
+    adopt = _frameworks._jax.__wrapped__().adopt
+    with pytest.warns(RuntimeWarning, match="dlpack_managed_tensor_to_buffer"):
+        result = adopt(oarlock.to(np.float32([3]), "cpu"), jax.numpy.ones(1), "flip", 2)
+    assert result.tolist() == [3]
+
+
 def test_frameworks_mix_on_the_cpu(torch):
     out = np.zeros(3, np.float32)
     assert oarlock.flip(torch.arange(3.0), 0, out=out).tolist() == [2, 1, 0]
@@ -125,8 +171,42 @@ def test_paddle_results_survive_a_round_trip_through_dlpack(paddle):
 
 
 def test_paddle_sparse_tensors_are_refused(paddle):
-    with pytest.raises(TypeError, match="flip: x "):
-        oarlock.flip(paddle.eye(2).to_sparse_coo(2), ())
+    for tensor in paddle.eye(2).to_sparse_coo(2), paddle.eye(2).to_sparse_csr():
+        with pytest.raises(TypeError, match=r"flip: x is sparse; pass its to_dense"):
+            oarlock.flip(tensor, ())
+
+
+@pytest.mark.parametrize(
+    "clear", ["_clear", "_clear_data", "_clear_dataptr", "_clear_to_zero_allocation"]
+)
+def test_paddle_cleared_tensors_are_refused(paddle, clear):
+    tensor = paddle.ones([300])[100:]
+    getattr(tensor, clear)()
+    with pytest.raises(TypeError, match="flip: x has no memory"):
+        oarlock.flip(tensor, 0)
+    with pytest.raises(TypeError, match="flip: out has no memory"):
+        oarlock.flip(paddle.ones([200]), 0, out=tensor)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_paddle_to_static_never_makes_a_call_a_constant(paddle):
+    class Layer(paddle.nn.Layer):
+        def __init__(self):
+            super().__init__()
+            self.weight = self.create_parameter([2])
+
+        def forward(self, x):
+            return oarlock.flip(self.weight, 0) + x
+
+    def flip(x):
+        return oarlock.flip(x, 0) + 1
+
+    piecewise = paddle.jit.to_static(flip, full_graph=False)
+    for values in [1.0, 2], [5.0, 7]:
+        assert piecewise(paddle.to_tensor(values)).tolist() == [values[1] + 1, values[0] + 1]
+    for function in flip, Layer():
+        with pytest.raises(TypeError, match=r"flip: x .*traced"):
+            paddle.jit.to_static(function, full_graph=True)(paddle.ones([2]))
 
 
 def test_jax_tracers_are_refused(jax):
@@ -150,3 +230,17 @@ def test_jax_narrows_indices_as_it_does_its_own(jax):
         x = jax.numpy.array([5.0, 1.0, 3.0])
         result = oarlock.argsort(x)
         assert (result.dtype, result.tolist()) == (jax.numpy.argsort(x).dtype, [1, 2, 0])
+
+
+def test_jax_results_never_wrap_as_they_are_narrowed(jax):
+    array = jax.numpy.array
+    with jax.enable_x64(True):
+        wide = array([1 << 40])
+    with jax.enable_x64(False):
+        assert oarlock.cast(array([3e9, -3e9, 7]), "int64").tolist() == [2**31 - 1, -(2**31), 7]
+        assert oarlock.cast(array([5e9, 3e9]), "uint64").tolist() == [2**32 - 1, 3e9]
+        assert oarlock.cast(array([7], "uint32"), "int64").tolist() == [7]
+        with pytest.raises(ValueError, match=r"cast: a result holds 3000000000.*jax_enable_x64"):
+            oarlock.cast(array([3_000_000_000], "uint32"), "int64")
+        with pytest.raises(ValueError, match=f"flip: a result holds {1 << 40}"):
+            oarlock.flip(wide, 0)

@@ -189,3 +189,26 @@ def test_a_forked_child():
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(flips_correctly, [1]).get(60)
         assert pool.apply_async(oarlock.flip, [X, 0]).get(60).tolist() == X[::-1].tolist()
+
+
+def test_a_huge_list_is_refused_by_its_beginning():
+    class Zeros:
+        def __len__(self):
+            return 2**30
+
+        def __getitem__(self, item):
+            assert item < 2**16
+            return 0
+
+    x = np.ones(3)
+    for call in oarlock.flip, oarlock.transpose, oarlock.roll:
+        with pytest.raises(ValueError, match=r"only the first \d+ items"):
+            call(x, Zeros())
+    with pytest.raises(ValueError, match="as_strided: shape and strides"):
+        oarlock.to(x, "cpu").as_strided(Zeros(), Zeros())
+
+
+def test_a_long_list_that_makes_sense_is_read_in_full():
+    labels = np.array([99_999, 100_000])
+    kept = oarlock.nms(np.ones((2, 4)), 0.5, np.ones(2), labels, range(100_000))
+    assert kept.tolist() == [0]

@@ -209,6 +209,23 @@ def test_indices_of_another_framework_may_change_after_the_call(learner, kind):
     assert x.grad.tolist() == [2, 0, 0]
 
 
+@pytest.mark.parametrize("name", ["sort", "topk", "kthvalue", "roi_pool"])
+def test_a_gradient_follows_the_choice_that_was_made(learner, name):
+    op, *arguments = next(call for call in CALLS.values() if call[0] == name)
+
+    def gradient(change):
+        x, *rest = convert(arguments, lambda array: learner.tensor(array, is_input(array)))
+        result = first_of(getattr(oarlock, op)(x, *rest))
+        if change:
+            oarlock.cast(-x.detach(), x.dtype, out=x.data if learner.is_torch else x.detach())
+        (
+            result * learner.tensor(np.arange(np.prod(result.shape)).reshape(result.shape) + 1.0)
+        ).sum().backward()
+        return x.grad.tolist()
+
+    assert gradient(True) == gradient(False)
+
+
 def test_a_kept_tensor_may_not_change(learner):
     values, indices = oarlock.topk(learner.tensor(real(4), True), 2)
     oarlock.flip(learner.tensor(np.array([0, 1])), 0, out=indices)

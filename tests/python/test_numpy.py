@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import oarlock
+from test_workers import run_python
 
 VALUES = np.arange(1, 7)
 
@@ -73,6 +74,15 @@ def test_a_masked_array_is_refused():
 def test_other_dtypes_are_refused(dtype):
     with pytest.raises(TypeError, match=r"flip: x has dtype .* does not support"):
         oarlock.flip(np.zeros(2, dtype), 0)
+
+
+def test_a_dtype_of_the_new_interface_is_refused():
+    """It needs a process that has met no bfloat16. NumPy has such a dtype for its own tests."""
+    program = """import numpy as np, oarlock, pytest
+scaled = np._core._multiarray_umath._get_sfloat_dtype()(2.0)
+with pytest.raises(TypeError, match="flip: x has dtype .* does not support"):
+    oarlock.flip(np.zeros(2, scaled), 0)"""
+    run_python("-c", program)
 
 
 def test_rank_limit():

@@ -107,6 +107,50 @@ def test_an_accelerated_model_is_an_ordinary_one(torch, models, scene):
     torch.testing.assert_close([found], expected, rtol=1e-4, atol=1e-3)
 
 
+def test_no_limit_on_detections(torch, models, scene):
+    model, images = copy.deepcopy(scene[0]).eval(), scene[1]
+    stage = getattr(model, "roi_heads", model)
+    stage.detections_per_img, stage.nms_thresh = None, 0.9
+    if hasattr(model, "rpn"):
+        model.rpn._post_nms_top_n["testing"] = None
+    with torch.no_grad():
+        expected, found = model(images[:1]), models.accelerate(model)(images[:1])
+    assert len(expected[0]["scores"]) > 100
+    torch.testing.assert_close(found[0]["scores"], expected[0]["scores"], rtol=1e-4, atol=1e-3)
+
+
+def test_anchors_are_never_stale(torch, models, device):
+    plain = models.detection.rpn.AnchorGenerator(((8,), (16, 20)), ((0.5, 1.0), (2.0,)))
+    fast = models.accelerate(copy.deepcopy(plain))
+    images = SimpleNamespace(tensors=torch.empty(1, 3, 37, 50), image_sizes=[(37, 50)])
+    maps = [torch.empty(1, 1, *size, device=device) for size in ((5, 7), (3, 4))]
+    for change in (
+        lambda generator: generator(images, maps)[0].zero_(),
+        lambda generator: generator.cell_anchors[0].data.mul_(2),
+        lambda generator: setattr(generator, "cell_anchors", [torch.eye(4), torch.ones(1, 4)]),
+    ):
+        for generator in plain, fast:
+            change(generator)
+        torch.testing.assert_close(fast(images, maps), plain(images, maps), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("stage", [None, lambda self, box_regression, class_logits, a, b: None])
+def test_a_changed_stage_is_noticed(torch, models, monkeypatch, device, stage):
+    monkeypatch.setattr(models.detection.roi_heads.RoIHeads, "postprocess_detections", stage)
+    with pytest.raises(RuntimeError, match=r"accelerate: .*RoIHeads\.postprocess_detections"):
+        models.accelerate(torch.nn.Identity())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_trace_takes_torchvisions_stages(torch, models, scene):
+    model, images = copy.deepcopy(scene[0]).eval().requires_grad_(False), scene[1]
+    fast = models.accelerate(model)
+    traced = torch.jit._trace.trace(
+        lambda image: fast([image])[0]["scores"], images[0], check_trace=False
+    )
+    assert "oarlock" not in traced.code
+
+
 def test_no_detections(torch, models, scene):
     model, images = scene
     fast = models.accelerate(copy.deepcopy(model)).eval()

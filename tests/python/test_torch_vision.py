@@ -109,6 +109,50 @@ def test_pooling_and_its_gradient(torch, both, device, op, options, form):
     torch.testing.assert_close(*outcomes, atol=1e-4, rtol=1e-5)
 
 
+def test_batched_nms_of_nothing(torch, both, device):
+    nothing, rows = torch.tensor([], device=device), torch.empty(0, 4, device=device)
+    for given in [(nothing,) * 3 + (0.5,), (rows, None, None, None), (rows, nothing, nothing, 0.5)]:
+        torch.testing.assert_close(*(ops.batched_nms(*given) for ops in both))
+
+
+@pytest.mark.filterwarnings("ignore:.*(torch.jit.script|performance drop)")
+def test_transforms_and_odd_forms(torch, both, device):
+    boxes, x = boxes_of(torch, device, 3, 5), torch.rand(2, 1, 2, 40, 40, device=device)
+
+    def run(ops):
+        def against_one(some):
+            return ops.box_iou(some, boxes[0])
+
+        with torch.autograd.forward_ad.dual_level():
+            dual = against_one(torch.autograd.forward_ad.make_dual(boxes[1], boxes[2]))
+            tangent = torch.autograd.forward_ad.unpack_dual(dual).tangent
+        return (
+            torch.vmap(ops.box_iou)(boxes, boxes.flip(0)),
+            torch.func.grad(lambda some: against_one(some).sum())(boxes[1]),
+            tangent,
+            against_one(boxes[1, 0]),
+            torch.vmap(lambda one: ops.roi_align(one, [boxes[0]], 2))(x),
+            ops.roi_pool(x[0], [boxes[0], boxes[0, :0]], 2),
+            ops.box_iou(*boxes[:2].to("meta")).shape,
+            ops.roi_align(x[0].to("meta"), [boxes[0].to("meta")], 2).shape,
+            ops.batched_nms(boxes[0], boxes[1, :, 0], torch.arange(5, device="cpu") % 2, 0.1),
+        )
+
+    torch.testing.assert_close(*map(run, both), atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_roi_pool_divides_f64_boxes_in_f64(torch, both, device, listed):
+    x = torch.arange(140.0, dtype=torch.float64, device=device).view(1, 1, 1, 140).requires_grad_()
+    rois = torch.zeros(139, 5, dtype=torch.float64, device=device)
+    rois[:, 3] = torch.arange(139)
+    outcomes = []
+    for ops in both:
+        pooled = ops.roi_pool(x, [rois[:, 1:]] if listed else rois, (1, 7))
+        outcomes.append((pooled, *torch.autograd.grad(pooled.sum(), x)))
+    torch.testing.assert_close(*outcomes)
+
+
 def test_bad_rois(torch, both, device):
     x = torch.ones(2, 1, 4, 4, device=device)
     boxes = boxes_of(torch, device, 2)

@@ -186,6 +186,16 @@ def test_data_loader_workers(monkeypatch, start, setup, threads):
 
 
 @pytest.mark.peers
+def test_paddle_data_loader_workers():
+    program = """import numpy, oarlock, paddle
+class Threads(paddle.io.Dataset):
+    __len__ = lambda self: 1
+    __getitem__ = lambda self, item: numpy.array(oarlock.num_threads())
+print(*(int(threads) for threads in paddle.io.DataLoader(Threads(), num_workers=1)))"""
+    assert run_python("-c", program) == "1\n"
+
+
+@pytest.mark.peers
 def test_pytorch_lends_its_threads_except_in_a_forked_child():
     program = """import os, pathlib, signal, torch
 torch.set_num_threads(2)

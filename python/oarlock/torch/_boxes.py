@@ -21,6 +21,28 @@ def constant(values: Any, dtype: torch.dtype, device: torch.device) -> Tensor:
         return torch.tensor(values, dtype=dtype, device=device)
 
 
+@functools.lru_cache(4)
+def anchor_grid(
+    size: tuple[int, int],
+    levels: tuple[tuple[int, int, int], ...],
+    dtype: torch.dtype,
+    device: torch.device,
+) -> tuple[Tensor, Tensor]:
+    """Each anchor's place [N, 4] in an image, and its row [N] among the joined cell anchors.
+    A level is its height, its width and the anchors of a cell.
+    """
+    places, rows, first = [], [], 0
+    with torch.inference_mode(False):
+        for height, width, count in levels:
+            y = torch.arange(height, device=device).view(-1, 1, 1) * (size[0] // height)
+            x = torch.arange(width, device=device).view(-1, 1) * (size[1] // width)
+            x, y, row = torch.broadcast_tensors(x, y, torch.arange(count, device=device) + first)  # type: ignore[no-untyped-call]
+            places.append(torch.stack([x, y, x, y], -1).view(-1, 4).to(dtype))
+            rows.append(row.flatten().int())
+            first += count
+        return torch.cat(places), torch.cat(rows)
+
+
 def counts_of(lists: Sequence[Tensor]) -> Tensor:
     return constant(tuple(each.shape[0] for each in lists), torch.int32, lists[0].device)
 
@@ -42,11 +64,12 @@ def _levels(lengths: tuple[int, ...], most: int, device: torch.device) -> tuple[
     return levels.to(device), starts[levels].to(device)
 
 
-def best_of_each_level(logits: Sequence[Tensor], most: int) -> tuple[Tensor, Tensor, Tensor]:
+def best_of_each_level(logits: Sequence[Tensor], most: int | None) -> tuple[Tensor, Tensor, Tensor]:
     """From each level's [B, n]: the best scores [B, K], their places in the joined levels, and
     their levels [K].
     """
     lengths = tuple(level.shape[1] for level in logits)
+    most = max(lengths) if most is None else most
     best = [_ops.topk(level, min(most, n)) for level, n in zip(logits, lengths, strict=True)]
     values, places = (join(column, 1) for column in zip(*best, strict=True))
     levels, starts = _levels(lengths, most, values.device)
@@ -82,7 +105,7 @@ def is_at_least(boxes: Tensor, side: float) -> Tensor:
 
 
 def suppress(
-    boxes: Tensor, scores: Tensor, labels: Tensor, classes: int, threshold: float, most: int
+    boxes: Tensor, scores: Tensor, labels: Tensor, classes: int, threshold: float, most: int | None
 ) -> list[Tensor]:
     """Each image's kept rows. A box labelled -1 takes no part."""
     threshold, wanted = threshold_for(boxes, threshold), tuple(range(classes))

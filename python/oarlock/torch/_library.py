@@ -9,8 +9,8 @@ import torch
 
 from oarlock import _core, _ops
 from oarlock._autograd import torch_engine
-from oarlock._descriptors import Descriptor, Param, describe
-from oarlock._frameworks import autocast, dtype_code
+from oarlock._descriptors import Descriptor, Param, describe, run
+from oarlock._frameworks import autocast, dtype_code, forward_mode, is_traced
 from oarlock.torch._shapes import outputs_of
 
 _LIBRARY = torch.library.Library("oarlock", "DEF")  # type: ignore[no-untyped-call]
@@ -112,19 +112,19 @@ class Overload(NamedTuple):
             return self.target()(*args)
 
     def autograd(self, *args: Any) -> Any:
-        def run() -> Any:
+        def below() -> Any:
             with torch._C._AutoDispatchBelowAutograd():
                 return self.target()(*args)
 
         recording = torch.is_grad_enabled() and torch._C._any_requires_grad(*args)
-        if recording or torch.autograd.forward_ad._current_level >= 0:
+        if recording or forward_mode()["_current_level"] >= 0:
             arguments = self.bind(args)
             dtypes = [dtype for dtype, _ in outputs_of(self.op, arguments)]
             if any(dtype.is_floating_point or dtype.is_complex for dtype in dtypes):
                 torch_engine().check_no_tangent(self.op, arguments)
                 if recording:
-                    return torch_engine().record(self.op, arguments, run)
-        return run()
+                    return torch_engine().record(self.op, arguments, below)
+        return below()
 
 
 def _overloads(op: Descriptor) -> list[Overload]:
@@ -172,3 +172,21 @@ def dispatch(name: str, given: dict[str, Any]) -> Any:
     numbers = [p.name for p in op.inputs if p.or_number and not p.tensors_in(arguments[p.name])]
     overload = Overload(op, arguments.get("padded", False), tuple(numbers))
     return overload.target()(*(_for_schema(param, arguments[param.name]) for param in op.inputs))
+
+
+def show(name: str, given: dict[str, Any]) -> Any:
+    """Makes a call on real tensors in the sight of a tracer or a TorchDispatchMode."""
+    op = describe(name)
+    arguments = op.bind(given)
+    foreign = [
+        f"{param.name} is a {type(tensor).__name__}"
+        for param in op.inputs
+        for tensor in param.tensors_in(arguments[param.name])
+        if not isinstance(tensor, torch.Tensor)
+    ]
+    if (foreign or "out" in given) and not is_traced():
+        with torch._C._DisableTorchDispatch():  # the dispatcher has no form for this call
+            return run(name, given)
+    if foreign:
+        raise TypeError(f"{name}: {foreign[0]}; while PyTorch traces, all tensors must be its own")
+    return dispatch(name, given)

@@ -7,8 +7,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from oarlock import _ops
+from oarlock._frameworks import forward_mode, has_tangent, is_traced
 from oarlock.torch._library import dispatch
 
 _COMPUTED = (torch.float32, torch.float64)
@@ -22,12 +24,15 @@ class _Dispatched:
         return lambda *args, **kwargs: dispatch(op, signature.bind(*args, **kwargs).arguments)
 
 
-def _operators() -> Any:
-    """A direct call is the quickest, but a tracer that runs on real tensors would not see it."""
+def _is_transformed(first: Tensor) -> bool:
+    """Whether a call's tensors may lack plain memory: on the meta device, or under torch.func."""
     if torch.compiler.is_compiling():
-        return _ops
-    watched = torch._C._is_tracing() or torch._C._len_torch_dispatch_stack()
-    return _Dispatched() if watched else _ops
+        return False
+    return torch._C._are_functorch_transforms_active() or first.is_meta
+
+
+def _operators(first: Tensor) -> Any:
+    return _Dispatched() if _is_transformed(first) else _ops
 
 
 def threshold_for(boxes: Tensor, iou_threshold: float) -> float:
@@ -40,17 +45,22 @@ def threshold_for(boxes: Tensor, iou_threshold: float) -> float:
 
 def nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
     """The indices of the `boxes` [N, 4] that greedy NMS keeps, by descending score."""
-    kept: Tensor = _operators().nms(boxes, threshold_for(boxes, iou_threshold), scores)
+    kept: Tensor = _operators(boxes).nms(boxes, threshold_for(boxes, iou_threshold), scores)
     return kept
 
 
 def batched_nms(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Tensor:
     """As `nms`, but only boxes with equal `idxs` suppress each other."""
+    usual = boxes.ndim == 2 and getattr(scores, "ndim", 0) == getattr(idxs, "ndim", 0) == 1
+    if (not usual or iou_threshold is None) and boxes.numel() == 0:  # the rest may be anything
+        return boxes.new_empty(0, dtype=torch.int64)
+    if idxs.device != boxes.device:
+        idxs = idxs.to(boxes.device)
     if idxs.is_floating_point():
         idxs = (idxs.detach().double() + 0.0).view(torch.int64)  # adding turns -0 into 0
     elif idxs.dtype not in (torch.int64, torch.int32):
         idxs = idxs.long()
-    kept: Tensor = _operators().nms(boxes, threshold_for(boxes, iou_threshold), scores, idxs)
+    kept: Tensor = _operators(boxes).nms(boxes, threshold_for(boxes, iou_threshold), scores, idxs)
     return kept
 
 
@@ -73,6 +83,14 @@ def _differentiable_iou(first: Tensor, second: Tensor) -> Tensor:
     return shared / (area(low1, high1) + area(low2, high2) - shared)
 
 
+def _needs_pytorch(first: Tensor, second: Tensor) -> bool:
+    """The operator has no derivative in either mode, and no rule for vmap."""
+    if (first.requires_grad or second.requires_grad) and torch.is_grad_enabled():
+        return True
+    dual = not torch.compiler.is_compiling() and forward_mode()["_current_level"] >= 0
+    return _is_transformed(first) or (dual and (has_tangent(first) or has_tangent(second)))
+
+
 def box_iou(boxes1: Tensor, boxes2: Tensor, fmt: str = "xyxy") -> Tensor:
     """The IoU [..., N, M] of each of `boxes1` [..., N, 4] with each of `boxes2` [..., M, 4]."""
     if boxes1.dtype != boxes2.dtype or boxes1.dtype not in _COMPUTED:
@@ -80,23 +98,33 @@ def box_iou(boxes1: Tensor, boxes2: Tensor, fmt: str = "xyxy") -> Tensor:
         boxes1, boxes2 = boxes1.to(dtype), boxes2.to(dtype)
     if fmt != "xyxy":
         boxes1, boxes2 = _corners(boxes1, fmt), _corners(boxes2, fmt)
-    learning = (boxes1.requires_grad or boxes2.requires_grad) and torch.is_grad_enabled()
-    if learning and boxes1.shape[-1] == boxes2.shape[-1] == 4:  # the operator refuses the rest
-        return _differentiable_iou(boxes1, boxes2)
+    if boxes1.ndim == 1:
+        boxes1 = boxes1.unsqueeze(0)
+    if _needs_pytorch(boxes1, boxes2) and boxes1.shape[-1] == boxes2.shape[-1] == 4:
+        return _differentiable_iou(boxes1, boxes2)  # the operator refuses other shapes
     if boxes1.ndim > 2 or boxes2.ndim > 2:
         batch = torch.broadcast_shapes(boxes1.shape[:-2], boxes2.shape[:-2])  # type: ignore[no-untyped-call]
         boxes1, boxes2 = boxes1.expand(*batch, -1, -1), boxes2.expand(*batch, -1, -1)
-    overlaps: Tensor = _operators().box_iou(boxes1, boxes2)
+    overlaps: Tensor = _ops.box_iou(boxes1, boxes2)
     return overlaps
 
 
-def _from_list(op: str, boxes: Sequence[Tensor], images: int) -> tuple[Tensor, Tensor]:
-    """All boxes, and how many each image has."""
+def _from_list(op: str, boxes: Sequence[Tensor], x: Tensor) -> tuple[Tensor, Tensor | None]:
+    """All boxes and how many each image has, or boxes that name their image and None."""
+    images = x.shape[0]
+    while len(boxes) > images and boxes[-1].shape[0] == 0:
+        boxes = boxes[:-1]
     if not 0 < len(boxes) <= images:
         raise ValueError(f"{op}: boxes has {len(boxes)} tensors, but input has {images} images")
+    compiling = torch.compiler.is_compiling()
+    # A trace would fix the counts, and only this form divides f64 boxes as torchvision does.
+    if (op == "roi_pool" and x.dtype == torch.float64) or (not compiling and is_traced()):
+        dtype = torch.promote_types(boxes[0].dtype, torch.float32)
+        named = [pad(each.to(dtype), (1, 0), value=image) for image, each in enumerate(boxes)]
+        return torch.cat(named), None
     counts = [each.shape[0] for each in boxes] + [0] * (images - len(boxes))
     joined = torch.cat(list(boxes)) if len(boxes) > 1 else boxes[0]
-    if joined.is_cpu and not torch.compiler.is_compiling():
+    if joined.is_cpu and not compiling:
         return joined, torch.tensor(counts, device="cpu")
     # A copy from the host would wait, and could not be captured in a graph.
     each = [joined.new_full((1,), count, dtype=torch.int64) for count in counts]
@@ -106,10 +134,10 @@ def _from_list(op: str, boxes: Sequence[Tensor], images: int) -> tuple[Tensor, T
 def _pool(op: str, x: Tensor, boxes: Tensor | Sequence[Tensor], *options: Any) -> Tensor:
     counts = None
     if not isinstance(boxes, Tensor):
-        boxes, counts = _from_list(op, boxes, x.shape[0])
+        boxes, counts = _from_list(op, boxes, x)
     if boxes.dtype != x.dtype and boxes.dtype != torch.float32:
         boxes = boxes.to(x.dtype if x.dtype in _COMPUTED else torch.float32)
-    pooled: Tensor = getattr(_operators(), op)(x, boxes, counts, *options)
+    pooled: Tensor = getattr(_operators(x), op)(x, boxes, counts, *options)
     return pooled
 
 

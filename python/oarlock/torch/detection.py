@@ -1,17 +1,28 @@
 """Faster stages for torchvision's detection models. Only this module needs torchvision.
 
-Each class overrides a stage of the torchvision class of its name, and has no state of its own but
-caches, so checkpoints are unchanged.
+Each class overrides a stage of the torchvision class of its name, and has no state of its own, so
+checkpoints are unchanged.
 """
 
+import functools
+import inspect
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
-from torchvision.models.detection import anchor_utils, retinanet, roi_heads, rpn, transform
+from torchvision.models.detection import (
+    anchor_utils,
+    generalized_rcnn,
+    retinanet,
+    roi_heads,
+    rpn,
+    transform,
+)
 from torchvision.ops import poolers
 
 from oarlock import _ops
+from oarlock._frameworks import is_traced
 from oarlock.torch import _boxes, _vision
 from oarlock.torch._boxes import Sizes, constant, join
 
@@ -20,7 +31,20 @@ __all__ = ["accelerate"]
 Model = TypeVar("Model", bound=torch.nn.Module)
 
 
+def _eager(method: Callable[..., Any]) -> Any:
+    """A trace would take the counts that a stage reads for constants, so it gets torchvision's."""
+
+    @functools.wraps(method)
+    def either(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if torch.compiler.is_dynamo_compiling() or not is_traced():
+            return method(self, *args, **kwargs)
+        return getattr(type(self).__base__, method.__name__)(self, *args, **kwargs)
+
+    return either
+
+
 class GeneralizedRCNNTransform(transform.GeneralizedRCNNTransform):
+    @_eager
     def normalize(self, image: Tensor) -> Any:
         if not image.is_floating_point():
             return super().normalize(image)  # which raises
@@ -30,11 +54,14 @@ class GeneralizedRCNNTransform(transform.GeneralizedRCNNTransform):
         )
         return (image - mean).div_(deviation)
 
-    def postprocess(self, result: list[dict[str, Tensor]], resized: Sizes, original: Sizes) -> Any:
+    @_eager
+    def postprocess(
+        self, result: list[dict[str, Tensor]], image_shapes: Sizes, original_image_sizes: Sizes
+    ) -> Any:
         if self.training or any("masks" in each or "keypoints" in each for each in result):
-            return super().postprocess(result, resized, original)
+            return super().postprocess(result, image_shapes, original_image_sizes)
         for found, (height, width), (to_height, to_width) in zip(
-            result, resized, original, strict=True
+            result, image_shapes, original_image_sizes, strict=True
         ):
             gains = (to_width / width, to_height / height) * 2
             found["boxes"] = found["boxes"] * constant(gains, torch.float32, found["boxes"].device)
@@ -42,18 +69,19 @@ class GeneralizedRCNNTransform(transform.GeneralizedRCNNTransform):
 
 
 class AnchorGenerator(anchor_utils.AnchorGenerator):
-    """Keeps the anchors of the latest shapes."""
+    """Keeps the grids of the latest shapes. The cell anchors may change, so they are read anew."""
 
-    _latest: tuple[Any, Any] = (None, None)
-
-    def forward(self, image_list: Any, feature_maps: list[Tensor]) -> list[Tensor]:
-        first = feature_maps[0]
-        shapes = [each.shape[-2:] for each in (image_list.tensors, *feature_maps)]
-        key, (known, anchors) = (shapes, first.dtype, first.device), self._latest
-        if key != known:
-            with torch.inference_mode(False):
-                anchors = super().forward(image_list, feature_maps)[0]
-            self._latest = key, anchors
+    @_eager
+    def forward(self, image_list: Any, feature_maps: list[Tensor]) -> Any:
+        if len(feature_maps) != len(self.cell_anchors):
+            return super().forward(image_list, feature_maps)  # which raises
+        dtype, device = feature_maps[0].dtype, feature_maps[0].device
+        self.set_cell_anchors(dtype, device)
+        cells = self.cell_anchors
+        pairs = zip(feature_maps, cells, strict=True)
+        levels = tuple((*level.shape[-2:], cell.shape[0]) for level, cell in pairs)
+        places, rows = _boxes.anchor_grid(image_list.tensors.shape[-2:], levels, dtype, device)
+        anchors = _ops.gather(join(cells), rows).add_(places)
         return [anchors] * len(image_list.image_sizes)
 
 
@@ -64,6 +92,7 @@ def _by_anchor(level: Tensor) -> Tensor:
 class RegionProposalNetwork(rpn.RegionProposalNetwork):
     """Decodes only the best anchors."""
 
+    @_eager
     def forward(
         self, images: Any, features: dict[str, Tensor], targets: Any = None
     ) -> tuple[list[Tensor], dict[str, Tensor]]:
@@ -95,6 +124,7 @@ class RegionProposalNetwork(rpn.RegionProposalNetwork):
 
 
 class MultiScaleRoIAlign(poolers.MultiScaleRoIAlign):
+    @_eager
     def forward(self, x: dict[str, Tensor], boxes: list[Tensor], image_shapes: Sizes) -> Any:
         maps = [level for name, level in x.items() if name in self.featmap_names]
         if self.scales is None or self.map_levels is None:  # type: ignore[has-type]
@@ -123,10 +153,21 @@ class MultiScaleRoIAlign(poolers.MultiScaleRoIAlign):
 
 
 class RoIHeads(roi_heads.RoIHeads):
+    @_eager
     def postprocess_detections(
-        self, logits: Tensor, deltas: Tensor, proposals: list[Tensor], sizes: Sizes
+        self,
+        class_logits: Tensor,
+        box_regression: Tensor,
+        proposals: list[Tensor],
+        image_shapes: Sizes,
     ) -> Any:
-        if logits.requires_grad or deltas.requires_grad:
+        logits, deltas, sizes, most = (
+            class_logits,
+            box_regression,
+            image_shapes,
+            self.detections_per_img,
+        )
+        if logits.requires_grad or deltas.requires_grad or (most or 0) < 0:
             return super().postprocess_detections(logits, deltas, proposals, sizes)
         counts = _boxes.counts_of(proposals)
         deltas = torch.unflatten(deltas, 1, (-1, 4))
@@ -139,7 +180,7 @@ class RoIHeads(roi_heads.RoIHeads):
             counts,
             score_threshold=self.score_thresh,
             nms_top_k=-1,
-            keep_top_k=self.detections_per_img,
+            keep_top_k=-1 if most is None else most,
             nms_threshold=_vision.threshold_for(boxes, self.nms_thresh),
             padded=True,
         )
@@ -156,19 +197,23 @@ class RoIHeads(roi_heads.RoIHeads):
 class RetinaNet(retinanet.RetinaNet):
     """Ranks logits, so that only the best need a sigmoid."""
 
+    @_eager
     def postprocess_detections(
-        self, outputs: dict[str, list[Tensor]], anchors: list[list[Tensor]], sizes: Sizes
+        self,
+        head_outputs: dict[str, list[Tensor]],
+        anchors: list[list[Tensor]],
+        image_shapes: Sizes,
     ) -> Any:
-        logits, deltas = outputs["cls_logits"], outputs["bbox_regression"]
-        if logits[0].requires_grad or deltas[0].requires_grad:
-            return super().postprocess_detections(outputs, anchors, sizes)
+        logits, deltas = head_outputs["cls_logits"], head_outputs["bbox_regression"]
+        sizes, most = image_shapes, self.detections_per_img
+        if logits[0].requires_grad or deltas[0].requires_grad or (most or 0) < 0:
+            return super().postprocess_detections(head_outputs, anchors, sizes)
         classes = logits[0].shape[2]
         logits = [level.flatten(1) for level in logits]
         scores, places, _ = _boxes.best_of_each_level(logits, self.topk_candidates)
         rows = places // classes
         boxes = _boxes.decode_rows(self.box_coder, join(deltas, 1), join(anchors[0]), rows, sizes)
         labels = torch.where(scores > self.score_thresh, places % classes, -1)
-        most = self.detections_per_img
         kept = _boxes.suppress(boxes, scores, labels, classes, self.nms_thresh, most)
         columns = {"boxes": boxes, "scores": scores, "labels": labels}
         return [
@@ -190,6 +235,26 @@ _STAGES = {
 }
 
 
+def _check(original: Any) -> None:
+    """An override that torchvision no longer calls, or calls otherwise, would go unnoticed."""
+    callers = (original.forward, generalized_rcnn.GeneralizedRCNN.forward)
+    called = {"forward"}.union(*(inspect.unwrap(each).__code__.co_names for each in callers))
+    for name, ours in vars(_STAGES[original]).items():
+        if name.startswith("_"):
+            continue
+        theirs = getattr(original, name, None)
+        expected = list(inspect.signature(ours).parameters)
+        if (
+            not theirs
+            or name not in called
+            or list(inspect.signature(theirs).parameters) != expected
+        ):
+            raise RuntimeError(
+                f"accelerate: this torchvision does not call {original.__name__}.{name}"
+                f"({', '.join(expected[1:])}), which oarlock replaces"
+            )
+
+
 def accelerate(model: Model) -> Model:
     """Swaps in the faster stages, in place, and returns `model`.
 
@@ -197,6 +262,8 @@ def accelerate(model: Model) -> Model:
     whose anchors come from a generator of your own, stays as it is.
     """
     usual = (anchor_utils.AnchorGenerator, AnchorGenerator, type(None))
+    for original in _STAGES:
+        _check(original)
     for module in model.modules():
         if type(module) in _STAGES and type(getattr(module, "anchor_generator", None)) in usual:
             module.__class__ = _STAGES[type(module)]
