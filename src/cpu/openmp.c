@@ -93,7 +93,8 @@ static bool gomp_saw_no_limit(void) {
 
 // Variables are kept in the order in which they were first set.
 static bool was_set_after(const char *variable, const char *other) {
-    for (char **entry = environ; *entry && strncmp(*entry, variable, strlen(variable)); entry++)
+    for (char **entry = environ; *entry && strncmp(*entry, variable, strlen(variable)) != 0;
+         entry++)
         if (strncmp(*entry, other, strlen(other)) == 0)
             return true;
     return false;

@@ -191,7 +191,7 @@ def test_paddle_data_loader_workers():
 class Threads(paddle.io.Dataset):
     __len__ = lambda self: 1
     __getitem__ = lambda self, item: numpy.array(oarlock.num_threads())
-print(*(int(threads) for threads in paddle.io.DataLoader(Threads(), num_workers=1)))"""
+print(*(threads.item() for threads in paddle.io.DataLoader(Threads(), num_workers=1)))"""
     assert run_python("-c", program) == "1\n"
 
 
