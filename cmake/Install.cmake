@@ -3,10 +3,7 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/oarlock)
 set(kit_dir ${CMAKE_INSTALL_DATADIR}/oarlock/gpu-kit)
 
-install(TARGETS oarlock oarlock_plugin EXPORT oarlock)
-if(NOT SKBUILD)
-  install(TARGETS oarlock_static EXPORT oarlock)
-endif()
+install(TARGETS oarlock oarlock_static oarlock_plugin EXPORT oarlock)
 install(DIRECTORY include/oarlock TYPE INCLUDE)
 
 install(DIRECTORY src/gpu src/ops DESTINATION ${kit_dir}

@@ -87,8 +87,12 @@ foreach(library oarlock oarlock_static)
     ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endforeach()
 set_target_properties(oarlock_static PROPERTIES EXPORT_NAME static)
-target_compile_definitions(oarlock_static PRIVATE
-  OAR_INSTALLED_PLUGINS="${CMAKE_INSTALL_FULL_LIBDIR}/oarlock")
+target_compile_definitions(oarlock_static PRIVATE OAR_STATIC)
+# A wheel's prefix is a temporary folder, which anyone might create again.
+if(NOT SKBUILD)
+  target_compile_definitions(oarlock_static PRIVATE
+    OAR_INSTALLED_PLUGINS="${CMAKE_INSTALL_FULL_LIBDIR}/oarlock")
+endif()
 # Its threads outlive any dlclose.
 target_link_options(oarlock PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 # A wheel cannot hold the symbolic links of a versioned name.

@@ -17,6 +17,7 @@ from oarlock._core import synchronize as synchronize
 from oarlock._core import to as to
 from oarlock._paths import get_cmake_dir as get_cmake_dir
 from oarlock._paths import get_include as get_include
+from oarlock._paths import get_pkgconfig_dir as get_pkgconfig_dir
 
 __version__: str = _core.VERSION
 

@@ -13,3 +13,8 @@ def get_include() -> str:
 def get_cmake_dir() -> str:
     """The value of oarlock_DIR with which CMake's find_package(oarlock) finds this installation."""
     return os.path.join(PREFIX, "lib", "cmake", "oarlock")
+
+
+def get_pkgconfig_dir() -> str:
+    """The entry of PKG_CONFIG_PATH with which pkg-config finds this installation."""
+    return os.path.join(PREFIX, "lib", "pkgconfig")

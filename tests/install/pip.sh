@@ -23,15 +23,13 @@ install_and_use() {
 "$root/tools/make-wheel" "$python" "$scratch/dist" -Ccmake.define.OARLOCK_CUDA=OFF
 wheel=$(echo dist/oarlock-*-cp311-abi3-manylinux*.whl)
 echo "$wheel has $(wc -c <"$wheel") bytes"
-test "$(wc -c <"$wheel")" -lt 3000000
+test "$(wc -c <"$wheel")" -lt 5000000
 install_and_use from-wheel "$wheel"
 
-# A plug-in's author needs no more than the wheel.
+# A plug-in's or a C program's author needs no more than the wheel.
 ask() { from-wheel/bin/python -c "import oarlock; print(oarlock.$1())"; }
 cc -shared -fPIC -I"$(ask get_include)" "$root/plugins/tutorial/tutorial.c" -lm -o tutorial.so
 OARLOCK_PLUGIN_PATH=$scratch/tutorial.so from-wheel/bin/oarlock check --device tutorial yolo_box_head
-cmake -S "$root/examples/c" -B examples -Doarlock_DIR="$(ask get_cmake_dir)" >/dev/null
-cmake --build examples --target flip >/dev/null
-examples/flip
+sh "$root/tests/install/link.sh" "$(ask get_pkgconfig_dir)" "$(ask get_cmake_dir)"
 
 install_and_use from-git "git+file://$root@$(git -C "$root" rev-parse HEAD)"

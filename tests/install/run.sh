@@ -20,13 +20,7 @@ test "$(oarlock --version)" = "oarlock $(pkg-config --modversion oarlock)"
 code() { sed -n '/^```'"$1"'$/,/^```$/{/^```/d;p}' "$root/docs/$2"; }
 mirrors() { test "$("$@")" = "$(printf '3 2 1\n6 5 4')"; }
 
-$CC $CFLAGS "$root/examples/c/flip.c" $(pkg-config --cflags --libs oarlock) -o shared
-mirrors env LD_LIBRARY_PATH="$prefix/lib" ./shared
-
-# Without the library's path, only a static link can run.
-$CC $CFLAGS "$root/examples/c/flip.c" -o static \
-    $(pkg-config --cflags --libs --static oarlock | sed 's/-loarlock/-l:liboarlock.a/')
-mirrors ./static
+sh "$root/tests/install/link.sh" "$PKG_CONFIG_PATH" "$prefix/lib/cmake/oarlock"
 
 # The code of the manual's C page, as one program.
 {
@@ -35,12 +29,11 @@ mirrors ./static
     echo '}'
 } >manual.c
 $CC $CFLAGS -Wall -Werror manual.c $(pkg-config --cflags --libs oarlock) -o manual
-test "$(LD_LIBRARY_PATH="$prefix/lib" ./manual)" = "$(printf '3\n4')"
+test "$(./manual)" = "$(printf '3\n4')"
 
-"$CMAKE" -S "$root/examples/c" -B examples -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
-"$CMAKE" --build examples >/dev/null
-mirrors examples/flip
-test "$(examples/detect)" = "class 16, score 0.90, from (100, 50) to (200, 100)"
+"$CMAKE" -S "$root/examples/c" -B by-prefix -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
+"$CMAKE" --build by-prefix --target detect >/dev/null
+test "$(by-prefix/detect)" = "class 16, score 0.90, from (100, 50) to (200, 100)"
 
 # The tutorial plug-in, with the very commands of its page.
 test "$(wc -l <"$root/plugins/tutorial/tutorial.c")" -lt 100

@@ -218,7 +218,7 @@ def test_scores_and_counts_may_be_rewritten_during_a_call(rng, threads, form, ke
     writer = threading.Thread(target=rewrite)
     writer.start()
     try:
-        for _ in range(20):
+        for _ in range(150):
             try:
                 rows, index = operator(boxes, scores, 0.5, keep_top_k=keep, **options)
             except ValueError as error:
