@@ -81,14 +81,35 @@ static void time_trial(const bencher *b, const oar_trial *trial, const char *nam
            trial->selection.fallback ? "  fallback" : "");
 }
 
+// Says how many times as long the workload takes with each of its choices reversed.
+static void time_routes(const bencher *b, const oar_trial *trial) {
+    const timed_call call = {&trial->context, trial->c->op, trial->args};
+    char met[2048], *rest = NULL;
+    cli_require(oar_routes_force(""));
+    time_batch(&call, 1);
+    snprintf(met, sizeof met, "%s", oar_routes_met());
+    for (char *choice = strtok_r(met, ",", &rest); choice; choice = strtok_r(NULL, ",", &rest)) {
+        const bool taken = choice[0] == '+';
+        cli_require(oar_routes_force(""));
+        const double chosen = median_time(b, &call);
+        choice[0] = taken ? '-' : '+';
+        cli_require(oar_routes_force(choice));
+        printf("      %5.2fx as long %s %s\n", median_time(b, &call) / chosen,
+               taken ? "without" : "with", choice + 1);
+    }
+}
+
 static void bench_workload(bencher *b, const oar_context *context, const oar_op *op,
                            const oar_workload *workload) {
     oar_case c;
     oar_trial trial = {0};
+    cli_require(oar_routes_force(b->options->routes));
     oar_case_build(&c, op, oar_reference_cases(op), workload);
     bool answered = oar_reference_run(&c) && c.status == OAR_OK;
     if (answered && oar_trial_run(&trial, &c, context)) {
         time_trial(b, &trial, workload->name);
+        if (b->options->each_route)
+            time_routes(b, &trial);
         b->timed++;
     } else {
         printf("FAILED %s, %s: %s\n", op->name, workload->name, answered ? trial.problem : c.error);

@@ -6,6 +6,8 @@
 typedef struct cli_options {
     const char *device;   // NULL for all
     const char *workload; // a part of the names to keep; NULL for all
+    const char *routes;   // as oar_routes_force takes them; NULL for the default
+    bool each_route;
     char **op_names;      // none for all
     int op_count;
     uint64_t seed;

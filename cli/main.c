@@ -21,14 +21,16 @@ static const char usage[] =
     "  --device PLACE    one device, such as cpu or cuda:1 (default: all)\n"
     "  --isa NAME        the CPU's instruction set (default: check all, time the best)\n"
     "  --threads N       CPU threads (default: check several counts, time with all)\n"
+    "  --routes LIST     force routes, as in +copy.weave,-rank.radix (default: check at random)\n"
     "check:\n"
     "  --seed N          of the random cases (default: 1)\n"
     "  --cases N         cases for each operator and dtype (default: 40)\n"
     "  --case N          only the case of that number, to replay a failure\n"
-    "  --dtype NAME      only this dtype of the first input, such as float32\n"
+    "  --dtype NAME      only this dtype of the kernel's key, such as float32\n"
     "  --max-elements N  the size of the largest cases (default: 262144)\n"
     "bench:\n"
     "  --workload TEXT   only workloads with TEXT in their names\n"
+    "  --each-route      also time each workload with each choice of route reversed\n"
     "  --milliseconds N  the time spent on each measurement (default: 100)\n";
 
 static const struct option known_options[] = {{"device", required_argument, NULL, 'd'},
@@ -41,7 +43,9 @@ static const struct option known_options[] = {{"device", required_argument, NULL
                                               {"max-elements", required_argument, NULL, 'e'},
                                               {"workload", required_argument, NULL, 'w'},
                                               {"milliseconds", required_argument, NULL, 'm'},
-                                              {"help", no_argument, NULL, 'h'},
+                                              {"routes", required_argument, NULL, 'r'},
+{"each-route", no_argument, NULL, 'a'},
+{"help", no_argument, NULL, 'h'},
                                               {"version", no_argument, NULL, 'V'},
                                               {0}};
 
@@ -52,8 +56,8 @@ static const struct command {
     bool takes_ops;
 } commands[] = {{"devices", cli_devices, "", false},
                 {"kernels", cli_kernels, "", true},
-                {"check", cli_check, "ditsncye", true},
-                {"bench", cli_bench, "ditwm", true}};
+                {"check", cli_check, "ditrsncye", true},
+                {"bench", cli_bench, "ditrwam", true}};
 
 static int64_t read_number(const char *option, int64_t least, int64_t most) {
     char *end = NULL;
@@ -91,6 +95,8 @@ static void read_option(const struct option *option, cli_options *options) {
     case 'c': options->only_case = read_number(name, 0, INT32_MAX); break;
     case 'y': options->dtype = read_dtype(); break;
     case 'e': options->max_elements = read_number(name, 32, (int64_t)1 << 36); break;
+    case 'r': options->routes = optarg; break;
+    case 'a': options->each_route = true; break;
     case 'w': options->workload = optarg; break;
     default: options->milliseconds = read_number(name, 1, 3600000);
     }

@@ -8,7 +8,7 @@ install(DIRECTORY include/oarlock TYPE INCLUDE)
 
 install(DIRECTORY src/math src/gpu src/engines src/ops DESTINATION ${kit_dir}
   FILES_MATCHING REGEX "\\.(h|cu|cuh|def|map)$")
-install(FILES src/core/kernel.h src/core/padding.h src/core/try.h DESTINATION ${kit_dir}/core)
+install(FILES src/core/kernel.h src/core/try.h DESTINATION ${kit_dir}/core)
 
 install(EXPORT oarlock NAMESPACE oarlock:: FILE oarlockTargets.cmake DESTINATION ${package_dir})
 configure_package_config_file(cmake/oarlockConfig.cmake.in oarlockConfig.cmake

@@ -71,6 +71,13 @@ OAR_API int64_t oar_fallback_count(const oar_op *op);
 // Warnings go to `handler`, on the thread of the call; NULL sends them to standard error.
 OAR_API void oar_set_warning_handler(void (*handler)(const char *message));
 
+// For tests and benchmarks: overrules the engines' choices among routes that give the same result,
+// in the whole process. `list` has items joined by commas: "+name" takes a route wherever it can
+// serve, "-name" never does, and "?seed" leaves all others to chance. NULL ends this.
+OAR_API oar_status oar_routes_force(const char *list);
+// The choices made since then, as such a list. Read it while no call runs.
+OAR_API const char *oar_routes_met(void);
+
 // Loads the plug-in at `path`, whole or not at all. Loading a file again changes nothing.
 OAR_API oar_status oar_plugin_load(const char *path);
 // Loads all that oarlock ships. Those on OARLOCK_PLUGIN_PATH load at the first call of any kind.

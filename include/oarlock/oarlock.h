@@ -18,6 +18,5 @@
 #include <oarlock/status.h>
 #include <oarlock/suppression.h>
 #include <oarlock/tensor.h>
-#include <oarlock/trimmed.h>
 
 #endif

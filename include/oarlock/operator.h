@@ -144,8 +144,12 @@ OAR_API int32_t oar_op_count(void);
 OAR_API const oar_op *oar_op_at(int32_t position);
 OAR_API oar_status oar_op_find(const char *name, const oar_op **op);
 
-// In these three, `args` has one entry per parameter.
+// In these four, `args` has one entry per parameter.
 OAR_API oar_status oar_op_call(const oar_op *op, const oar_context *context, const oar_arg *args);
+// As oar_op_call, but if the call creates all its outputs, their rows past the count are
+// unspecified. Filling them takes most of the time where a small result has a large capacity.
+OAR_API oar_status oar_op_call_trimmed(const oar_op *op, const oar_context *context,
+                                       const oar_arg *args);
 // Describes `op->output_count` dense outputs without data. Inputs need no data either, and the
 // outputs in `args` are not looked at.
 OAR_API oar_status oar_op_infer(const oar_op *op, const oar_arg *args, oar_tensor *outputs);

@@ -32,7 +32,12 @@ typedef struct oar_call {
     // Bit i: the call made output i, so a kernel that fails spoils nothing by having written to it.
     uint32_t created;
     oar_dtype dtype; // the key: for OAR_PARAM_PROMOTED inputs, their common dtype
+    // NULL unless a test or benchmark forces routes. It decides whether to take the named one.
+    bool (*route)(const char *name, bool pays);
 } oar_call;
+
+// In `created`, beside the bits of all outputs, under oar_op_call_trimmed. A kernel may ignore it.
+enum { OAR_CALL_TRIMMED = 1 << 30 };
 
 typedef void (*oar_range_fn)(void *job, int64_t begin, int64_t end, int32_t worker);
 

@@ -187,6 +187,17 @@ static PyObject *set_fallback(PyObject *module, PyObject *args) {
                         "set_fallback: policy must be 'warn', 'error' or None, not '%s'", name);
 }
 
+// Returns the choices that were made under the list before.
+static PyObject *force_routes(PyObject *module, PyObject *args) {
+    const char *list;
+    if (!PyArg_ParseTuple(args, "z:force_routes", &list))
+        return NULL;
+    PyObject *met = PyUnicode_FromString(oar_routes_met());
+    if (met && !succeeded(oar_routes_force(list)))
+        Py_CLEAR(met);
+    return met;
+}
+
 static PyObject *fallback_count(PyObject *module, PyObject *args, PyObject *keywords) {
     static char *names[] = {"op", NULL};
     const char *name = NULL;
@@ -239,6 +250,7 @@ PyMethodDef runtime_methods[] = {
      "Sets the most CPU threads that a call uses. 0 restores the default."},
     {"cpu_isa", cpu_isa, METH_NOARGS,
      "cpu_isa($module, /)\n--\n\nThe instruction set that CPU kernels use, such as 'avx2'."},
+    {"force_routes", force_routes, METH_VARARGS, NULL},
     {"list_devices", list_devices, METH_NOARGS, NULL},
     {"list_kernels", list_kernels, METH_VARARGS, NULL},
     {"list_params", list_params, METH_VARARGS, NULL},

@@ -1,5 +1,4 @@
 // The one call path: check, infer, select, create outputs, run.
-#include <oarlock/trimmed.h>
 #include <string.h>
 
 #include "core/builtin.h"

@@ -5,6 +5,7 @@
 
 #include "core/builtin.h"
 #include "core/error.h"
+#include "core/routes.h"
 
 static const oar_context default_context;
 
@@ -24,6 +25,7 @@ void oar_frame_open(oar_frame *frame, const oar_kind *kind, oar_place place,
     frame->kind = kind;
     frame->context = context;
     frame->call = (oar_call){sizeof(oar_call), &oar_host_table, .place = place, .threads = 1};
+    frame->call.route = oar_routes_watched ? oar_route_decide : NULL;
     frame->call.stream = context_is_here(frame) ? context->stream : NULL;
     frame->blocks = frame->first_blocks;
     frame->block_count = frame->arena_used = 0;

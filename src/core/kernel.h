@@ -36,6 +36,17 @@ static inline uint32_t oar_reduced_axes(const oar_arg *axes, int rank) {
     return named ? named : all;
 }
 
+// Whether to take a special route, such as "copy.weave". Ask only where the route can serve the call,
+// and pass whether it is expected to be faster. Tests and benchmarks may overrule that.
+static inline bool oar_route(const oar_call *call, const char *name, bool pays) {
+    return __builtin_expect(call->route != NULL, 0) ? call->route(name, pays) : pays;
+}
+
+// A kernel fills the rows of a result of data-dependent length from its count up to this one.
+static inline int64_t oar_padding_end(const oar_call *call, int64_t capacity) {
+    return call->created & OAR_CALL_TRIMMED ? 0 : capacity;
+}
+
 static inline void oar_parallel_for(const oar_call *call, int64_t count, int64_t grain,
                                     oar_range_fn body, void *job) {
     call->host->parallel_for(call, count, grain, body, job);

@@ -1,5 +1,7 @@
 """Fixtures for all tests. backends.py has the `backend` object's methods, and lists of dtypes."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -43,6 +45,22 @@ def backend(request):
 )
 def torch_device(request):
     return request.param
+
+
+@pytest.fixture
+def routes():
+    """`with routes("+copy.weave"):` forces choices of route, and fails unless each is then made."""
+
+    @contextlib.contextmanager
+    def force(*choices):
+        oarlock._core.force_routes(",".join(choices))
+        try:
+            yield
+        finally:
+            met = oarlock._core.force_routes(None).split(",")
+        assert set(choices) <= set(met)
+
+    return force
 
 
 @pytest.fixture

@@ -74,7 +74,7 @@ static inline oar_status oar_map_rehouse(const oar_call *call, oar_map_plan *pla
 
 // The operand whose order of axes to follow: the output, unless transposing the result afterwards
 // moves fewer bytes than transposing the inputs.
-static inline int oar_map_leader(const oar_map_plan *plan, const oar_map_device *device) {
+static inline int oar_map_leader(const oar_call *call, const oar_map_plan *plan, const oar_map_device *device) {
     int leader = 0;
     int64_t most = 0, all = 0;
     for (int operand = 1; operand < plan->it.operands; operand++) {
@@ -83,7 +83,8 @@ static inline int oar_map_leader(const oar_map_plan *plan, const oar_map_device 
         most = oar_max_i64(most, bytes);
         all += bytes;
     }
-    return all > oar_iteration_count(&plan->it) * oar_element_bytes(plan->dtypes[0]) ? leader : 0;
+    const int64_t out_bytes = oar_iteration_count(&plan->it) * oar_element_bytes(plan->dtypes[0]);
+    return all > out_bytes && oar_route(call, "map.transpose_last", true) ? leader : 0;
 }
 
 // The slow half of oar_map_start, for operands that are not one run each.
@@ -91,7 +92,7 @@ static inline oar_status oar_map_straighten(const oar_call *call, const oar_map_
                                             oar_map_plan *plan) {
     oar_iteration *it = &plan->it;
     oar_iteration_sort(it, 0);
-    oar_iteration_sort(it, oar_map_leader(plan, device));
+    oar_iteration_sort(it, oar_map_leader(call, plan, device));
     oar_tensor before, after;
     plan->staged = !oar_iteration_is_dense(it, 0, it->rank, oar_element_bytes(plan->dtypes[0]));
     if (plan->staged)

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "check/shapes.h"
+#include "math/rounding.h"
 #include "ops/elementwise/args.h"
 
 typedef __int128 wide;
@@ -57,9 +58,10 @@ static oar_status evaluate(const oar_call *call, definition f) {
     const bool as_bits = !f.of_floats;
     for (int64_t at = 0, count = oar_tensor_count(out); at < count; at++) {
         if (out->dtype >= OAR_F16 && f.of_floats) {
-            oar_store_f64(oar_tensor_data(out), out->dtype, at,
-                          f.of_floats(load_float(call, 0, out, at), load_float(call, y, out, at),
-                                      load_float(call, z, out, at)));
+            const double result = f.of_floats(load_float(call, 0, out, at), load_float(call, y, out, at),
+                                      load_float(call, z, out, at));
+            // A half is computed in f32, and so rounded twice.
+            oar_store_f64(oar_tensor_data(out), out->dtype, at, size == 8 ? result : oar_round_to_f32(result));
         } else if (f.of_integers) {
             wide result = f.of_integers(load_integer(call, 0, out, at, as_bits),
                                         load_integer(call, y, out, at, as_bits),

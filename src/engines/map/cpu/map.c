@@ -189,7 +189,7 @@ oar_status oar_map_cpu(const oar_call *call, const oar_map *map, const oar_map_l
         widest = oar_max_i64(widest, oar_dtype_size(job.plan.dtypes[operand]));
     const int64_t grain = leaf->grain ? leaf->grain : OAR_COPY_GRAIN_BYTES / widest;
     const bool along_runs = !choose_readings(&job, 1) &&
-                            (it->rank == 1 || it->axes[0].extent * widest >= LONG_RUN_BYTES);
+                            (it->rank == 1 || oar_route(call, "map.runs", it->axes[0].extent * widest >= LONG_RUN_BYTES));
     const int64_t tiles = cut_tiles(&job, along_runs ? grain : GATHERED_BYTES / widest, along_runs);
     const int64_t tile_elements = job.step * job.inner;
     if (!along_runs && choose_readings(&job, job.cut + (job.step > 1))) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/kernel.h"
-#include "core/padding.h"
 #include "math/scalar.h"
 
 // `value` is of the type in which `dtype` is computed.

@@ -1,6 +1,5 @@
 // A counting sort in pieces: ranges of rows that lie in one image. The levels wait in restore_index
 // between the two passes.
-#include "core/padding.h"
 #include "simd.h"
 
 enum { PIECE_ROWS = 8192, ZEROING_GRAIN = 65536 };

@@ -1,6 +1,5 @@
 // A counting sort in which no block waits for another: each counts for itself the boxes before and
 // after its own. With many boxes a first launch counts each chunk of them, for all blocks to share.
-#include "core/padding.h"
 #include "engines/index/gpu/counts.cuh"
 
 #include "args.h"
