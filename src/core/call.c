@@ -6,6 +6,7 @@
 #include "core/conversion.h"
 #include "core/error.h"
 #include "core/fallback.h"
+#include "core/float_mode.h"
 #include "core/frame.h"
 #include "core/select.h"
 #include "core/transfer.h"
@@ -195,6 +196,7 @@ static oar_status call(oar_request *request, const oar_context *context, const o
 
 static oar_status check_and_call(const oar_op *op, const oar_context *context, const oar_arg *args,
                                  bool trimmed) {
+    OAR_STANDARD_FLOATS();
     oar_request request;
     oar_status status = oar_request_check(&request, op, context, args, OAR_TO_RUN);
     if (status == OAR_OK) {
@@ -215,6 +217,7 @@ oar_status oar_op_call_trimmed(const oar_op *op, const oar_context *context, con
 }
 
 oar_status oar_op_infer(const oar_op *op, const oar_arg *args, oar_tensor *outputs) {
+    OAR_STANDARD_FLOATS();
     oar_request request;
     OAR_TRY(oar_blame(op, oar_request_check(&request, op, NULL, args, OAR_TO_INFER)));
     memcpy(outputs, request.inferred, (size_t)op->output_count * sizeof *outputs);

@@ -3,6 +3,7 @@
 #include "core/conversion.h"
 #include "core/error.h"
 #include "core/fallback.h"
+#include "core/float_mode.h"
 #include "core/view.h"
 
 static bool matches(const oar_kernel *row, const oar_request *request, int32_t index) {
@@ -97,6 +98,7 @@ static void explain(const oar_request *request, const oar_choice *choice, char *
 
 oar_status oar_op_select(const oar_op *op, const oar_context *context, const oar_arg *args,
                          oar_selection *selection) {
+    OAR_STANDARD_FLOATS();
     oar_request request;
     oar_choice choice;
     OAR_TRY(oar_blame(op, oar_request_check(&request, op, context, args, OAR_TO_SELECT)));

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "core/builtin.h"
+#include "core/float_mode.h"
 #include "cpu/openmp.h"
 
 enum { SPIN_NS = 100000, MAX_SHARES = 64 };
@@ -31,6 +32,7 @@ typedef struct loop {
 } loop;
 
 static void work(void *opaque, int32_t worker) {
+    OAR_STANDARD_FLOATS();
     loop *l = opaque;
     for (int32_t visited = 0; visited < l->share_count; visited++) {
         share *s = &l->shares[(worker + visited) % l->share_count];
