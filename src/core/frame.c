@@ -5,6 +5,7 @@
 
 #include "core/builtin.h"
 #include "core/error.h"
+#include "core/pad.h"
 
 static const oar_context default_context;
 
@@ -27,6 +28,7 @@ void oar_frame_open(oar_frame *frame, const oar_kind *kind, oar_place place,
     frame->call.stream = context_is_here(frame) ? context->stream : NULL;
     frame->blocks = frame->first_blocks;
     frame->block_count = frame->arena_used = 0;
+    frame->arena = NULL;
     frame->block_capacity = sizeof frame->first_blocks / sizeof frame->first_blocks[0];
     if (place.kind == OAR_HOST_KIND) {
         const int32_t threads = context->threads > 0 ? context->threads : oar_num_threads();
@@ -47,6 +49,8 @@ void oar_frame_close(oar_frame *frame) {
         oar_frame_release(frame, frame->blocks[--frame->block_count]);
     if (frame->blocks != frame->first_blocks)
         free(frame->blocks);
+    if (frame->arena)
+        oar_pad_return(&frame->arena);
 }
 
 oar_status oar_frame_allocate(const oar_frame *frame, size_t bytes, void **memory) {
@@ -92,7 +96,10 @@ void *oar_workspace(const oar_call *call, size_t bytes) {
     const bool on_host = call->place.kind == OAR_HOST_KIND;
     const bool from_caller = callers_allocator(frame);
     bytes += bytes == 0;
-    if (on_host && !from_caller && bytes <= sizeof frame->arena - frame->arena_used) {
+    const bool small = on_host && !from_caller && bytes <= OAR_PAD_BYTES - frame->arena_used;
+    if (small && !frame->arena)
+        frame->arena = oar_pad_take();
+    if (small && frame->arena) {
         void *memory = frame->arena + frame->arena_used;
         frame->arena_used += (bytes + 63) & ~(size_t)63;
         return memory;

@@ -12,7 +12,7 @@ typedef struct oar_frame {
     void **blocks;
     size_t block_count, block_capacity, arena_used;
     void *first_blocks[48];
-    _Alignas(64) char arena[16384]; // spares small CPU calls the allocator
+    char *arena; // a pad, taken at first need, which spares small CPU calls the allocator
 } oar_frame;
 
 // `place` exists and is of `kind`. The context's stream and allocator count only if it is there.

@@ -11,6 +11,7 @@ enum {
     SWEEPERS_MOST = 32,   // kept boxes in one sweep
     BATCH = 64,           // boxes that search the tree together
     VISITS_MOST = 128,    // in a list, before it is worked off
+    LEVELS_MOST = 8,      // of nodes, each of which takes a list on the stack; then leaves grow
     CACHED_BOXES = 32768, // a larger tree repays prefetching
     // In tests of one vector against one box.
     TREE_COST_PER_BOX = 16,

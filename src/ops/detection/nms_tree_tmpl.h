@@ -140,7 +140,7 @@ LANE_FUNCTION void LANE(bound_children)(const TREE *tree, NODE *node) {
 }
 
 // Makes a node of a run of boxes, and gives its number.
-static int32_t LANE(grow)(TREE *tree, int32_t first, int32_t count) {
+static int32_t LANE(grow)(TREE *tree, int32_t first, int32_t count, int level) {
     NODE *node = tree->nodes + tree->node_count++;
     for (int child = 0; child < FANOUT; child++)
         node->first[child] = node->count[child] = 0;
@@ -148,8 +148,9 @@ static int32_t LANE(grow)(TREE *tree, int32_t first, int32_t count) {
     node->count[0] = count;
     LANE(branch)(tree, node);
     for (int child = 0; child < FANOUT && tree->node_count < tree->node_capacity; child++) {
-        if (node->count[child] > LEAF_MOST) {
-            node->first[child] = LANE(grow)(tree, node->first[child], node->count[child]);
+        if (node->count[child] > LEAF_MOST && level < LEVELS_MOST) {
+            node->first[child] =
+                LANE(grow)(tree, node->first[child], node->count[child], level + 1);
             node->count[child] = 0;
         }
     }
@@ -173,7 +174,7 @@ static void LANE(build)(TREE *tree, oar_iou_variant variant) {
     for (int64_t i = 0; i < pool.count; i++)
         LANE(set_number)(LANE(slot)(pool, AREA, i), i);
 
-    LANE(grow)(tree, 0, (int32_t)pool.count);
+    LANE(grow)(tree, 0, (int32_t)pool.count, 1);
 
     for (int64_t i = 0; i < pool.count; i++)
         LANE(set_number)(tree->spare + LANE(number)(LANE(slot)(pool, AREA, i)), i);

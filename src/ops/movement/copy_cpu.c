@@ -1,4 +1,5 @@
 // The strided-copy engine on the CPU: chooses a method, and cuts the copy into blocks for threads.
+#include "core/pad.h"
 #include "cpu/device.h"
 #include "ops/movement/copy_job.h"
 
@@ -207,42 +208,41 @@ static void run_job(const oar_call *call, copy_job *job) {
     oar_copy_job_run(call, job);
 }
 
-// This and try_transpose are apart, as their tables take much stack.
-static __attribute__((noinline)) bool try_weave(const oar_call *call, const copy_job *whole) {
+static bool try_weave(const oar_call *call, const copy_job *whole) {
     if (oar_copy_items(&whole->plan) < OAR_WEAVE_LEAST)
         return false;
     copy_job job = *whole;
-    oar_weave weave;
-    if (!plan_weave(&job, &weave))
+    OAR_ON_PAD(oar_weave, weave);
+    if (!weave || !plan_weave(&job, weave))
         return false;
     run_job(call, &job);
     return true;
 }
 
-static __attribute__((noinline)) bool try_transpose(const oar_call *call, const copy_job *whole) {
+static bool try_transpose(const oar_call *call, const copy_job *whole) {
     copy_job job = *whole;
-    transposition t;
+    OAR_ON_PAD(transposition, t);
     const int64_t item = job.plan.item, vector = job.loops->vector_bytes;
     const bool padded = item & (item - 1);
-    if (item > OAR_TRANSPOSE_ITEM || (padded && job.loops->window_bytes != vector) ||
-        !oar_group_axes(&job.plan, OAR_GROUP_BYTES, t.groups))
+    if (!t || item > OAR_TRANSPOSE_ITEM || (padded && job.loops->window_bytes != vector) ||
+        !oar_group_axes(&job.plan, OAR_GROUP_BYTES, t->groups))
         return false;
-    const int64_t shorter = oar_min_i64(t.groups[0].items, t.groups[1].items);
+    const int64_t shorter = oar_min_i64(t->groups[0].items, t->groups[1].items);
     const bool wide = shorter * item * (padded ? 2 : 1) >= vector;
     const bool partial = shorter * item < OAR_TILE_ROW_BYTES;
     // The next block of few long planes is better prefetched by weaving too.
     const int64_t woven = WOVEN_PLANES + oar_copy_fetches(oar_copy_items(&whole->plan) * item);
     const bool long_planes =
-        t.groups[0].items * t.groups[1].items * item > OAR_COPY_BLOCK_BYTES / 4;
+        t->groups[0].items * t->groups[1].items * item > OAR_COPY_BLOCK_BYTES / 4;
     if (!wide && ((shorter <= woven && long_planes) || partial) && try_weave(call, whole))
         return true;
     if (!wide && (padded || item == OAR_TRANSPOSE_ITEM || (partial && shorter < TILED_PLANES)))
         return false;
-    t.item = (int)item;
-    t.tiles = OAR_SIMD_SELECT(call, oar_transpose_tiles);
-    t.block = (oar_transpose_block){.repeats = {1},
-                                    .source_end = oar_copy_source_bounds(&whole->plan).end};
-    plan_transpose(&job, &t, wide && !padded);
+    t->item = (int)item;
+    t->tiles = OAR_SIMD_SELECT(call, oar_transpose_tiles);
+    t->block = (oar_transpose_block){.repeats = {1},
+                                     .source_end = oar_copy_source_bounds(&whole->plan).end};
+    plan_transpose(&job, t, wide && !padded);
     run_job(call, &job);
     return true;
 }

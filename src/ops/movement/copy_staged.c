@@ -1,5 +1,8 @@
 // Transposes of a source that is dense along no axis, such as every other column. A box at a time
 // is packed into a buffer in the source's order, and transposed from there.
+#include <stdatomic.h>
+
+#include "core/pad.h"
 #include "ops/movement/copy_simd.h"
 
 enum {
@@ -14,6 +17,7 @@ typedef struct staged_job {
     const oar_copy_plan *plan;
     int order[OAR_MAX_RANK]; // the axes by their steps in the source
     int64_t box[OAR_MAX_RANK];
+    _Atomic bool lacks_buffer;
 } staged_job;
 
 static void add_axis(oar_copy_plan *plan, oar_copy_axis axis) {
@@ -21,8 +25,7 @@ static void add_axis(oar_copy_plan *plan, oar_copy_axis axis) {
         plan->axes[plan->rank++] = axis;
 }
 
-static void copy_box(const staged_job *job, int64_t index) {
-    _Alignas(OAR_LINE_BYTES) char buffer[BUFFER_BYTES];
+static void copy_box(const staged_job *job, int64_t index, char *buffer) {
     const oar_copy_plan *plan = job->plan;
     oar_copy_plan packing = {plan->source, buffer, plan->item},
                   placing = {buffer, plan->target, plan->item};
@@ -48,9 +51,14 @@ static void copy_box(const staged_job *job, int64_t index) {
     oar_cpu_copy(&job->call, &placing);
 }
 
-static void copy_boxes(void *job, int64_t begin, int64_t end, int32_t worker) {
-    for (int64_t index = begin; index < end; index++)
-        copy_box(job, index);
+static void copy_boxes(void *opaque, int64_t begin, int64_t end, int32_t worker) {
+    typedef char box_buffer[BUFFER_BYTES];
+    staged_job *job = opaque;
+    OAR_ON_PAD(box_buffer, buffer);
+    if (!buffer)
+        job->lacks_buffer = true;
+    for (int64_t index = begin; buffer && index < end; index++)
+        copy_box(job, index, *buffer);
 }
 
 // Lengthens the box along an axis, by even cuts, as far as `most` bytes allow. Returns its bytes.
@@ -96,5 +104,5 @@ bool oar_cpu_copy_staged(const oar_call *call, const oar_copy_plan *plan) {
     for (int a = 0; a < plan->rank; a++)
         boxes *= oar_ceil_div(plan->axes[a].extent, job.box[a]);
     oar_copy_parallel_for(call, boxes, OAR_COPY_GRAIN_BYTES / 2 / bytes, 1, copy_boxes, &job);
-    return true;
+    return !job.lacks_buffer;
 }

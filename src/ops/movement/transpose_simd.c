@@ -1,4 +1,5 @@
 // Transposes in tiles: a vector from each source row, and a vector to each target row.
+#include "core/pad.h"
 #include "ops/movement/copy_simd.h"
 #include "ops/movement/transposition.h"
 #include "simd/blocks.h"
@@ -198,11 +199,13 @@ static void stream_row(const char *gathered, char *target, int64_t bytes, int64_
         memcpy(target + at, gathered + at, (size_t)(limit - at));
 }
 
+enum { PITCH = 2 * OAR_STREAMED_ROW_BYTES + OAR_LINE_BYTES };
+typedef char gathered_strip[VEC_BYTES][PITCH];
+
 // Only whole lines can be streamed. Rows reach the end of a line at different columns, so columns
 // [first, end) are gathered with a line's worth of the next ones.
-static void stream_columns(const oar_transpose_block *block, int64_t first, int64_t end, int item) {
-    enum { PITCH = 2 * OAR_STREAMED_ROW_BYTES + OAR_LINE_BYTES };
-    _Alignas(OAR_LINE_BYTES) char gathered[VEC_BYTES][PITCH];
+static void stream_columns(const oar_transpose_block *block, int64_t first, int64_t end, int item,
+                           gathered_strip gathered) {
     int64_t gathered_rows[VEC_BYTES];
     for (int64_t row = 0; row < VEC_BYTES; row++)
         gathered_rows[row] = row * PITCH;
@@ -229,11 +232,23 @@ static void stream_columns(const oar_transpose_block *block, int64_t first, int6
     }
 }
 
+// A block writes on into its neighbour's columns, which then counts on that. So one that cannot
+// stream takes those too.
+static void transpose_unstreamed(oar_transpose_block block, int item) {
+    block.columns += oar_min_i64(block.after, OAR_LINE_BYTES / item);
+    transpose_whole(&block, item);
+}
+
 static void transpose_streamed(const oar_transpose_block *block, int item) {
+    OAR_ON_PAD(gathered_strip, gathered);
+    if (!gathered) {
+        transpose_unstreamed(*block, item);
+        return;
+    }
     const int64_t step = OAR_STREAMED_ROW_BYTES / item;
     for (int64_t first = 0, end; first < block->columns; first = end) {
         end = first + 2 * step > block->columns ? block->columns : first + step;
-        stream_columns(block, first, end, item);
+        stream_columns(block, first, end, item, *gathered);
     }
     v_stream_fence();
 }

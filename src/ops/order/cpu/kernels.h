@@ -113,8 +113,8 @@ typedef struct oar_word_kernels {
 
     // The indices of `ranks` in a dense row of at most 2 * `lanes`.
     void (*rank_few)(const oar_row *row, oar_ranks ranks, int64_t *indices);
-    // Ranks up to `lanes` rows, one in each lane. Returns a bit for each row whose results are
-    // wrong as packing merged its keys.
+    // Ranks up to `lanes` rows, one in each lane. Returns a bit for each row that is still to be
+    // ranked, as where packing merged its keys.
     uint32_t (*rank_tile)(const oar_tile *tile);
 } oar_word_kernels;
 

@@ -205,8 +205,14 @@ static void sort_part(word *words, int64_t begin, int64_t end, int64_t low, int6
                                   ? oar_part_pivot(&part, sample_pivot(first, count, &random))
                                   : part.low + (int64_t)(range_of(part.low, part.high) / 2);
         const int64_t middle = part.begin + partition(first, count, pivot);
-        sort_part(words, part.begin, middle, part.low, pivot, wanted, samples_left, ~random);
-        part = (oar_part){middle, part.end, pivot + 1, part.high};
+        const oar_part left = {part.begin, middle, part.low, pivot},
+                       right = {middle, part.end, pivot + 1, part.high};
+        // Recursing into the shorter side keeps the stack shallow.
+        const bool left_first = middle - part.begin <= count / 2;
+        const oar_part shorter = left_first ? left : right;
+        sort_part(words, shorter.begin, shorter.end, shorter.low, shorter.high, wanted,
+                  samples_left, ~random);
+        part = left_first ? right : left;
     }
 }
 

@@ -1,5 +1,6 @@
 // Quicksort on several threads, in place. Its first levels split every large part at once: pieces
 // are partitioned apart, and the words that this leaves on the wrong side are swapped.
+#include "core/pad.h"
 #include "ops/order/cpu/pivot.h"
 #include "ops/order/cpu/team.h"
 
@@ -148,35 +149,38 @@ static void sort_parts(void *opaque, int64_t begin, int64_t end, int32_t worker)
                              (oar_ranks){j->ranks.begin - part->begin, j->ranks.end - part->begin});
 }
 
-static __attribute__((noinline)) void sort_on_threads(const oar_team *team,
-                                                      const oar_word_kernels *kernels, void *words,
-                                                      int64_t count, oar_ranks ranks) {
+// False, with nothing done, if there is no memory for the plan.
+static bool sort_on_threads(const oar_team *team, const oar_word_kernels *kernels, void *words,
+                            int64_t count, oar_ranks ranks) {
     const int64_t threads = oar_min_i64(team->threads, MOST_THREADS);
     const int64_t largest =
         oar_max_i64((ranks.end - ranks.begin) / (3 * threads), 2 * OAR_SORT_GRAIN);
     const int64_t greatest = kernels->word_size == 4 ? INT32_MAX : INT64_MAX;
-    job j;
-    j.kernels = kernels;
-    j.words = words;
-    j.ranks = ranks;
-    j.part_count = 1;
-    j.parts[0] = (oar_part){0, count, -greatest - 1, greatest};
-    draw_samples(team, &j, count);
+    OAR_ON_PAD(job, j);
+    if (!j)
+        return false;
+    j->kernels = kernels;
+    j->words = words;
+    j->ranks = ranks;
+    j->part_count = 1;
+    j->parts[0] = (oar_part){0, count, -greatest - 1, greatest};
+    draw_samples(team, j, count);
     // What poor pivots leave large falls to the serial sort, which is never quadratic.
     for (int level = 2 * oar_bit_width((uint64_t)(count / largest)) + 2; level > 0; level--) {
-        plan_level(team, &j, largest, 2 * threads);
-        if (j.split_count == 0)
+        plan_level(team, j, largest, 2 * threads);
+        if (j->split_count == 0)
             break;
-        split_level(team, &j);
+        split_level(team, j);
     }
-    oar_team_for(team, j.part_count, 1, sort_parts, &j);
+    oar_team_for(team, j->part_count, 1, sort_parts, j);
+    return true;
 }
 
 void oar_sort_words(const oar_team *team, const oar_word_kernels *kernels, void *words,
                     int64_t count, oar_ranks ranks) {
-    if (team->threads > 1 && ((ranks.end - ranks.begin) * kernels->word_size > LEAST_BYTES ||
-                              count > 2 * OAR_PASS_GRAIN))
-        sort_on_threads(team, kernels, words, count, ranks);
-    else
+    const bool shares =
+        team->threads > 1 && ((ranks.end - ranks.begin) * kernels->word_size > LEAST_BYTES ||
+                              count > 2 * OAR_PASS_GRAIN);
+    if (!shares || !sort_on_threads(team, kernels, words, count, ranks))
         kernels->sort(words, count, ranks);
 }

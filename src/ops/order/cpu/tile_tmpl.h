@@ -2,6 +2,7 @@
 // shuffle or a branch.
 #pragma once
 
+#include "core/pad.h"
 #include "ops/order/cpu/keys_tmpl.h"
 #include "ops/order/cpu/leaf_tmpl.h"
 
@@ -9,6 +10,10 @@ enum {
     BLOCK = VEC_BYTES == 64 ? 16 : 8, // half of the vector registers
     TILE_VECTORS = OAR_TILE_LENGTH + LANES
 };
+
+typedef struct tile_memory {
+    vword keys[TILE_VECTORS], words[TILE_VECTORS], sorted_keys[TILE_VECTORS];
+} tile_memory;
 
 // to[i * to_pitch + j] = from[j * from_pitch + i] for i < `width` and j < `height`, each of which
 // is raised to LANES. Short lines are stored in rising order, so their surplus is written over.
@@ -188,10 +193,10 @@ static uint32_t mixed_tie(const source *s, vword w) {
 }
 
 // The lanes in which words of `ranks` tie, though by a sort of the keys alone their keys differ.
-static __attribute__((noinline)) uint32_t false_ties(const source *s, const vword *words,
+static __attribute__((noinline)) uint32_t false_ties(const source *s, tile_memory *memory,
                                                      oar_ranks ranks, int64_t kept) {
     const word mask = low_bits(s->packing.index_bits);
-    vword keys[TILE_VECTORS];
+    vword *words = memory->words, *keys = memory->sorted_keys;
     run_network(&(source){s->keys, s->length, KEYS_ALONE}, keys, kept);
     uint32_t lanes = 0;
     for (int64_t j = ranks.begin; j + 1 < ranks.end; j++)
@@ -201,14 +206,15 @@ static __attribute__((noinline)) uint32_t false_ties(const source *s, const vwor
 }
 
 // The lanes whose `ranks` may be out of order. The first `kept` words are sorted.
-static uint32_t find_doubts(const source *s, const vword *words, oar_ranks ranks, int64_t kept) {
+static uint32_t find_doubts(const source *s, tile_memory *memory, oar_ranks ranks, int64_t kept) {
+    const vword *words = memory->words;
     const word mask = low_bits(s->packing.index_bits);
     uint32_t doubts = 0;
     for (int64_t j = ranks.begin; j + 1 < ranks.end; j++)
         doubts |= MASK_BITS(equal(words[j] | mask, words[j + 1] | mask));
     if (doubts &&
         (s->length <= 32 || __builtin_popcount(doubts) > LANES / 4)) // or redoing is cheaper
-        doubts = false_ties(s, words, ranks, kept);
+        doubts = false_ties(s, memory, ranks, kept);
     const vword first = words[ranks.begin], last = words[ranks.end - 1];
     if (ranks.begin > 0 && MASK_BITS(equal(words[ranks.begin - 1] | mask, first | mask)))
         doubts |= mixed_tie(s, first);
@@ -272,7 +278,11 @@ static void pour(const oar_tile *tile, const word *words, int index_bits, word *
 }
 
 static uint32_t rank_tile(const oar_tile *tile) {
-    vword keys[TILE_VECTORS], words[TILE_VECTORS];
+    const uint32_t rows = (1U << tile->rows) - 1;
+    OAR_ON_PAD(tile_memory, memory);
+    if (!memory)
+        return rows;
+    vword *keys = memory->keys, *words = memory->words;
     oar_key_bounds bounds = OAR_NO_KEYS;
     load_tile(tile, keys, words, &bounds);
 
@@ -292,11 +302,10 @@ static uint32_t rank_tile(const oar_tile *tile) {
         s.index_step = 1;
     }
     const int64_t kept = INT64_C(1) << oar_bit_width((uint64_t)(ranks.end - 1) | 1);
-    const uint32_t rows = (1U << tile->rows) - 1;
     uint32_t doubts = 0;
     if (!take_presorted(&s, rows, ranks, words)) {
         run_network(&s, words, kept);
-        doubts = s.packing.exact ? 0 : find_doubts(&s, words, ranks, kept);
+        doubts = s.packing.exact ? 0 : find_doubts(&s, memory, ranks, kept);
     }
 
     if (pours)
