@@ -28,7 +28,7 @@ typedef struct oar_cases {
 
 typedef enum oar_fill {
     OAR_FILL_ZERO,
-    OAR_FILL_BITS,  // any bit pattern (a bool is 0 or 1)
+    OAR_FILL_BITS,  // any bit pattern (half of all bools are 0)
     OAR_FILL_USUAL, // floats around 0 with a spread of a few units; integers over their range
     OAR_FILL_UNIT,  // floats in [0, 1); integers in [0, 100)
     OAR_FILL_TIES,  // a few distinct values

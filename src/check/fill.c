@@ -26,9 +26,15 @@ oar_float_limits oar_float_limits_of(oar_dtype dtype) {
     }
 }
 
+// Half are false. The others are 1, or as often another byte.
+static uint8_t bool_from(uint64_t bits) {
+    const uint8_t other = (uint8_t)(bits >> 2);
+    return !(bits & 1) ? 0 : (bits & 2) && other ? other : 1;
+}
+
 static void store_bits(const scalars *s, int64_t i, uint64_t bits) {
     switch (s->size) {
-    case 1: s->data[i] = (uint8_t)(s->dtype == OAR_BOOL ? bits & 1 : bits); break;
+    case 1: s->data[i] = s->dtype == OAR_BOOL ? bool_from(bits) : (uint8_t)bits; break;
     case 2: ((uint16_t *)s->data)[i] = (uint16_t)bits; break;
     case 4: ((uint32_t *)s->data)[i] = (uint32_t)bits; break;
     default: ((uint64_t *)s->data)[i] = bits;

@@ -43,6 +43,8 @@ struct key_codec {
         const uint64_t top = uint64_t(1) << (8 * bytes - 1);
         if (dtype == OAR_I8 || dtype == OAR_I16 || dtype == OAR_I32 || dtype == OAR_I64)
             flip ^= top;
+        if (dtype == OAR_BOOL) // every true byte then has the greatest key, as NaNs do
+            infinity = 0;
         if (OAR_DTYPE(dtype) & OAR_DTYPES_FLOAT) {
             const int fraction = bytes == 8 ? 52 : bytes == 4 ? 23 : dtype == OAR_F16 ? 10 : 7;
             sign = top;
@@ -71,6 +73,8 @@ struct key_codec {
     __device__ Bits element(Key key) const {
         const Key middle = Key(sign);
         key ^= Key(flip);
+        if (sizeof(Bits) == 1 && infinity == 0)
+            return Bits(key) != 0;
         return Bits(key >= middle ? key - middle : middle | (middle - key));
     }
 };

@@ -1,5 +1,6 @@
 // The one order of every operator, as unsigned keys: a sorts before b exactly when key(a) < key(b).
-// Every NaN has the greatest key, and -0 has the key of +0. Invert a key's bits to descend.
+// Every NaN has the greatest key, -0 has the key of +0, and a bool's bytes other than 0 have one
+// key. Invert a key's bits to descend.
 #pragma once
 
 #include <oarlock/tensor.h>
@@ -10,6 +11,7 @@
 OAR_SHARED uint32_t oar_key32(uint32_t bits, oar_dtype dtype) {
     uint32_t sign = 0x8000, infinity;
     switch (dtype) {
+    case OAR_BOOL: return bits != 0;
     case OAR_I8: return bits ^ 0x80;
     case OAR_I16: return bits ^ 0x8000;
     case OAR_I32: return bits ^ 0x80000000;

@@ -9,6 +9,7 @@ VEC_INLINE vu32 v_key32(vu32 bits, oar_dtype dtype) {
     uint32_t sign = 0x8000;
     int32_t infinity;
     switch (dtype) {
+    case OAR_BOOL: return (vu32)v_min_i32((vi32)bits, v_splat_i32(1));
     case OAR_I8: return bits ^ 0x80;
     case OAR_I16: return bits ^ 0x8000;
     case OAR_I32: return bits ^ 0x80000000;

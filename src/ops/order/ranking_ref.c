@@ -4,20 +4,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "ops/scalar.h"
+#include "ops/exact_ref.h"
 
 typedef struct element {
     long double value; // holds every 64-bit integer exactly
     int64_t index;
 } element;
-
-static long double value_at(const void *data, oar_dtype dtype, int64_t i) {
-    if (dtype == OAR_I64)
-        return (long double)((const int64_t *)data)[i];
-    if (dtype == OAR_U64)
-        return (long double)((const uint64_t *)data)[i];
-    return oar_load_f64(data, dtype, i);
-}
 
 static int compare(const element *a, const element *b, int direction) {
     const bool a_is_nan = isnan(a->value), b_is_nan = isnan(b->value);
@@ -39,13 +31,15 @@ oar_status oar_ranking_ref(const oar_call *call, oar_ranking ranking) {
         const int64_t from = r / inner * length * inner + r % inner;
         const int64_t to = r / inner * ranking.count * inner + r % inner;
         for (int64_t i = 0; i < length; i++)
-            row[i] = (element){value_at(x, ranking.x->dtype, from + i * inner), i};
+            row[i] = (element){oar_load_exact(x, ranking.x->dtype, from + i * inner), i};
         qsort(row, (size_t)length, sizeof *row, ranking.descending ? descending : ascending);
         for (int64_t i = 0; i < ranking.count; i++) {
             const int64_t index = row[ranking.first + i].index;
             if (ranking.indices)
                 ranking.indices[to + i * inner] = index;
-            if (ranking.values)
+            if (ranking.values && ranking.x->dtype == OAR_BOOL)
+                ((uint8_t *)ranking.values)[to + i * inner] = row[ranking.first + i].value != 0;
+            else if (ranking.values)
                 memcpy((char *)ranking.values + (to + i * inner) * size,
                        x + (from + index * inner) * size, (size_t)size);
         }

@@ -122,7 +122,7 @@ __device__ void meet_pack(const oar_extreme &e, const gpu::pack<Bits, Count> &el
 #pragma unroll
     for (int i = 0; i < Count; i++)
         keys[i] = elements.items[i];
-    gpu::search::encode<Bits>(keys, e.dtype);
+    gpu::search::encode<Bits, true>(keys, e.dtype);
 #pragma unroll
     for (int i = 0; i < Count; i++)
         keys[i] ^= flip_of<Bits>(e);
@@ -191,7 +191,7 @@ __device__ void scan_lines(const plan &p, const Bits *line, int first, int depth
     using pack = gpu::pack<Bits, Width>;
     constexpr int rows = sizeof(pack) < 16 ? 2 * unrolled : unrolled;
     const int count = p.count();
-    gpu::search::with_dtype<Bits>(p.e.dtype, [&](auto tag) {
+    gpu::search::with_dtype<Bits, true>(p.e.dtype, [&](auto tag) {
         for (int row = first; row < count; row += rows * depth) {
             pack loaded[rows] = {};
             const Bits *from = line + row * p.e.stride;

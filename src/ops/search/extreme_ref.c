@@ -1,5 +1,5 @@
-#include "exact_ref.h"
 #include "extreme.h"
+#include "ops/exact_ref.h"
 
 oar_status oar_extreme_ref(const oar_call *call, bool least) {
     const oar_extreme_args *args = (const void *)call->args;

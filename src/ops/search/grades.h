@@ -13,7 +13,7 @@ typedef struct grading {
     vi16 infinity;  // of a half
     oar_dtype type; // of the lanes
     int size;
-    bool halves, least, nans;
+    bool halves, least, nans, bools;
 } grading;
 
 VEC_INLINE grading integer_grading(const oar_extreme *e, oar_dtype type) {
@@ -21,6 +21,12 @@ VEC_INLINE grading integer_grading(const oar_extreme *e, oar_dtype type) {
     const uint64_t ones = UINT64_MAX / (UINT64_MAX >> (64 - 8 * size));
     const uint64_t signs = e->dtype == type ? 0 : ones << (8 * size - 1);
     return (grading){(vu8)v_splat_i64((int64_t)(e->least ? ~signs : signs)), {0}, type, size};
+}
+
+VEC_INLINE grading bool_grading(const oar_extreme *e) {
+    grading g = integer_grading(e, OAR_I8);
+    g.bools = true;
+    return g;
 }
 
 VEC_INLINE grading half_grading(const oar_extreme *e) {
@@ -39,12 +45,15 @@ VEC_INLINE grading float_grading(oar_dtype type, bool least) {
      : (e)->dtype == OAR_F64 && (e)->least ? function(__VA_ARGS__, float_grading(OAR_F64, true))   \
      : (e)->dtype == OAR_F64               ? function(__VA_ARGS__, float_grading(OAR_F64, false))  \
      : (e)->dtype == OAR_F16 || (e)->dtype == OAR_BF16 ? function(__VA_ARGS__, half_grading(e))    \
+     : (e)->dtype == OAR_BOOL                          ? function(__VA_ARGS__, bool_grading(e))    \
      : (e)->size == 8 ? function(__VA_ARGS__, integer_grading(e, OAR_I64))                         \
      : (e)->size == 4 ? function(__VA_ARGS__, integer_grading(e, OAR_I32))                         \
      : (e)->size == 2 ? function(__VA_ARGS__, integer_grading(e, OAR_I16))                         \
                       : function(__VA_ARGS__, integer_grading(e, OAR_I8)))
 
 VEC_INLINE vu8 grades_of(vu8 bits, grading g) {
+    if (g.bools)
+        bits = (vu8)(bits != 0);
     if (g.halves) {
         const vi16 size = (vi16)bits & INT16_MAX, sign = (vi16)bits >> 15;
         bits = v_select_less((vu8)g.infinity, (vu8)size, OAR_I16, false,

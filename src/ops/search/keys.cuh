@@ -63,8 +63,9 @@ using unsigned_tag = dtype_tag<Bits, sizeof(Bits) == 8   ? OAR_U64
                                      : sizeof(Bits) == 2 ? OAR_U16
                                                          : OAR_U8>;
 
-// Calls `body` with the tag of `dtype`, which is as wide as `Bits`. A bool passes for uint8.
-template <typename Bits, typename Body>
+// Calls `body` with the tag of `dtype`, which is as wide as `Bits`. Only with `Bools` may it be
+// bool.
+template <typename Bits, bool Bools = false, typename Body>
 __device__ void with_dtype(oar_dtype dtype, Body body) {
     constexpr int size = sizeof(Bits);
     constexpr oar_dtype as_float = size == 8 ? OAR_F64 : size == 4 ? OAR_F32 : OAR_F16;
@@ -80,15 +81,19 @@ __device__ void with_dtype(oar_dtype dtype, Body body) {
         if (dtype == OAR_BF16)
             return body(dtype_tag<Bits, OAR_BF16>{});
     }
+    if constexpr (size == 1 && Bools) {
+        if (dtype == OAR_BOOL)
+            return body(dtype_tag<Bits, OAR_BOOL>{});
+    }
     if (dtype == as_signed)
         return body(dtype_tag<Bits, as_signed>{});
     body(unsigned_tag<Bits>{});
 }
 
 // Replaces zero-extended elements by their keys.
-template <typename Bits, int Count>
+template <typename Bits, bool Bools = false, int Count>
 __device__ void encode(key_of<Bits> (&items)[Count], oar_dtype dtype) {
-    with_dtype<Bits>(dtype, [&](auto tag) {
+    with_dtype<Bits, Bools>(dtype, [&](auto tag) {
 #pragma unroll
         for (int i = 0; i < Count; i++)
             items[i] = tag.key(items[i]);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "exact_ref.h"
+#include "ops/exact_ref.h"
 
 typedef struct entry {
     long double value;

@@ -1,4 +1,4 @@
-#include "exact_ref.h"
+#include "ops/exact_ref.h"
 #include "search.h"
 
 oar_status oar_search_ref(const oar_call *call, const oar_search *s) {

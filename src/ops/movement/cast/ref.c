@@ -2,16 +2,10 @@
 #include <math.h>
 
 #include "args.h"
-#include "ops/scalar.h"
+#include "ops/exact_ref.h"
 
 static oar_dtype part_of(oar_dtype dtype) {
     return dtype == OAR_C64 ? OAR_F32 : dtype == OAR_C128 ? OAR_F64 : dtype;
-}
-
-static long double load(const void *data, oar_dtype dtype, int64_t i) {
-    return dtype == OAR_I64   ? (long double)((const int64_t *)data)[i]
-           : dtype == OAR_U64 ? (long double)((const uint64_t *)data)[i]
-                              : oar_load_f64(data, dtype, i);
 }
 
 static void store_integer(void *data, oar_dtype dtype, int64_t i, long double value,
@@ -51,8 +45,9 @@ oar_status oar_cast_ref(const oar_call *call) {
     }
     const oar_dtype from = part_of(x->dtype), to = part_of(out->dtype);
     for (int64_t i = 0, count = oar_tensor_count(x); i < count; i++) {
-        const long double real = load(source, from, from == x->dtype ? i : 2 * i);
-        const long double imaginary = from == x->dtype ? 0 : load(source, from, 2 * i + 1);
+        const long double real = oar_load_exact(source, from, from == x->dtype ? i : 2 * i);
+        const long double imaginary =
+            from == x->dtype ? 0 : oar_load_exact(source, from, 2 * i + 1);
         if (to == OAR_BOOL) {
             ((uint8_t *)target)[i] = real != 0 || imaginary != 0;
         } else if (OAR_DTYPE(to) & OAR_DTYPES_INTEGER) {

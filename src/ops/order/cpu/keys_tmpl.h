@@ -3,8 +3,8 @@
 
 #include "ops/order/cpu/word_vec.h"
 
-// Calls `function` with a constant last argument: the float dtype, or the unsigned one of the same
-// size. Integers differ only by the bits of key_flip.
+// Calls `function` with a constant last argument: bool, the float dtype, or the unsigned one of the
+// same size. Integers differ only by the bits of key_flip.
 #if WORD_BITS == 32
 #define WITH_KIND(dtype, function, ...)                                                            \
     ((dtype) == OAR_F32           ? function(__VA_ARGS__, OAR_F32)                                 \
@@ -12,6 +12,7 @@
      : (dtype) == OAR_BF16        ? function(__VA_ARGS__, OAR_BF16)                                \
      : oar_dtype_size(dtype) == 4 ? function(__VA_ARGS__, OAR_U32)                                 \
      : oar_dtype_size(dtype) == 2 ? function(__VA_ARGS__, OAR_U16)                                 \
+     : (dtype) == OAR_BOOL        ? function(__VA_ARGS__, OAR_BOOL)                                \
                                   : function(__VA_ARGS__, OAR_U8))
 #else
 #define WITH_KIND(dtype, function, ...)                                                            \

@@ -333,6 +333,13 @@ static oar_status run_plan(const oar_call *call, plan *p) {
     return OAR_OK;
 }
 
+// Some routes copy a true element's byte and others decode its key, so all are made 1.
+static void normalize_bools(void *values, int64_t begin, int64_t end, int32_t worker) {
+    uint8_t *bytes = values;
+    for (int64_t i = begin; i < end; i++)
+        bytes[i] = bytes[i] != 0;
+}
+
 oar_status oar_ranking_run(const oar_call *call, const oar_ranking *ranking) {
     const oar_tensor *x = ranking->x;
     plan p;
@@ -353,5 +360,9 @@ oar_status oar_ranking_run(const oar_call *call, const oar_ranking *ranking) {
     p.batch_rows = p.tiled ? tile_lanes(&p) : panel_rows(&p, call->threads);
     p.run_batches = oar_ceil_div(p.run.extent, p.batch_rows);
     p.batches = p.rows / (p.run.extent * p.near.extent) * p.run_batches;
-    return run_plan(call, &p);
+    OAR_TRY(run_plan(call, &p));
+    if (x->dtype == OAR_BOOL && ranking->values)
+        oar_parallel_for(call, p.rows * ranking->count, 4 * OAR_PASS_GRAIN, normalize_bools,
+                         ranking->values);
+    return OAR_OK;
 }
