@@ -30,7 +30,8 @@ struct segment_grid {
 
 constexpr int counting_threads = 512;
 
-// `Rows` has length(row), entry(row, i), and place(row, rank, entry).
+// `Rows` has length(row), entry(row, i), and place(row, rank, entry). If entries change meanwhile,
+// some ranks get no call, so whatever uses a placed index must bound it.
 template <typename Rows>
 __global__ void __launch_bounds__(counting_threads)
     count_ranks(const __grid_constant__ Rows rows, segment_grid blocks) {
@@ -60,7 +61,7 @@ __global__ void __launch_bounds__(counting_threads)
         atomicAdd(&ranks[lane()], lessers);
         __syncthreads();
         if (warp() == 0 && first + lane() < length)
-            rows.place(row, ranks[lane()], own);
+            rows.place(row, min(ranks[lane()], length - 1), own);
     }
 }
 

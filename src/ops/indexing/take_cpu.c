@@ -1,3 +1,4 @@
+#include "bounds_cpu.h"
 #include "ops/movement/join.h"
 #include "take_simd.h"
 
@@ -121,5 +122,5 @@ oar_status oar_take_cpu(const oar_call *call, oar_take *take) {
     const int64_t grain = job.in_runs ? OAR_COPY_GRAIN_BYTES / take->size
                                       : oar_min_i64(GRAIN_ITEMS, OAR_COPY_GRAIN_BYTES / take->size);
     oar_copy_parallel_for(call, count, grain, 1, OAR_SIMD_SELECT(call, oar_take_items), &job);
-    return atomic_load(&job.failed) ? oar_check_each_index(call, &take->indices) : OAR_OK;
+    return atomic_load(&job.failed) ? oar_cpu_refuse_indices(call, &take->indices) : OAR_OK;
 }

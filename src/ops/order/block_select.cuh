@@ -56,8 +56,10 @@ class block_selector {
         const auto row = visitor(count, load);
         const uint32_t most = min(capacity, int(counted_most));
         const window found = narrow(row, survey(row), rank + 1, most, false);
-        sort(collect(row, found.range));
-        return (*this)[int(rank - found.below)];
+        const uint32_t held = sort(int(min(collect(row, found.range), uint32_t(capacity))));
+        // A row that has changed between the passes may lack the rank, or repeat an entry.
+        const uint32_t slot = rank - found.below < held ? order[rank - found.below] : held;
+        return slot < held ? entries[slot] : load(0);
     }
 
     // Gathers, in no order, every entry up to a ceiling that lets in at least the k least, and

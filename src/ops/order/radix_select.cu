@@ -79,6 +79,9 @@ __global__ void __launch_bounds__(stretch_threads) tally_stretches(row_job job, 
         job,
         [&](key_of<Bits> key, int kind) { return kind == lesser ? key < sought : key == sought; },
         [](key_of<Bits>, int64_t) {});
+    // In a row that changes meanwhile, the next kernel may find no element of the one rank.
+    if (!work.values && work.parts.block() == 0 && threadIdx.x == 0)
+        job.emit<Bits>(work.parts.row(), job.first, sought, 0);
 }
 
 template <typename Bits>
@@ -108,14 +111,15 @@ __global__ void __launch_bounds__(stretch_threads) write_selected(row_job job, s
         }
         const bool taken = tied ? tie < ties : exists && key < sought;
         const int64_t at = take_place(next, taken);
-        if (taken) {
+        if (taken && at < (row + 1) * job.last) {
             static_cast<Bits *>(work.values)[at] = bits;
             work.labels[at] = index;
         }
     });
 }
 
-// One request for workspace, cut into the arrays of `work`.
+// One request for workspace, cut into the arrays of `work`. All are zeroed, as a row that changes
+// between the passes may fill too few of its places.
 oar_status reserve(const oar_call *call, row_job &job, selection &work) {
     const int64_t passes = job.rows * work.passes, tallies = work.parts.tally_count();
     const int64_t kept = job.last - job.first == 1 ? 0 : job.rows * job.last;
@@ -130,7 +134,7 @@ oar_status reserve(const oar_call *call, row_job &job, selection &work) {
     work.parts.tallies = reinterpret_cast<tally<kinds> *>(work.known + passes);
     work.labels = reinterpret_cast<int64_t *>(work.parts.tallies + tallies);
     work.values = kept ? work.labels + kept : nullptr;
-    return fill_bytes(call, work.histograms, 0, passes * bins * sizeof(count_t));
+    return fill_bytes(call, memory, 0, bytes);
 }
 
 // What remains to be done once the first `last` of each row are side by side.

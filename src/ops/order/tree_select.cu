@@ -153,9 +153,10 @@ __global__ void __launch_bounds__(1024)
                                   uint32_t(min(end - 1, uint64_t(format.last_index()))));
     }
     best.sort(found);
+    // Fewer than k are found in a row that has changed since its minima were taken.
 #pragma unroll 1
     for (int rank = int(job.first + threadIdx.x); rank < k; rank += int(blockDim.x))
-        emit(rank, best[rank]);
+        emit(rank, rank < found ? best[rank] : format.make(0, row_skew));
 }
 
 template <typename Bits>

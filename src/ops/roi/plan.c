@@ -1,5 +1,7 @@
 #include "ops/roi/plan.h"
 
+#include "ops/roi/snapshot_cpu.h"
+
 // No more taps than this, since few of a huge box's bins can lie on the image.
 static int64_t room_for_taps(const oar_roi_axis *axis, int32_t bins) {
     const double size = fabs(axis->bin), reach = axis->extent + 1.0;
@@ -14,8 +16,9 @@ static int64_t bytes_of(const oar_roi_pooling *pooling, const oar_roi_plan *plan
            oar_round_up(indices, 2) * (int64_t)sizeof(int32_t);
 }
 
-oar_status oar_roi_plans_create(const oar_call *call, const oar_roi_pooling *pooling,
+oar_status oar_roi_plans_create(const oar_call *call, oar_roi_pooling *pooling,
                                 oar_roi_plans *plans) {
+    OAR_TRY(oar_roi_snapshot(call, pooling));
     OAR_TRY(oar_counts_check(call, &pooling->counts, &plans->used));
     OAR_WORKSPACE(call, plans->boxes, pooling->counts.rows);
     const int32_t bins[2] = {pooling->pooled.width, pooling->pooled.height};

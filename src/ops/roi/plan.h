@@ -32,8 +32,8 @@ typedef struct oar_roi_plans {
     double pixels; // about how many all boxes read, in one channel
 } oar_roi_plans;
 
-// Checks the counts and makes room for the plans.
-oar_status oar_roi_plans_create(const oar_call *call, const oar_roi_pooling *pooling,
+// Points `pooling` at a snapshot of its boxes, checks the counts and makes room for the plans.
+oar_status oar_roi_plans_create(const oar_call *call, oar_roi_pooling *pooling,
                                 oar_roi_plans *plans);
 
 // Lists the taps. Runs stay inside the image if it is as wide as one. Returns the most slots of a

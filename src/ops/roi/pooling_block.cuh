@@ -104,9 +104,12 @@ struct block {
         const int bin = thread - vertical * max_patch_side;
         const int side = vertical ? bins.height : bins.width;
         int first = INT32_MAX, last = -1;
-        if (bin >= 0 && bin < side) {
-            const oar_roi_axis axis = axis_of<T, Sum::maximum>(work.pooling, box, vertical);
-            const int most = max(oar_roi_most_taps(&axis), 1);
+        const bool has_bin = bin >= 0 && bin < side;
+        const oar_roi_axis axis =
+            has_bin ? axis_of<T, Sum::maximum>(work.pooling, box, vertical) : oar_roi_axis{};
+        // The first bin's thread decides for all, which may have seen the box change.
+        const int most = port::shuffle(max(oar_roi_most_taps(&axis), 1), lane() & -max_patch_side);
+        if (has_bin) {
             const int room = vertical ? work.capacity[1] : work.capacity[0];
             const int pitch = int64_t(most) * side <= room ? most : 0;
             const int stride = vertical ? work.tap_strides[1] : work.tap_strides[0];

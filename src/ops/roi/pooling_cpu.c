@@ -230,7 +230,7 @@ static int64_t stage_bytes(const job *j) {
     return repays && is_resident(middle) ? oar_round_up(bytes, 128) : 0;
 }
 
-oar_status oar_roi_pool_on_cpu(const oar_call *call, const oar_roi_pooling *pooling) {
+oar_status oar_roi_pool_on_cpu(const oar_call *call, oar_roi_pooling *pooling) {
     const oar_roi_maps *features = &pooling->features, *pooled = &pooling->pooled;
     const int64_t rows = pooling->counts.rows;
     oar_roi_plans plans;

@@ -4,7 +4,7 @@
 #include "ops/roi/pixels.h"
 #include "ops/roi/plan.h"
 
-oar_status oar_roi_pool_on_cpu(const oar_call *call, const oar_roi_pooling *pooling);
+oar_status oar_roi_pool_on_cpu(const oar_call *call, oar_roi_pooling *pooling);
 
 // Where one block of channels of one image is read. Strides are in bytes.
 typedef struct oar_roi_source {

@@ -65,7 +65,7 @@ VEC_INLINE vu8 best_of_group(const char *from, grading g, vu8 *nans) {
     return better(better(v[0], v[1], g), better(v[2], v[3], g), g);
 }
 
-// The first element of a group that `top` does not beat.
+// The first element of a group that `top` does not beat. If the group has changed and has none, 0.
 VEC_INLINE int find_in_group(const char *from, vu8 top, grading g) {
     const int lanes = VEC_BYTES / g.size;
     uint64_t beaten = 0;
@@ -78,7 +78,7 @@ VEC_INLINE int find_in_group(const char *from, vu8 top, grading g) {
             << first % 64;
         if (i == 3 || (first + lanes) % 64 == 0) {
             if (~beaten)
-                return first / 64 * 64 + __builtin_ctzll(~beaten);
+                return (first / 64 * 64 + __builtin_ctzll(~beaten)) & (4 * lanes - 1);
             beaten = 0;
         }
     }

@@ -22,10 +22,8 @@ struct row_view {
           first(row * s.length) {}
 
     __device__ Bits at(const oar_search &s, int64_t i) const {
-        // The sorter has been checked, but another stream may have rewritten it since.
         if (s.sorter)
-            i = int64_t(min(uint64_t(oar_load_index(s.sorter, s.sorter_dtype, first + i)),
-                            uint64_t(s.length - 1)));
+            i = oar_sorter_at(s.sorter, s.sorter_dtype, first + i, s.length);
         return elements[i * s.stride];
     }
 };

@@ -65,8 +65,9 @@ VEC_INLINE void fetch_as(row_view row, oar_dtype dtype, const row_offsets *offse
     if (row.sorter) {
         int64_t sorted[BLOCK];
         for (int q = 0; q < count; q++)
-            sorted[q] = oar_load_index(row.sorter, row.sorter_dtype,
-                                       places[q] + ahead + (offsets ? offsets->indices[q] : 0));
+            sorted[q] =
+                oar_sorter_at(row.sorter, row.sorter_dtype,
+                              places[q] + ahead + (offsets ? offsets->indices[q] : 0), row.length);
         for (int q = 0; q < count; q++)
             keys[q] = (key)load_bits(
                 row.elements + sorted[q] * row.step + (offsets ? offsets->bytes[q] : 0), size);

@@ -59,6 +59,12 @@ static inline oar_index_list oar_sorter_list(const oar_search *s) {
     return list;
 }
 
+// The sorter has been checked, but may have changed since.
+OAR_SHARED int64_t oar_sorter_at(const void *sorter, oar_dtype dtype, int64_t i, int64_t length) {
+    const uint64_t index = (uint64_t)oar_load_index(sorter, dtype, i), last = (uint64_t)length - 1;
+    return (int64_t)(index < last ? index : last);
+}
+
 // Whether neighbours in the order are neighbours in memory.
 OAR_SHARED bool oar_search_is_contiguous(const oar_search *s) {
     return s->stride == 1 && !s->sorter;

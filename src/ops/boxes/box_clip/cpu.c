@@ -1,3 +1,4 @@
+#include "ops/roi/snapshot_cpu.h"
 #include "simd.h"
 
 enum { BYTES_PER_GRAIN = 1 << 18, IMAGE_COST = 1024 }; // beginning one costs as many bytes
@@ -36,8 +37,9 @@ static oar_status run(const oar_call *call) {
     const oar_tensor *out = args->out.output;
     const int64_t boxes = oar_tensor_count(out) / 4, per_row = boxes / out->shape[0];
     const int64_t box_bytes = 4 * (int64_t)oar_dtype_size(out->dtype);
-    const oar_counts counts = oar_clip_counts(args);
+    oar_counts counts = oar_clip_counts(args);
     int64_t used;
+    OAR_TRY(oar_counts_snapshot(call, &counts));
     OAR_TRY(oar_counts_check(call, &counts, &used));
     used *= per_row;
     job j = {args, OAR_SIMD_SELECT(call, oar_clip_boxes), args->im_info.tensor->shape[0]};

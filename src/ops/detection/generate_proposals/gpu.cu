@@ -184,7 +184,8 @@ __global__ void __launch_bounds__(1024, 1)
     pack.run([&](int64_t image) { return kept.counts[image]; },
              [&](int64_t image, int64_t first_row, int rows) {
                  for (int i = threadIdx.x; i < rows; i += int(blockDim.x)) {
-                     const auto number = uint32_t(kept.sources[image * limit + i]);
+                     const uint32_t number =
+                         min(uint32_t(kept.sources[image * limit + i]), uint32_t(all.count - 1));
                      const Real score = all.score(image, number);
                      box<Real> corners;
                      all.decode(image, number, corners);

@@ -187,7 +187,7 @@ __device__ void mark_indices(const pools<Real> &from, int64_t image, entry_of<Re
 
 template <typename Real>
 __device__ void write_image(const pools<Real> &from, const labelled_rows<Real> &result,
-                            int64_t image, int64_t first_row) {
+                            int64_t image, int64_t first_row, int rows) {
     using Entry = entry_of<Real>;
     const classwise<Real> &all = from.all;
     const Entry *pool = from.of(image);
@@ -219,7 +219,9 @@ __device__ void write_image(const pools<Real> &from, const labelled_rows<Real> &
                 place += all.format.index(pool[run.start + other]) < index;
         }
         const int m = row.box_of(entry);
-        result.set(first_row + place, row.label, row.score(m), row.corners(m), row.box_index(m));
+        if (place < rows) // always, unless scores have changed and left a run out of order
+            result.set(first_row + place, row.label, row.score(m), row.corners(m),
+                       row.box_index(m));
     }
 }
 
@@ -229,9 +231,10 @@ __global__ void __launch_bounds__(1024, 1)
                gpu::created_outputs<3> created) {
     if (from.all.has_failed())
         return created.mark_undefined();
-    pack.run([&](int64_t image) { return min(from.totals[image], from.all.per_image); },
-             [&](int64_t image, int64_t row, int) { write_image(from, result, image, row); },
-             [&](int64_t first, int64_t end) { result.pad(first, end); });
+    pack.run(
+        [&](int64_t image) { return min(from.totals[image], from.all.per_image); },
+        [&](int64_t image, int64_t row, int rows) { write_image(from, result, image, row, rows); },
+        [&](int64_t first, int64_t end) { result.pad(first, end); });
 }
 
 // Takes the workspace of `to`, with the caller's, and finds the images that rois_num describes.

@@ -114,7 +114,7 @@ __global__ void __launch_bounds__(find_threads)
         const cell<Real> at(all, image, number);
         const Real objectness = at[4];
         const bool passes = first + lane() < all.cells && objectness >= all.least;
-        if (!port::ballot(passes))
+        if (!__syncthreads_or(passes)) // the warps must agree even if the map changes
             continue;
         Real best = 0;
         int label = -1;

@@ -1,4 +1,5 @@
 #include "cpu/device.h"
+#include "ops/indexing/bounds_cpu.h"
 #include "simd.h"
 
 enum {
@@ -89,7 +90,7 @@ static oar_status put_tiles(const oar_call *call, const oar_put *put) {
     }
     oar_parallel_for(call, items, shares ? oar_ceil_div(GRAIN_BYTES * job.tiles, cost) : items,
                      OAR_SIMD_SELECT(call, oar_put_tiles), &job);
-    return atomic_load(&job.failed) ? oar_check_each_index(call, &put->indices) : OAR_OK;
+    return atomic_load(&job.failed) ? oar_cpu_refuse_indices(call, &put->indices) : OAR_OK;
 }
 
 // Integers add up alike in any order. So each of `parts` shares of the values is tallied in an

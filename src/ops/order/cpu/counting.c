@@ -5,13 +5,15 @@
 
 enum { GROUP = 256 }; // keys that are placed together
 
-// Each share of the row has its own count of each key, which then becomes its next place.
+// Each share of the row has its own count of each key, which then becomes its next place. The
+// places fit only the elements that were counted, so indices are scattered from a copy of those.
 typedef struct job {
     const oar_word_kernels *kernels;
     const oar_row *row;
     int64_t keys, shares;
     uint32_t *counts;
     void *out;
+    char *copy; // NULL for values
     oar_ranks ranks;
     _Atomic bool lossy;
     uint32_t group_starts[65536 / GROUP + 1];
@@ -39,9 +41,21 @@ static int64_t share_count(const oar_team *team, const oar_row *row) {
         oar_min_i64(team->threads, row->length / oar_max_i64(2 * key_count(row), 16384)), 1);
 }
 
-int64_t oar_counting_scratch(const oar_team *team, const oar_row *row) {
+static int64_t count_bytes(const oar_team *team, const oar_row *row) {
     return ((share_count(team, row) - 1) * share_pitch(key_count(row)) + key_count(row)) *
            (int64_t)sizeof(uint32_t);
+}
+
+int64_t oar_counting_scratch(const oar_team *team, const oar_row *row, bool indices) {
+    return count_bytes(team, row) +
+           (indices ? oar_scratch_bytes(row->length * oar_dtype_size(row->dtype)) : 0);
+}
+
+static const char *elements_to_count(const job *j, int64_t at, int64_t count,
+                                     uint64_t buffer[OAR_RUN]) {
+    const int64_t size = oar_dtype_size(j->row->dtype);
+    const char *run = oar_row_run(j->kernels, j->row, at, count, buffer);
+    return j->copy ? memcpy(j->copy + at * size, run, (size_t)(count * size)) : run;
 }
 
 static inline __attribute__((always_inline)) void walk_share(job *j, int64_t share,
@@ -56,8 +70,9 @@ static inline __attribute__((always_inline)) void walk_share(job *j, int64_t sha
     oar_key_bounds bounds = OAR_NO_KEYS;
     for (int64_t at = length * share / j->shares; at < end; at += OAR_RUN) {
         const int64_t count = oar_min_i64(OAR_RUN, end - at);
-        j->kernels->encode(j->row, oar_row_run(j->kernels, j->row, at, count, buffer), count, keys,
-                           &bounds);
+        const char *elements = indices ? j->copy + at * oar_dtype_size(j->row->dtype)
+                                       : elements_to_count(j, at, count, buffer);
+        j->kernels->encode(j->row, elements, count, keys, &bounds);
 #pragma GCC unroll 4
         for (int64_t i = 0; i < count; i++) {
             const uint32_t place = counts[keys[i] & mask]++ - (whole ? 0 : first);
@@ -139,6 +154,7 @@ static job job_of(const oar_team *team, const oar_row *row, void *out, char *scr
 void oar_count_indices(const oar_team *team, const oar_row *row, oar_ranks ranks, int64_t *indices,
                        char *scratch) {
     job j = job_of(team, row, indices, scratch);
+    j.copy = scratch + count_bytes(team, row);
     j.ranks = ranks;
     find_places(team, &j);
     oar_team_for(team, j.shares, 1, scatter_shares, &j);

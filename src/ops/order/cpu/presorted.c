@@ -102,7 +102,8 @@ static void mend_runs(void *opaque, int64_t begin, int64_t end, int32_t worker) 
     while (begin < end) {
         const int64_t count = oar_min_i64(RUN_STEPS, end - begin);
         uint64_t repeats[OAR_RUN / 64];
-        steps_at(j, begin, count, repeats);
+        if (steps_at(j, begin, count, repeats) & OAR_RISES) // the row has changed
+            return;
         int64_t i = mend_short_runs(j, begin, count, repeats);
         while (i < count) {
             const uint64_t later = repeats[i / 64] >> i % 64;

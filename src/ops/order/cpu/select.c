@@ -216,7 +216,7 @@ static bool select_by_shortlist(const oar_team *team, const oar_row *row, oar_ra
     const int64_t grain = (OAR_PASS_GRAIN >> __builtin_ctzll((uint64_t)list->block)) + 1;
     oar_team_for(team, list->blocks, grain, fold_blocks, &(folding){kernels, row, list});
     const int64_t found = kernels->shortlist(row, list);
-    if (found < 0)
+    if (found < ranks.end) // there was no room, or the row has changed since it was folded
         return false;
     candidates c = candidates_in(scratch, row, found, indices);
     kernels->take(row, c.origins, found, c.elements);
@@ -287,19 +287,24 @@ static void sample_band(sieve *s, const sampling *plan, uint64_t seed) {
 }
 
 // About one band in a hundred misses. The next is seeded by the clock, so that no input can make
-// many miss; the result does not depend on the samples.
+// many miss; the result does not depend on the samples. Only a row that keeps changing uses up the
+// attempts, and then any indices will do.
 static void select_by_samples(sieve *s, oar_ranks ranks, const sampling *plan) {
-    for (uint64_t seed = 0;;) {
+    enum { ATTEMPTS = 64 };
+    uint64_t seed = 0;
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         sample_band(s, plan, seed);
         mark_row(s);
         if (s->below <= ranks.begin && s->below + s->marked >= ranks.end &&
-            s->marked <= plan->capacity)
-            break;
+            s->marked <= plan->capacity) {
+            rank_marked(s, (oar_ranks){ranks.begin - s->below, ranks.end - s->below});
+            return;
+        }
         struct timespec now;
         clock_gettime(CLOCK_MONOTONIC, &now);
         seed += (uint64_t)(now.tv_nsec + 1) << 32;
     }
-    rank_marked(s, (oar_ranks){ranks.begin - s->below, ranks.end - s->below});
+    s->kernels->count_from(ranks.begin, 1, ranks.end - ranks.begin, s->indices);
 }
 
 // A row that is mostly a few keys, as labels and masked scores are, is sorted by a pass for each.
@@ -346,6 +351,13 @@ static bool place_band(sieve *s, int64_t low, int64_t high, int64_t *indices) {
     return low == high || s->marked <= most_rare(s->row);
 }
 
+// The same for a band that should have just the ranks of `gap`. False too if the row has changed so
+// that it has others.
+static bool fill_gap(sieve *s, int64_t low, int64_t high, oar_ranks gap, int64_t *indices) {
+    return gap.begin < gap.end && place_band(s, low, high, indices) && s->below == gap.begin &&
+           s->below + s->marked == gap.end;
+}
+
 static bool sort_by_common_keys(const oar_team *team, const oar_row *row, int64_t *indices,
                                 char *scratch) {
     int64_t keys[KEY_SAMPLES];
@@ -355,13 +367,15 @@ static bool sort_by_common_keys(const oar_team *team, const oar_row *row, int64_
     int64_t placed = 0;
     for (int i = 0; i < common; i++) {
         place_band(&s, keys[i], keys[i], indices);
-        const bool gap = s.below > placed;
+        const oar_ranks gap = {placed, s.below};
         placed = s.below + s.marked;
-        if (gap && !place_band(&s, i ? keys[i - 1] + 1 : all.low, keys[i] - 1, indices))
+        if (gap.begin != gap.end &&
+            !fill_gap(&s, i ? keys[i - 1] + 1 : all.low, keys[i] - 1, gap, indices))
             return false;
     }
     return common > 0 &&
-           (placed == row->length || place_band(&s, keys[common - 1] + 1, all.high, indices));
+           (placed == row->length || fill_gap(&s, keys[common - 1] + 1, all.high,
+                                              (oar_ranks){placed, row->length}, indices));
 }
 
 int64_t oar_select_scratch(const oar_team *team, const oar_row *row, oar_ranks ranks) {

@@ -53,11 +53,13 @@ static void insert_by_keys(const oar_row *row, word *words, int64_t count, word 
     }
 }
 
-static void settle(const oar_row *row, void *words, int64_t count, oar_ranks ranks, int index_bits);
+static void settle_packed(const oar_row *row, word *words, int64_t count, oar_ranks ranks,
+                          int index_bits, int shift);
 
-// Packs words that all tie anew, with the bits in which their keys differ, and sorts those.
+// Packs words that all tie anew, with the bits in which their keys differ, and sorts those. They
+// were last packed with `shift`.
 static void sort_tie(const oar_row *row, word *words, int64_t count, oar_ranks ranks,
-                     int index_bits) {
+                     int index_bits, int shift) {
     const word mask = low_bits(index_bits);
     if (count <= INSERTION_WORDS) {
         insert_by_keys(row, words, count, mask);
@@ -72,18 +74,19 @@ static void sort_tie(const oar_row *row, word *words, int64_t count, oar_ranks r
     if (bounds.least == bounds.greatest) // zeros of both signs, or NaNs
         return;
     const oar_packing packing = oar_packing_for(&bounds, WORD_BITS, index_bits);
+    if (packing.shift <= shift) // the keys have changed, and might never narrow
+        return;
     for (int64_t i = 0; i < count; i++) {
         const word index = words[i] & mask;
         words[i] = pack_vector(splat((word)oar_row_key_at(row, index)), splat(index), packing)[0];
     }
     sort(words, count, (oar_ranks){ranks.begin - 1, ranks.end + 1});
     if (!packing.exact)
-        settle(row, words, count, ranks, index_bits);
+        settle_packed(row, words, count, ranks, index_bits, packing.shift);
 }
 
-static void settle(const oar_row *row, void *opaque, int64_t count, oar_ranks ranks,
-                   int index_bits) {
-    word *words = opaque;
+static void settle_packed(const oar_row *row, word *words, int64_t count, oar_ranks ranks,
+                          int index_bits, int shift) {
     const word mask = low_bits(index_bits);
     // A tie across either end of the ranks brings in all its words.
     int64_t begin = ranks.begin, end = ranks.end;
@@ -102,7 +105,12 @@ static void settle(const oar_row *row, void *opaque, int64_t count, oar_ranks ra
             last++;
         const oar_ranks inside = {oar_max_i64(ranks.begin, first) - first,
                                   oar_min_i64(ranks.end, last) - first};
-        sort_tie(row, words + first, last - first, inside, index_bits);
+        sort_tie(row, words + first, last - first, inside, index_bits, shift);
         begin = last;
     }
+}
+
+static void settle(const oar_row *row, void *words, int64_t count, oar_ranks ranks,
+                   int index_bits) {
+    settle_packed(row, words, count, ranks, index_bits, -1);
 }

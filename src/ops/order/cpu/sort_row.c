@@ -70,17 +70,18 @@ static void decode_range(void *opaque, int64_t begin, int64_t end, int32_t worke
                        (char *)j->out + begin * oar_dtype_size(j->row->dtype));
 }
 
-// Copies the elements whose key is `key`, of which there are `count`, in their order to `values`.
+// Copies the first `count` elements whose key is `key`, in their order to `values`.
 static void copy_equals(const oar_word_kernels *kernels, const oar_row *row, int64_t key,
                         int64_t count, char *values) {
     uint64_t buffer[OAR_RUN], marks[OAR_RUN / 64];
     int64_t indices[OAR_RUN];
-    for (int64_t at = 0, marked; count > 0; at += OAR_RUN, count -= marked) {
+    for (int64_t at = 0, marked; count > 0 && at < row->length; at += OAR_RUN, count -= marked) {
         const int64_t run = oar_min_i64(OAR_RUN, row->length - at);
         kernels->mark(row, oar_row_run(kernels, row, at, run, buffer), run, key, key, marks,
                       &marked);
         if (marked)
             kernels->sift(marks, at, marked, run, indices);
+        marked = oar_min_i64(marked, count);
         kernels->take(row, indices, marked, values);
         values += marked * oar_dtype_size(row->dtype);
     }
@@ -112,7 +113,7 @@ static void restore_bits(const oar_word_kernels *kernels, const oar_row *row, ch
 
 int64_t oar_sort_values_scratch(const oar_team *team, const oar_row *row) {
     if (oar_counting_pays(row, false))
-        return oar_counting_scratch(team, row);
+        return oar_counting_scratch(team, row, false);
     return oar_dtype_size(row->dtype) < 4 ? oar_scratch_bytes(4 * row->length) : 0;
 }
 
@@ -226,7 +227,7 @@ static bool counts_indices(const oar_row *row, oar_ranks ranks) {
 
 int64_t oar_sort_indices_scratch(const oar_team *team, const oar_row *row, oar_ranks ranks) {
     if (counts_indices(row, ranks))
-        return oar_counting_scratch(team, row);
+        return oar_counting_scratch(team, row, true);
     return oar_scratch_bytes(row->length * (fits_narrow_words(row)     ? 4
                                             : oar_is_whole(row, ranks) ? 0
                                                                        : 8));

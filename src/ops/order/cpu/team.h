@@ -1,4 +1,7 @@
 // The threads that work on one row, and the steps of the engine that they run.
+//
+// Another thread may be writing the row. Whatever they read, all steps stay within their memory,
+// come to an end, and write only indices that the row has.
 #pragma once
 
 #include "ops/order/cpu/kernels.h"
@@ -94,7 +97,7 @@ bool oar_presorted_values(const oar_team *team, const oar_row *row, char *values
 
 // counting.c: for rows of 1- or 2-byte elements.
 bool oar_counting_pays(const oar_row *row, bool indices);
-int64_t oar_counting_scratch(const oar_team *team, const oar_row *row);
+int64_t oar_counting_scratch(const oar_team *team, const oar_row *row, bool indices);
 void oar_count_indices(const oar_team *team, const oar_row *row, oar_ranks ranks, int64_t *indices,
                        char *scratch);
 // Writes the values that the keys give back, and returns whether the row's own may differ.

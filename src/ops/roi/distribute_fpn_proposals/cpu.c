@@ -1,6 +1,7 @@
 // A counting sort in pieces: ranges of rows that lie in one image. The levels wait in restore_index
 // between the two passes.
 #include "ops/padding.h"
+#include "ops/roi/snapshot_cpu.h"
 #include "simd.h"
 
 enum { PIECE_ROWS = 8192, ZEROING_GRAIN = 65536 };
@@ -104,8 +105,9 @@ static void place_pieces(job *j, const oar_counts *counts, int32_t *per_level) {
 static oar_status run(const oar_call *call) {
     const oar_distribute_fpn_proposals_args *args = (const void *)call->args;
     const oar_tensor *rois = args->fpn_rois.tensor;
-    const oar_counts counts = oar_fpn_counts(args);
+    oar_counts counts = oar_fpn_counts(args);
     int64_t used;
+    OAR_TRY(oar_counts_snapshot(call, &counts));
     OAR_TRY(oar_counts_check(call, &counts, &used));
     job j = {.classify = OAR_SIMD_SELECT(call, oar_fpn_classify),
              .dtype = rois->dtype,

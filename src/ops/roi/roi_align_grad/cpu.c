@@ -138,7 +138,7 @@ static int32_t strip_height(const oar_call *call, const job *j) {
 }
 
 static oar_status run(const oar_call *call) {
-    const oar_roi_pooling pooling = oar_roi_align_grad_pooling(call);
+    oar_roi_pooling pooling = oar_roi_align_grad_pooling(call);
     const oar_roi_maps *features = &pooling.features, *pooled = &pooling.pooled;
     const int64_t images = pooling.counts.images;
     oar_roi_plans plans;

@@ -1,7 +1,7 @@
 #include "ops/roi/pooling_cpu.h"
 
 static oar_status run(const oar_call *call) {
-    const oar_roi_pooling pooling = oar_roi_pool_pooling(call);
+    oar_roi_pooling pooling = oar_roi_pool_pooling(call);
     return oar_roi_pool_on_cpu(call, &pooling);
 }
 

@@ -1,6 +1,7 @@
 // A thread owns one image's block of channels. It finds each bin's greatest pixels again, and adds
 // to them in the boxes' order, so the result does not depend on the threads.
 #include "ops/roi/plan.h"
+#include "ops/roi/snapshot_cpu.h"
 #include "simd.h"
 
 enum { GRAIN_VECTORS = 10000 };
@@ -142,6 +143,7 @@ static oar_status run(const oar_call *call) {
     const double images = (double)pooling->counts.images;
     int64_t used;
     coverage covered = {0, 0};
+    OAR_TRY(oar_roi_snapshot(call, &j.pooling));
     OAR_TRY(oar_counts_check(call, &pooling->counts, &used));
     OAR_TRY(oar_roi_rows_by_image(call, pooling, &j.rows));
     OAR_TRY(list_bins(call, &j, used, &covered));
