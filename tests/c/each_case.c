@@ -1,6 +1,14 @@
 #include "each_case.h"
 
+#include "check/layout.h"
 #include "test.h"
+
+static void run_and_free(oar_case *c, void (*test)(oar_case *c)) {
+    for (int32_t o = 0; o < c->op->output_count; o++)
+        c->args[c->op->param_count - c->op->output_count + o] = oar_arg_output(&c->expected[o]);
+    test(c);
+    oar_case_free(c);
+}
 
 void for_each_case(void (*test)(oar_case *c)) {
     static const int64_t numbers[] = {0, 1, 2, 3, 5, 6, 7, OAR_LARGEST_CASE};
@@ -12,10 +20,57 @@ void for_each_case(void (*test)(oar_case *c)) {
                                     1 << 16};
             oar_case c;
             oar_case_draw(&c, op, oar_reference_cases(op), &id);
-            for (int32_t o = 0; o < op->output_count; o++)
-                c.args[op->param_count - op->output_count + o] = oar_arg_output(&c.expected[o]);
-            test(&c);
-            oar_case_free(&c);
+            run_and_free(&c, test);
+        }
+    }
+}
+
+static void vary_strides(oar_case *c, oar_arg *arg) {
+    const int32_t count = oar_arg_tensor_count(arg);
+    if (count == 0)
+        return;
+    oar_tensor *tensors = oar_case_memory(c, (size_t)count * sizeof *tensors);
+    for (int32_t i = 0; i < count; i++) {
+        tensors[i] = arg->tensor[i];
+        oar_layout_draw(c, &arg->tensor[i], &tensors[i]);
+        const oar_reach reach = oar_layout_reach(&tensors[i]);
+        tensors[i].data = oar_case_memory(c, (size_t)reach.bytes);
+        tensors[i].offset = reach.origin;
+        oar_elements_copy(&arg->tensor[i], &tensors[i]);
+    }
+    arg->tensor = tensors;
+}
+
+static oar_dtype next_dtype(uint32_t dtypes, oar_dtype dtype) {
+    do
+        dtype = (dtype + 1) % OAR_DTYPE_COUNT;
+    while (!(dtypes & OAR_DTYPE(dtype)));
+    return dtype;
+}
+
+void for_each_varied_case(int count, int64_t max_elements, void (*test)(oar_case *c)) {
+    for (int32_t i = 0; i < oar_op_count(); i++) {
+        const oar_op *op = oar_op_at(i);
+        oar_case_id id = {0, OAR_DTYPE_NONE, OAR_LARGEST_CASE, max_elements};
+        for (; oar_reference_cases(op) && id.seed < (uint64_t)count; id.seed++) {
+            id.dtype = next_dtype(op->params[0].dtypes, id.dtype);
+            oar_case c;
+            oar_case_draw(&c, op, oar_reference_cases(op), &id);
+            for (int32_t p = 0; p < op->param_count; p++)
+                if (oar_case_chance(&c, 0.3))
+                    vary_strides(&c, &c.args[p]);
+            run_and_free(&c, test);
+        }
+    }
+}
+
+void for_each_workload(int count, void (*test)(oar_case *c)) {
+    for (int32_t i = 0; i < oar_op_count(); i++) {
+        const oar_cases *cases = oar_reference_cases(oar_op_at(i));
+        for (int w = 0; w < count && cases && cases->workloads && cases->workloads[w].name; w++) {
+            oar_case c;
+            oar_case_build(&c, oar_op_at(i), cases, &cases->workloads[w]);
+            run_and_free(&c, test);
         }
     }
 }
