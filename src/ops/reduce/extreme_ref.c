@@ -1,5 +1,5 @@
-#include "ops/search/exact_ref.h"
 #include "engines/reduce/extreme.h"
+#include "ops/exact_ref.h"
 
 oar_status oar_extreme_ref(const oar_call *call, bool least) {
     const oar_extreme_args *args = (const void *)call->args;
