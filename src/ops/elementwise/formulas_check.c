@@ -4,6 +4,7 @@
 #include "check/shapes.h"
 #include "math/rounding.h"
 #include "ops/elementwise/args.h"
+#include "ops/exact_ref.h"
 
 typedef __int128 wide;
 
@@ -32,16 +33,9 @@ static wide load_integer(const oar_call *call, int i, const oar_tensor *out, int
 // As it is computed: in f64 for an f64 result, and otherwise in f32.
 static double load_float(const oar_call *call, int i, const oar_tensor *out, int64_t at) {
     const oar_arg *input = &call->args[i];
-    long double value = input->kind == OAR_ARG_FLOAT ? input->real : (double)input->integer;
-    if (input->kind == OAR_ARG_TENSOR) {
-        const void *data = oar_tensor_data(input->tensor);
-        const int64_t position = broadcast_position(input->tensor, out, at);
-        const oar_dtype dtype = input->tensor->dtype;
-        value = dtype == OAR_I64   ? (long double)((const int64_t *)data)[position]
-                : dtype == OAR_U64 ? (long double)((const uint64_t *)data)[position]
-                                   : oar_load_f64(data, dtype, position);
-        value = dtype == OAR_BOOL ? value != 0 : value;
-    }
+    const oar_tensor *x = input->tensor;
+    const long double value = input->kind == OAR_ARG_FLOAT ? input->real : input->kind == OAR_ARG_INT ? (double)input->integer
+        : oar_load_exact(oar_tensor_data(x), x->dtype, broadcast_position(x, out, at));
     return out->dtype == OAR_F64 ? (double)value : (float)value;
 }
 
