@@ -116,10 +116,13 @@ static bool check_case(checker *k, const oar_context *device, tally *cases) {
         report(k, "the case's key has another dtype");
         return false;
     }
-    // Every third case takes routes by chance, so that small inputs reach those meant for large ones.
+    // Every third case takes routes by chance, so that small inputs reach those meant for large
+    // ones.
     char chance[32];
     snprintf(chance, sizeof chance, "?%llu", (unsigned long long)oar_case_bits(&k->c));
-    cli_require(oar_routes_force(k->options->routes ? k->options->routes : k->id.number % 3 == 1 ? chance : NULL));
+    cli_require(oar_routes_force(k->options->routes      ? k->options->routes
+                                 : k->id.number % 3 == 1 ? chance
+                                                         : NULL));
     bool on_cpu = device->place.kind == 0, passed = true;
     for (int run = 0; passed && run < (on_cpu ? cpu_runs(k->options) : 1); run++) {
         oar_context context = *device;

@@ -8,7 +8,7 @@ typedef struct cli_options {
     const char *workload; // a part of the names to keep; NULL for all
     const char *routes;   // as oar_routes_force takes them; NULL for the default
     bool each_route;
-    char **op_names;      // none for all
+    char **op_names; // none for all
     int op_count;
     uint64_t seed;
     int64_t cases, only_case; // only_case is -1 for all

@@ -74,8 +74,7 @@ static void print_op(const oar_op *op) {
     for (int32_t i = 0; oar_kernel_at(op, i, &kernel); i++) {
         printf("  %-8s %s from %s, priority %d; dtypes:", kernel.device_kind, kernel.name,
                kernel.plugin, kernel.priority);
-        print_dtypes(kernel.dtypes &
-                     oar_op_dtypes(op));
+        print_dtypes(kernel.dtypes & oar_op_dtypes(op));
         print_strided(op, kernel.strided);
         putchar('\n');
     }

@@ -44,8 +44,8 @@ static const struct option known_options[] = {{"device", required_argument, NULL
                                               {"workload", required_argument, NULL, 'w'},
                                               {"milliseconds", required_argument, NULL, 'm'},
                                               {"routes", required_argument, NULL, 'r'},
-{"each-route", no_argument, NULL, 'a'},
-{"help", no_argument, NULL, 'h'},
+                                              {"each-route", no_argument, NULL, 'a'},
+                                              {"help", no_argument, NULL, 'h'},
                                               {"version", no_argument, NULL, 'V'},
                                               {0}};
 

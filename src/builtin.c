@@ -3,7 +3,7 @@
 
 #include "cpu/device.h"
 
-#define OAR_OPERATOR(name, ...)                                                                         \
+#define OAR_OPERATOR(name, ...)                                                                    \
     extern const oar_op oar_##name##_op;                                                           \
     extern const oar_kernel oar_##name##_cpu_kernels[];
 #include "ops/operators.def"

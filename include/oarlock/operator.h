@@ -103,11 +103,12 @@ enum oar_param_flags {
     OAR_PARAM_WIDENED = 32,
     // As OAR_PARAM_WIDENED, and all inputs with this flag are converted to one common dtype.
     OAR_PARAM_PROMOTED = 64,
-    OAR_PARAM_IN_PLACE = 1 << 16, // an input that an output may be: the same view of the same memory
-    OAR_PARAM_KEY = 1 << 17,      // the input whose dtype selects the kernel, if not the first
+    OAR_PARAM_IN_PLACE =
+        1 << 16,             // an input that an output may be: the same view of the same memory
+    OAR_PARAM_KEY = 1 << 17, // the input whose dtype selects the kernel, if not the first
 
     // The shape rules. With them every output has the key's dtype, or the one in its own `dtypes`.
-    OAR_PARAM_SHAPES = 1 << 18,      // outputs have this input's shape; several inputs broadcast
+    OAR_PARAM_SHAPES = 1 << 18,       // outputs have this input's shape; several inputs broadcast
     OAR_PARAM_REDUCED_AXES = 1 << 19, // the axes that outputs lack: all if it is absent or empty
     OAR_PARAM_KEEPDIM = 1 << 20,      // a bool that keeps those axes, with an extent of 1
     OAR_PARAM_RESULT_DTYPE = 1 << 21  // a dtype that the outputs have instead, if it is given

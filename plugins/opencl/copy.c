@@ -1,8 +1,8 @@
 // The strided copy, and flip on it.
 #include <stdio.h>
 
-#include "launch.h"
 #include "engines/copy/plan.h"
+#include "launch.h"
 #include "ops/movement/flip/args.h"
 #include "protocol.h"
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "ops/proposals/collect_fpn_proposals/args.h"
 #include "engines/index/bounds.h"
+#include "ops/proposals/collect_fpn_proposals/args.h"
 #include "runtime.h"
 
 typedef struct fault_record {

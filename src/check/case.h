@@ -24,7 +24,7 @@ typedef struct oar_cases {
     // With `ulps` 0 they agree bit for bit, as all other outputs do.
     double ulps, floor;
     const oar_workload *workloads; // for `oarlock bench`; ended by a NULL name
-    bool converts; // the reference takes its inputs in the dtypes that they came in
+    bool converts;                 // the reference takes its inputs in the dtypes that they came in
 } oar_cases;
 
 typedef enum oar_fill {

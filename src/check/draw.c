@@ -98,7 +98,9 @@ static int32_t find_param(const oar_case *c, const char *name) {
     return -1;
 }
 
-const oar_param *oar_case_param(const oar_case *c, int position) { return &c->op->params[position]; }
+const oar_param *oar_case_param(const oar_case *c, int position) {
+    return &c->op->params[position];
+}
 
 bool oar_case_takes(const oar_case *c, const char *name) { return find_param(c, name) >= 0; }
 

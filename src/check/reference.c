@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define OAR_OPERATOR(name, ...)                                                                         \
+#define OAR_OPERATOR(name, ...)                                                                    \
     oar_status oar_##name##_ref(const oar_call *call);                                             \
     extern const oar_cases oar_##name##_cases;
 #include "ops/operators.def"

@@ -62,9 +62,8 @@ static oar_dtype target_of(const oar_request *request, int position, oar_dtype c
     const uint32_t own = dtypes_in(&request->args[position]);
     if (!own)
         return OAR_DTYPE_NONE;
-    const oar_dtype target = param->flags & OAR_PARAM_PROMOTED
-                                 ? common
-                                 : oar_dtype_holding(own, param->dtypes);
+    const oar_dtype target =
+        param->flags & OAR_PARAM_PROMOTED ? common : oar_dtype_holding(own, param->dtypes);
     return own == OAR_DTYPE(target) ? OAR_DTYPE_NONE : target;
 }
 
@@ -101,7 +100,8 @@ static oar_conversions *create_record(const oar_context *context, size_t views) 
     return record;
 }
 
-oar_status oar_conversions_plan(oar_request *request, const oar_context *context, oar_dtype common) {
+oar_status oar_conversions_plan(oar_request *request, const oar_context *context,
+                                oar_dtype common) {
     oar_dtype targets[OAR_MAX_PARAMS];
     size_t count = 0;
     const int inputs = request->op->param_count - request->op->output_count;

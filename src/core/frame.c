@@ -5,8 +5,8 @@
 
 #include "core/builtin.h"
 #include "core/error.h"
-#include "core/routes.h"
 #include "core/pad.h"
+#include "core/routes.h"
 
 static const oar_context default_context;
 

@@ -30,14 +30,15 @@ static inline int oar_wrap_axis(int64_t axis, int rank) {
 // Bit i says whether an argument with OAR_PARAM_REDUCED_AXES names axis i.
 static inline uint32_t oar_reduced_axes(const oar_arg *axes, int rank) {
     const uint32_t all = (1U << rank) - 1;
-    uint32_t named = axes->kind == OAR_ARG_INT && rank ? 1U << oar_wrap_axis(axes->integer, rank) : 0;
+    uint32_t named =
+        axes->kind == OAR_ARG_INT && rank ? 1U << oar_wrap_axis(axes->integer, rank) : 0;
     for (int32_t i = 0; axes->kind == OAR_ARG_INTS && rank && i < axes->count; i++)
         named |= 1U << oar_wrap_axis(axes->integers[i], rank);
     return named ? named : all;
 }
 
-// Whether to take a special route, such as "copy.weave". Ask only where the route can serve the call,
-// and pass whether it is expected to be faster. Tests and benchmarks may overrule that.
+// Whether to take a special route, such as "copy.weave". Ask only where the route can serve the
+// call, and pass whether it is expected to be faster. Tests and benchmarks may overrule that.
 static inline bool oar_route(const oar_call *call, const char *name, bool pays) {
     return __builtin_expect(call->route != NULL, 0) ? call->route(name, pays) : pays;
 }

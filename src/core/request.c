@@ -191,7 +191,8 @@ static oar_status check_input(survey *s, int position) {
     for (int item = 0; arg->kind == OAR_ARG_TENSORS && item < arg->count; item++) {
         if (check_tensor(s, position, name, &arg->tensor[item], &span) != OAR_OK)
             return refuse_item(s, position, item);
-        s->converts |= (flags & OAR_PARAM_WIDENED) && arg->tensor[item].dtype != arg->tensor[0].dtype;
+        s->converts |=
+            (flags & OAR_PARAM_WIDENED) && arg->tensor[item].dtype != arg->tensor[0].dtype;
     }
     return OAR_OK;
 }

@@ -5,8 +5,8 @@
 #include <oarlock/oarlock.h>
 
 #include "core/error.h"
-#include "core/view.h"
 #include "core/kernel.h"
+#include "core/view.h"
 
 // Each fills the start of an oar_param: {OAR_INT_OR("axis", -1)}, {OAR_OUTPUT("rois"),
 // .counted_by..}.

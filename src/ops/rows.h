@@ -2,9 +2,10 @@
 //
 //     OAR_OPERATOR(name, infer, "What it does.", parameters...)
 //
-// `infer` is a function of the family, or `by_rules` where the flags' shape rules say all. The parameters
-// are in Python's order with the outputs last, and each is one of the forms below, less its prefix
-// OAR_ROW_. The last argument of a form is optional: flags of oar_param_flags, less OAR_PARAM_.
+// `infer` is a function of the family, or `by_rules` where the flags' shape rules say all. The
+// parameters are in Python's order with the outputs last, and each is one of the forms below, less
+// its prefix OAR_ROW_. The last argument of a form is optional: flags of oar_param_flags, less
+// OAR_PARAM_.
 //
 // A reader defines OAR_OPERATOR and includes the file. It gets each parameter as the arguments
 // (name, kind, flags, further fields of oar_param) through OAR_EACH_PARAM.

@@ -2,8 +2,8 @@
 // that is refused must say why; one that is accepted must agree with the reference.
 #include "check/reference.h"
 #include "check/trial.h"
-#include "mutate.h"
 #include "math/scalar.h"
+#include "mutate.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // What the indexing operators share in reading a tensor of indices.
 #pragma once
 
-#include "engines/index/bounds.h"
 #include "engines/copy/plan.h"
+#include "engines/index/bounds.h"
 
 // Points `*indices` at a dense tensor in which each axis that only repeats has extent 1. That is
 // the tensor itself if it is dense already, and otherwise `*room`.

@@ -74,7 +74,8 @@ static inline oar_status oar_map_rehouse(const oar_call *call, oar_map_plan *pla
 
 // The operand whose order of axes to follow: the output, unless transposing the result afterwards
 // moves fewer bytes than transposing the inputs.
-static inline int oar_map_leader(const oar_call *call, const oar_map_plan *plan, const oar_map_device *device) {
+static inline int oar_map_leader(const oar_call *call, const oar_map_plan *plan,
+                                 const oar_map_device *device) {
     int leader = 0;
     int64_t most = 0, all = 0;
     for (int operand = 1; operand < plan->it.operands; operand++) {
@@ -123,7 +124,7 @@ static inline oar_status oar_map_start(const oar_call *call, const oar_map_devic
     oar_iteration_begin(it, map->out->rank, map->out->shape);
     for (int operand = 0; operand <= map->arity; operand++) {
         const oar_arg *input = &map->inputs[operand ? operand - 1 : 0];
-        const oar_tensor *tensor = operand == 0                     ? map->out
+        const oar_tensor *tensor = operand == 0                    ? map->out
                                    : input->kind == OAR_ARG_TENSOR ? input->tensor
                                                                    : NULL;
         oar_iteration_add(it, tensor);
@@ -131,7 +132,8 @@ static inline oar_status oar_map_start(const oar_call *call, const oar_map_devic
     }
     oar_iteration_merge(it);
     plan->staged = false;
-    const bool is_run = it->rank == 1 && oar_iteration_is_dense(it, 0, 1, oar_element_bytes(plan->dtypes[0]));
+    const bool is_run =
+        it->rank == 1 && oar_iteration_is_dense(it, 0, 1, oar_element_bytes(plan->dtypes[0]));
     return is_run ? OAR_OK : oar_map_straighten(call, device, plan);
 }
 

@@ -1,8 +1,8 @@
 // What the suppression operators share on every device.
 #pragma once
 
-#include "math/iou.h"
 #include "core/kernel.h"
+#include "math/iou.h"
 #include "math/rounding.h"
 
 // The most boxes in one NMS, and one more than the greatest label.

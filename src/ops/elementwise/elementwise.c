@@ -11,11 +11,10 @@ oar_status oar_cast(const oar_context *context, const oar_tensor *x, oar_dtype d
     return oar_op_call(&oar_cast_op, context, args);
 }
 
-oar_status oar_where_infer(const oar_arg *list, oar_tensor *outputs) {
-    return OAR_OK;
-}
+oar_status oar_where_infer(const oar_arg *list, oar_tensor *outputs) { return OAR_OK; }
 
-static oar_status run_formula(const oar_call *call, oar_formula formula, oar_lanes lanes, int arity) {
+static oar_status run_formula(const oar_call *call, oar_formula formula, oar_lanes lanes,
+                              int arity) {
     oar_formula_map f;
     oar_formula_map_of(call, lanes, arity, &f);
     const oar_map_leaf leaf = {OAR_SIMD_SELECT(call, oar_formula_leaves)->of[formula][f.lane],
@@ -47,7 +46,8 @@ static oar_status run_cast(const oar_call *call) {
     if (oar_cast_is_copy(x.dtype, out.dtype))
         return oar_cpu_relayout(call, &x, &out);
     OAR_TRY(oar_cast_split_complex(call, oar_cpu_relayout, &x, &out));
-    const cast_job job = {OAR_SIMD_SELECT(call, oar_cast_elements), oar_cast_plan_of(x.dtype, out.dtype)};
+    const cast_job job = {OAR_SIMD_SELECT(call, oar_cast_elements),
+                          oar_cast_plan_of(x.dtype, out.dtype)};
     return oar_map_cpu(call, &(oar_map){&out, 1, {oar_arg_tensor(&x)}},
                        &(oar_map_leaf){cast_run, &job, {out.dtype, x.dtype}});
 }

@@ -18,7 +18,8 @@ static int64_t broadcast_position(const oar_tensor *input, const oar_tensor *out
 }
 
 // An integer's value, or with `as_bits` the bits of any element.
-static wide load_integer(const oar_call *call, int i, const oar_tensor *out, int64_t at, bool as_bits) {
+static wide load_integer(const oar_call *call, int i, const oar_tensor *out, int64_t at,
+                         bool as_bits) {
     const oar_tensor *x = call->args[i].tensor;
     if (call->args[i].kind != OAR_ARG_TENSOR)
         return (int64_t)oar_map_number_bits(&call->args[i], call->dtype);
@@ -34,8 +35,11 @@ static wide load_integer(const oar_call *call, int i, const oar_tensor *out, int
 static double load_float(const oar_call *call, int i, const oar_tensor *out, int64_t at) {
     const oar_arg *input = &call->args[i];
     const oar_tensor *x = input->tensor;
-    const long double value = input->kind == OAR_ARG_FLOAT ? input->real : input->kind == OAR_ARG_INT ? (double)input->integer
-        : oar_load_exact(oar_tensor_data(x), x->dtype, broadcast_position(x, out, at));
+    const long double value =
+        input->kind == OAR_ARG_FLOAT ? input->real
+        : input->kind == OAR_ARG_INT
+            ? (double)input->integer
+            : oar_load_exact(oar_tensor_data(x), x->dtype, broadcast_position(x, out, at));
     return out->dtype == OAR_F64 ? (double)value : (float)value;
 }
 
@@ -52,16 +56,19 @@ static oar_status evaluate(const oar_call *call, definition f) {
     const bool as_bits = !f.of_floats;
     for (int64_t at = 0, count = oar_tensor_count(out); at < count; at++) {
         if (out->dtype >= OAR_F16 && f.of_floats) {
-            const double result = f.of_floats(load_float(call, 0, out, at), load_float(call, y, out, at),
-                                      load_float(call, z, out, at));
+            const double result =
+                f.of_floats(load_float(call, 0, out, at), load_float(call, y, out, at),
+                            load_float(call, z, out, at));
             // A half is computed in f32, and so rounded twice.
-            oar_store_f64(oar_tensor_data(out), out->dtype, at, size == 8 ? result : oar_round_to_f32(result));
+            oar_store_f64(oar_tensor_data(out), out->dtype, at,
+                          size == 8 ? result : oar_round_to_f32(result));
         } else if (f.of_integers) {
             wide result = f.of_integers(load_integer(call, 0, out, at, as_bits),
                                         load_integer(call, y, out, at, as_bits),
                                         load_integer(call, z, out, at, as_bits));
             result = out->dtype == OAR_BOOL && !as_bits ? result != 0 : result;
-            memcpy((char *)oar_tensor_data(out) + at * size, &result, (size_t)size); // the low bytes
+            memcpy((char *)oar_tensor_data(out) + at * size, &result,
+                   (size_t)size); // the low bytes
         }
     }
     return OAR_OK;
@@ -87,13 +94,17 @@ static void draw(oar_case *c, oar_dtype dtype) {
     for (int i = 0; i < arity; i++) {
         const oar_param *param = oar_case_param(c, i);
         if (!(param->flags & OAR_PARAM_PROMOTED))
-            oar_case_set(c, param->name, draw_broadcast(c, oar_case_dtype(c, param->dtypes), rank, shape));
+            oar_case_set(c, param->name,
+                         draw_broadcast(c, oar_case_dtype(c, param->dtypes), rank, shape));
         else if (i != odd)
             oar_case_set(c, param->name, draw_broadcast(c, dtype, rank, shape));
         else if (!(param->flags & OAR_PARAM_OR_NUMBER) || oar_case_chance(c, 0.6))
-            oar_case_set(c, param->name, draw_broadcast(c, oar_case_dtype(c, param->dtypes | OAR_DTYPES_REAL), rank, shape));
+            oar_case_set(
+                c, param->name,
+                draw_broadcast(c, oar_case_dtype(c, param->dtypes | OAR_DTYPES_REAL), rank, shape));
         else
-            oar_case_set(c, param->name, oar_case_chance(c, 0.5) ? oar_arg_int(oar_case_int(c, 0, 127))
+            oar_case_set(c, param->name,
+                         oar_case_chance(c, 0.5) ? oar_arg_int(oar_case_int(c, 0, 127))
                                                  : oar_arg_float(oar_case_real(c, -9, 9)));
     }
 }
@@ -105,7 +116,8 @@ static void build(oar_case *c, const int64_t *sizes) {
         const bool last = i > 0 && oar_case_param(c, i + 1)->kind != OAR_ARG_TENSOR;
         const int64_t *own = last && sizes[4] ? sizes + 4 : sizes;
         const oar_dtype dtype = param->flags & OAR_PARAM_PROMOTED ? (oar_dtype)own[0] : OAR_BOOL;
-        oar_case_set(c, param->name, oar_arg_tensor(oar_case_tensor(c, dtype, 3, own + 1, OAR_FILL_USUAL)));
+        oar_case_set(c, param->name,
+                     oar_arg_tensor(oar_case_tensor(c, dtype, 3, own + 1, OAR_FILL_USUAL)));
     }
 }
 
@@ -121,12 +133,17 @@ static const oar_workload workloads[] = {
 };
 
 #define OAR_FORMULA(name, lanes, count, formula, tolerance, reference)                             \
-    OAR_ON(FLOAT, lanes, static double name##_of_floats(double x, double y, double z) { return reference; }) \
-    OAR_ON(UNSIGNED, lanes, static wide name##_of_integers(wide x, wide y, wide z) { return reference; }) \
+    OAR_ON(                                                                                        \
+        FLOAT, lanes,                                                                              \
+        static double name##_of_floats(double x, double y, double z) { return reference; })        \
+    OAR_ON(                                                                                        \
+        UNSIGNED, lanes,                                                                           \
+        static wide name##_of_integers(wide x, wide y, wide z) { return reference; })              \
     oar_status oar_##name##_ref(const oar_call *call) {                                            \
-        return evaluate(call, (definition){OAR_ON(FLOAT, lanes, .of_floats = name##_of_floats, )   \
-                                           OAR_ON(UNSIGNED, lanes, .of_integers = name##_of_integers, ) \
-                                           .arity = (count)});                                     \
+        return evaluate(                                                                           \
+            call, (definition){OAR_ON(FLOAT, lanes, .of_floats = name##_of_floats, )               \
+                                   OAR_ON(UNSIGNED, lanes, .of_integers = name##_of_integers, )    \
+                                       .arity = (count)});                                         \
     }                                                                                              \
     const oar_cases oar_##name##_cases = {draw, .ulps = (tolerance), .workloads = workloads,       \
                                           .converts = OAR_LANES_##lanes != OAR_LANES_BITS};

@@ -53,10 +53,10 @@ struct formulas {
 // A kernel whose operands all have `Dtype`. Of three, the first is a condition.
 template <oar_dtype Carrier, oar_dtype Dtype, int Arity>
 oar_status run_fixed(const oar_call *call, const oar_map &map, oar_formula formula) {
-    using form = std::conditional_t<
-        Arity == 1, fixed_form<Carrier, Dtype, Dtype>,
-        std::conditional_t<Arity == 2, fixed_form<Carrier, Dtype, Dtype, Dtype>,
-                           fixed_form<Carrier, Dtype, OAR_BOOL, Dtype, Dtype>>>;
+    using form =
+        std::conditional_t<Arity == 1, fixed_form<Carrier, Dtype, Dtype>,
+                           std::conditional_t<Arity == 2, fixed_form<Carrier, Dtype, Dtype, Dtype>,
+                                              fixed_form<Carrier, Dtype, OAR_BOOL, Dtype, Dtype>>>;
     return gpu::map::run<form>(call, map, formulas<Carrier, Arity>{formula});
 }
 
@@ -67,8 +67,9 @@ constexpr uint32_t mixable = narrow_floats | OAR_DTYPE(OAR_BOOL) | OAR_DTYPE(OAR
 
 template <int Arity>
 oar_status run_mixed(const oar_call *call, const oar_map &map, oar_formula formula) {
-    using form = std::conditional_t<Arity == 1, gpu::map::form<OAR_F32, 4, 4, narrow_floats, mixable>,
-                                    gpu::map::form<OAR_F32, 4, 4, narrow_floats, mixable, mixable>>;
+    using form =
+        std::conditional_t<Arity == 1, gpu::map::form<OAR_F32, 4, 4, narrow_floats, mixable>,
+                           gpu::map::form<OAR_F32, 4, 4, narrow_floats, mixable, mixable>>;
     return gpu::map::run<form>(call, map, formulas<OAR_F32, Arity>{formula});
 }
 
@@ -143,7 +144,8 @@ oar_status run_cast(const oar_call *call) {
 
 #define OAR_FORMULA(name, lanes, arity, ...)                                                       \
     OAR_GPU_KERNELS(name) = {                                                                      \
-        OAR_FORMULA_KERNEL(name, lanes, "gpu", (run<OAR_FORMULA_##name, OAR_LANES_##lanes, arity>)), \
+        OAR_FORMULA_KERNEL(name, lanes, "gpu",                                                     \
+                           (run<OAR_FORMULA_##name, OAR_LANES_##lanes, arity>)),                   \
         {}};
 #include "ops/elementwise/formulas.def"
 

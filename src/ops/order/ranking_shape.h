@@ -1,8 +1,8 @@
 // Shape inference that the ordering operators share.
 #pragma once
 
-#include "ops/describe.h"
 #include "engines/rank/ranking.h"
+#include "ops/describe.h"
 
 static inline oar_status oar_check_row_axis(const oar_tensor *x, int64_t axis) {
     if (x->rank == 0 && (axis == 0 || axis == -1))

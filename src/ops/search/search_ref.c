@@ -1,5 +1,5 @@
-#include "ops/exact_ref.h"
 #include "engines/search/search.h"
+#include "ops/exact_ref.h"
 
 oar_status oar_search_ref(const oar_call *call, const oar_search *s) {
     const oar_index_list sorter = oar_sorter_list(s);

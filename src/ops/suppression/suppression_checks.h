@@ -1,8 +1,8 @@
 // Argument checks that the suppression operators share.
 #pragma once
 
-#include "ops/describe.h"
 #include "engines/suppress/suppression.h"
+#include "ops/describe.h"
 
 // As OAR_INT_OR, for an integer whose -1 means none.
 #define OAR_INT_OR_NONE(label, value)                                                              \

@@ -1,8 +1,8 @@
 // Rows of a dense target that are joined from pieces, on the CPU.
 #pragma once
 
-#include "engines/copy/piece.h"
 #include "engines/copy/cpu/weave.h"
+#include "engines/copy/piece.h"
 
 typedef struct oar_join {
     const oar_piece *pieces;

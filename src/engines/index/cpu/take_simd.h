@@ -2,9 +2,9 @@
 
 #include <stdatomic.h>
 
-#include "simd/dispatch.h"
-#include "engines/index/take.h"
 #include "engines/index/cpu/walk.h"
+#include "engines/index/take.h"
+#include "simd/dispatch.h"
 
 enum { OAR_TAKE_WIDEST_ITEM = 128 }; // bytes
 

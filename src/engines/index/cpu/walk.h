@@ -2,8 +2,8 @@
 // that comes in order: taking copies the first to the second, and putting goes the other way.
 #pragma once
 
-#include "engines/index/indices.h"
 #include "engines/copy/cpu/simd.h"
+#include "engines/index/indices.h"
 
 enum {
     OAR_WALK_AXES = 3,

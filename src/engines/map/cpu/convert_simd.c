@@ -2,8 +2,8 @@
 // so halves go by the vector layer.
 #include "engines/map/cpu/convert.h"
 
-#include "math/cast.h"
 #include "engines/copy/cpu/simd.h"
+#include "math/cast.h"
 #include "simd/vec.h"
 
 enum { BATCH = 512, UNUSUAL_RUN = 4 * BATCH, ALIGNED_FROM = 4 * BATCH };

@@ -26,7 +26,8 @@ VEC_INLINE void oar_map_vectors(const oar_map_run *run, oar_vector_formula *form
                                  v_load_part(in[1] + (at & moves[1]), part),
                                  v_load_part(in[2] + (at & moves[2]), part)));
         for (at += part; at + VEC_BYTES <= bytes; at += VEC_BYTES)
-            v_store(out + at, formula(v_load(in[0] + (at & moves[0])), v_load(in[1] + (at & moves[1])),
-                                      v_load(in[2] + (at & moves[2]))));
+            v_store(out + at,
+                    formula(v_load(in[0] + (at & moves[0])), v_load(in[1] + (at & moves[1])),
+                            v_load(in[2] + (at & moves[2]))));
     }
 }

@@ -101,8 +101,9 @@ static void compute_tiles(void *opaque, int64_t begin, int64_t end, int32_t work
                 run.inputs[i] = first;
             } else if (first != held[operand] || indices > held_indices[operand]) {
                 const bool constant = job->readings[operand] == CONSTANT;
-                char *buffer = constant ? constants[i]
-                                        : job->buffers + (worker * job->map->arity + i) * job->buffer_bytes;
+                char *buffer =
+                    constant ? constants[i]
+                             : job->buffers + (worker * job->map->arity + i) * job->buffer_bytes;
                 constant ? fill_constant(job, operand, first, buffer)
                          : gather(job, operand, first, indices, buffer);
                 run.inputs[i] = buffer;
@@ -137,8 +138,8 @@ static bool choose_readings(map_job *job, int rank) {
 static int64_t cut_tiles(map_job *job, int64_t most, bool along_runs) {
     const oar_iteration *it = &job->plan.it;
     job->inner = 1;
-    for (job->cut = 0; !along_runs && job->cut + 1 < it->rank &&
-                       job->inner * it->axes[job->cut].extent <= most;
+    for (job->cut = 0;
+         !along_runs && job->cut + 1 < it->rank && job->inner * it->axes[job->cut].extent <= most;
          job->cut++)
         job->inner *= it->axes[job->cut].extent;
     const int64_t extent = it->axes[job->cut].extent;
@@ -166,7 +167,8 @@ static void plan_conversions(map_job *job) {
         job->converted[operand] = own != OAR_DTYPE_NONE && !oar_cast_is_copy(own, wanted);
         if (!job->converted[operand])
             continue;
-        job->casts[operand] = operand ? oar_cast_plan_of(own, wanted) : oar_cast_plan_of(wanted, own);
+        job->casts[operand] =
+            operand ? oar_cast_plan_of(own, wanted) : oar_cast_plan_of(wanted, own);
         if (operand == 0 || job->readings[operand] != CONSTANT)
             job->chunk = oar_min_i64(job->chunk ? job->chunk : CHUNK_BYTES,
                                      CHUNK_BYTES / oar_element_bytes(wanted));
@@ -188,8 +190,10 @@ oar_status oar_map_cpu(const oar_call *call, const oar_map *map, const oar_map_l
     for (int operand = 0; operand < it->operands; operand++)
         widest = oar_max_i64(widest, oar_dtype_size(job.plan.dtypes[operand]));
     const int64_t grain = leaf->grain ? leaf->grain : OAR_COPY_GRAIN_BYTES / widest;
-    const bool along_runs = !choose_readings(&job, 1) &&
-                            (it->rank == 1 || oar_route(call, "map.runs", it->axes[0].extent * widest >= LONG_RUN_BYTES));
+    const bool along_runs =
+        !choose_readings(&job, 1) &&
+        (it->rank == 1 ||
+         oar_route(call, "map.runs", it->axes[0].extent * widest >= LONG_RUN_BYTES));
     const int64_t tiles = cut_tiles(&job, along_runs ? grain : GATHERED_BYTES / widest, along_runs);
     const int64_t tile_elements = job.step * job.inner;
     if (!along_runs && choose_readings(&job, job.cut + (job.step > 1))) {
@@ -198,6 +202,7 @@ oar_status oar_map_cpu(const oar_call *call, const oar_map *map, const oar_map_l
                       oar_min_i64(tiles, call->threads) * map->arity * job.buffer_bytes);
     }
     plan_conversions(&job);
-    oar_copy_parallel_for(call, tiles, oar_max_i64(grain / tile_elements, 1), 1, compute_tiles, &job);
+    oar_copy_parallel_for(call, tiles, oar_max_i64(grain / tile_elements, 1), 1, compute_tiles,
+                          &job);
     return oar_map_finish(call, &cpu, &job.plan);
 }

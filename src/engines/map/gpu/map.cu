@@ -19,7 +19,7 @@ void describe_input(oar_iteration it, int operand, int values, input &in) {
         in.axes[a] = {divisor<uint32_t>(it.axes[a].extent), int32_t(it.axes[a].strides[0] / size)};
         packed &= a == 0 || it.axes[a].strides[0] % alignment == 0;
     }
-    in.layout = packed && it.rank == 1               ? input::DENSE
+    in.layout = packed && it.rank == 1            ? input::DENSE
                 : it.axes[0].extent % values != 0 ? input::SCATTERED
                 : packed                          ? input::DENSE_PACKS
                                                   : input::EVEN_PACKS;
@@ -69,7 +69,8 @@ constexpr uint32_t wide_targets = of_bytes<8> | of_bytes<16>;
 
 template <oar_dtype Carrier, uint32_t Sources>
 oar_status convert_through(const oar_call *call, const oar_map &map) {
-    constexpr uint32_t targets = Carrier < OAR_F16 ? OAR_CAST_INTEGER_TARGETS : OAR_CAST_FLOAT_TARGETS;
+    constexpr uint32_t targets =
+        Carrier < OAR_F16 ? OAR_CAST_INTEGER_TARGETS : OAR_CAST_FLOAT_TARGETS;
     constexpr uint32_t sources = OAR_DTYPE(Carrier) | Sources;
     constexpr int packs = sizeof(scalar<Carrier>) == 4 ? 4 : 2;
     using wide_form = form<Carrier, 2, packs, targets & wide_targets, sources>;

@@ -18,8 +18,10 @@ struct form {
     static constexpr int block_elements = block_threads * Packs * Values;
     using target = results<Targets, Carrier, Values, Packs>;
     template <int Input>
-    using source = loaded<std::tuple_element_t<Input, std::tuple<std::integral_constant<uint32_t, Sources>...>>::value,
-                          Carrier, Values, Packs>;
+    using source =
+        loaded<std::tuple_element_t<
+                   Input, std::tuple<std::integral_constant<uint32_t, Sources>...>>::value,
+               Carrier, Values, Packs>;
 };
 
 // For operands of one dtype each, the widest of which is the output. Packs have 16 bytes, or 8
@@ -100,7 +102,8 @@ oar_status run(const oar_call *call, const oar_map &map, const Formulas &formula
     piece<Form::arity> part;
     const int64_t count = oar_iteration_count(&plan.it);
     for (part.position = 0; part.position < count; part.position += part.out.count) {
-        describe_piece(map, plan, part.position, Form::carrier, Form::values, part.out, part.inputs);
+        describe_piece(map, plan, part.position, Form::carrier, Form::values, part.out,
+                       part.inputs);
         OAR_TRY(launch(call, compute<Form, Formulas>,
                        {oar_ceil_div(part.out.count, Form::block_elements), block_threads}, part,
                        formulas));

@@ -42,7 +42,7 @@ struct input {
     };
     struct {
         divisor<uint32_t> extent;
-        int32_t stride;  // in elements
+        int32_t stride;   // in elements
     } axes[OAR_MAX_RANK]; // innermost first
 
     // Turns positions into offsets.
@@ -118,12 +118,15 @@ __device__ __forceinline__ void copy_bits(To &to, const From &from) {
 template <int Bytes>
 using words = std::conditional_t<(Bytes < 4), uint16_t, pack<uint32_t, (Bytes + 3) / 4>>;
 
-// The bits of the pack at position `at`, of elements of `Bytes`. Those past `count` repeat the last.
+// The bits of the pack at position `at`, of elements of `Bytes`. Those past `count` repeat the
+// last.
 template <int Bytes, int Values, typename Words>
-__device__ __forceinline__ void load_pack(const input &in, uint32_t at, uint32_t count, Words &bits) {
+__device__ __forceinline__ void load_pack(const input &in, uint32_t at, uint32_t count,
+                                          Words &bits) {
     using whole = words<Bytes * Values>;
     // A complex number is aligned only to its parts.
-    using part = std::conditional_t<Bytes == 1, uint8_t, std::conditional_t<Bytes == 2, uint16_t, uint32_t>>;
+    using part =
+        std::conditional_t<Bytes == 1, uint8_t, std::conditional_t<Bytes == 2, uint16_t, uint32_t>>;
     constexpr int parts = Bytes / sizeof(part);
     if (in.layout == input::DENSE && at + Values <= count) {
         copy_bits(bits, whole(*reinterpret_cast<const whole *>(in.data + size_t(at) * Bytes)));
@@ -137,7 +140,8 @@ __device__ __forceinline__ void load_pack(const input &in, uint32_t at, uint32_t
         int32_t offset[1];
         in.locate(position, offset);
         if (in.layout == input::DENSE_PACKS) {
-            copy_bits(bits, whole(*reinterpret_cast<const whole *>(in.data + int64_t(offset[0]) * Bytes)));
+            copy_bits(bits, whole(*reinterpret_cast<const whole *>(in.data +
+                                                                   int64_t(offset[0]) * Bytes)));
             return;
         }
 #pragma unroll
@@ -153,7 +157,8 @@ __device__ __forceinline__ void load_pack(const input &in, uint32_t at, uint32_t
     part items[Values * parts];
 #pragma unroll
     for (int i = 0; i < Values * parts; i++)
-        items[i] = reinterpret_cast<const part *>(in.data + int64_t(offsets[i / parts]) * Bytes)[i % parts];
+        items[i] = reinterpret_cast<const part *>(in.data +
+                                                  int64_t(offsets[i / parts]) * Bytes)[i % parts];
     copy_bits(bits, items);
 }
 

@@ -2,8 +2,8 @@
 // few of the longest with all threads on each.
 #include <stdlib.h>
 
-#include "engines/rank/cpu/team.h"
 #include "engines/rank/cpu/ranking.h"
+#include "engines/rank/cpu/team.h"
 
 enum {
     PANEL_WIDTH = 128,     // bytes across the rows of a panel

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engines/search/cpu/lanes.h"
-#include "math/scalar.h"
 #include "engines/search/cpu/simd.h"
+#include "math/scalar.h"
 
 enum { BLOCK = OAR_SEARCH_BLOCK };
 

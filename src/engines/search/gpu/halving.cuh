@@ -3,8 +3,8 @@
 
 #include "engines/search/gpu/queries.cuh"
 
-#include "gpu/created.cuh"
 #include "engines/index/gpu/bounds.cuh"
+#include "gpu/created.cuh"
 
 namespace gpu::search {
 

@@ -3,8 +3,8 @@
 // into one, and each kept box visits only the boxes that it might clash with.
 #include <math.h>
 
-#include "simd/box_columns.h"
 #include "engines/suppress/cpu/nms_layout.h"
+#include "simd/box_columns.h"
 #include "simd/compress.h"
 
 enum {

@@ -1,7 +1,7 @@
 // Builds the box_tree of grid_nms.cuh. Any order of the boxes gives a correct tree; this one, by
 // size and then along a Z curve, gives small nodes. It is stable, so that a crowd stays best first.
-#include "engines/suppress/gpu/grid_nms.cuh"
 #include "engines/rank/gpu/engine.cuh"
+#include "engines/suppress/gpu/grid_nms.cuh"
 
 namespace gpu::nms {
 namespace {

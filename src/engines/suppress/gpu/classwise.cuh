@@ -2,9 +2,9 @@
 // image's class, and an entry's index is the class times the image's boxes, plus the box.
 #pragma once
 
+#include "engines/rank/gpu/engine.cuh"
 #include "engines/suppress/gpu/block_ranking.cuh"
 #include "engines/suppress/gpu/grid_nms.cuh"
-#include "engines/rank/gpu/engine.cuh"
 
 namespace gpu::nms {
 

@@ -14,8 +14,8 @@
 // confirmed at the threshold of its box's turn.
 #pragma once
 
-#include "gpu/arena.cuh"
 #include "engines/suppress/gpu/clash.cuh"
+#include "gpu/arena.cuh"
 
 namespace gpu::nms {
 

@@ -6,9 +6,9 @@
 // and has one more member: finish(row, ranks placed), which all threads of one block call.
 #pragma once
 
-#include "gpu/arena.cuh"
-#include "engines/suppress/gpu/grid_ranking.cuh"
 #include "engines/rank/gpu/engine.cuh"
+#include "engines/suppress/gpu/grid_ranking.cuh"
+#include "gpu/arena.cuh"
 
 namespace gpu::nms {
 

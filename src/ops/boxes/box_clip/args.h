@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "math/decode.h"
 #include "engines/index/counts.h"
+#include "math/decode.h"
 
 typedef struct oar_box_clip_args {
     oar_arg input, im_info, rois_num, padded, out;

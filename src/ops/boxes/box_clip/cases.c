@@ -1,5 +1,5 @@
-#include "ops/suppression/suppression_cases.h"
 #include "math/scalar.h"
+#include "ops/suppression/suppression_cases.h"
 
 static void set_images(oar_case *c, oar_dtype dtype, int64_t images, bool any_values) {
     oar_tensor *info = oar_case_tensor(c, dtype, 2, (int64_t[]){images, 3}, OAR_FILL_ANY);

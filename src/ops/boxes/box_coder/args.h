@@ -1,7 +1,7 @@
 #pragma once
 
-#include "math/decode.h"
 #include "core/kernel.h"
+#include "math/decode.h"
 #include "math/log.h"
 
 typedef struct oar_box_coder_args {

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "math/decode.h"
 #include "core/kernel.h"
+#include "math/decode.h"
 
 enum { OAR_PRIOR_MOST_RATIOS = 128 }; // as given
 

@@ -1,6 +1,6 @@
+#include "math/scalar.h"
 #include "ops/heads/detect/matching.h"
 #include "ops/suppression/suppression_cases.h"
-#include "math/scalar.h"
 
 enum { MOST_OUTPUTS = 3 * 4, MOST_CELLS = 6000 }; // the reference takes quadratic time
 

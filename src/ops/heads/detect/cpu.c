@@ -1,9 +1,9 @@
 // Two parallel steps. Tiles list their candidates; then each image ranks, decodes and suppresses
 // its own, best first, and only as many as it takes to fill the result.
-#include "ops/heads/detect/planning.h"
+#include "engines/rank/cpu/engine.h"
 #include "engines/suppress/cpu/nms_engine.h"
 #include "engines/suppress/cpu/rows.h"
-#include "engines/rank/cpu/engine.h"
+#include "ops/heads/detect/planning.h"
 #include "simd.h"
 
 enum {

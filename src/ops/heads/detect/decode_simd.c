@@ -1,7 +1,7 @@
 // Decoding candidates' boxes, one in each lane.
 #include "elements.h"
-#include "simd/box_vectors.h"
 #include "simd.h"
+#include "simd/box_vectors.h"
 
 #define LANE_TEMPLATE "ops/heads/detect/coding_tmpl.h"
 #include "simd/for_vectors.h"

@@ -3,11 +3,11 @@
 // Where the result may hold very many boxes, the whole device suppresses instead.
 #include "scan.cuh"
 
-#include "gpu/arrival.cuh"
-#include "ops/heads/detect/planning.h"
 #include "engines/suppress/gpu/block_nms.cuh"
 #include "engines/suppress/gpu/grid_nms.cuh"
 #include "engines/suppress/gpu/long_ranking.cuh"
+#include "gpu/arrival.cuh"
+#include "ops/heads/detect/planning.h"
 
 namespace {
 

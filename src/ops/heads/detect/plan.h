@@ -7,10 +7,10 @@
 #include <math.h>
 #include <oarlock/detect.h>
 
-#include "math/decode.h"
-#include "math/sigmoid_floor.h"
 #include "engines/suppress/suppression.h"
+#include "math/decode.h"
 #include "math/half.h"
+#include "math/sigmoid_floor.h"
 #include "ops/image/transform.h"
 
 enum {

@@ -1,9 +1,9 @@
 // The GPU's first step: every image's candidates, and the boxes of their cells.
 #pragma once
 
+#include "engines/suppress/gpu/clash.cuh"
 #include "gpu/kernel.cuh"
 #include "ops/heads/detect/plan.h"
-#include "engines/suppress/gpu/clash.cuh"
 
 namespace gpu::detect {
 

@@ -1,8 +1,8 @@
 // Finding a tile's candidates. Only cells that pass the gate are scored: a vector of them at a time
 // if they are neighbours in memory, or else each along its channels.
+#include "engines/rank/cpu/engine.h"
 #include "gate.h"
 #include "simd/box_vectors.h"
-#include "engines/rank/cpu/engine.h"
 #include "simd/compress.h"
 
 #define LANE_TEMPLATE "ops/heads/detect/coding_tmpl.h"

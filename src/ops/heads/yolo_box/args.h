@@ -1,7 +1,7 @@
 #pragma once
 
-#include "math/decode.h"
 #include "core/kernel.h"
+#include "math/decode.h"
 #include "math/log.h"
 #include "math/scalar.h"
 

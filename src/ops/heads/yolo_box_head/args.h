@@ -15,6 +15,7 @@ typedef struct oar_yolo_period {
 
 static inline oar_yolo_period oar_yolo_period_of(const oar_yolo_box_head_args *args) {
     const int64_t plane = oar_tensor_extent(args->x.tensor, 2, 4);
-    const oar_yolo_period period = {(5 + args->class_num.integer) * plane, 2 * plane, 4 * plane, args->x.tensor->dtype};
+    const oar_yolo_period period = {(5 + args->class_num.integer) * plane, 2 * plane, 4 * plane,
+                                    args->x.tensor->dtype};
     return period;
 }

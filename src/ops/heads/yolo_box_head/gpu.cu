@@ -45,7 +45,8 @@ oar_status run_as(const oar_call *call) {
     const oar_yolo_period period = oar_yolo_period_of(&args);
     const gpu::map::only<activation<Dtype != Carrier, Index>> formula = {
         {gpu::divisor<Index>(period.length), Index(period.sizes_begin), Index(period.sizes_end)}};
-    return gpu::map::run<gpu::map::fixed_form<Carrier, Dtype, Dtype>>(call, {args.out.output, 1, {args.x}}, formula);
+    return gpu::map::run<gpu::map::fixed_form<Carrier, Dtype, Dtype>>(
+        call, {args.out.output, 1, {args.x}}, formula);
 }
 
 template <typename Index>

@@ -29,7 +29,8 @@ VEC_INLINE void activate_run(const oar_map_run *run, int64_t at, int64_t end, oa
 
 VEC_INLINE void activate(const oar_map_run *run, oar_yolo_period period, oar_dtype dtype) {
     const int64_t end = run->count;
-    for (int64_t at = 0, start = -(run->position % period.length); at < end; start += period.length) {
+    for (int64_t at = 0, start = -(run->position % period.length); at < end;
+         start += period.length) {
         const int64_t sizes = oar_min_i64(start + period.sizes_begin, end);
         const int64_t scores = oar_min_i64(start + period.sizes_end, end);
         activate_run(run, at, sizes, dtype, false);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "math/decode.h"
 #include "engines/suppress/suppression.h"
+#include "math/decode.h"
 
 enum { OAR_YOLO_POST_LEVELS = 3, OAR_YOLO_POST_MOST_ANCHORS = 32 }; // anchors per level
 

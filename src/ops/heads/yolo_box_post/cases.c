@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "ops/suppression/suppression_cases.h"
 #include "math/scalar.h"
+#include "ops/suppression/suppression_cases.h"
 
 enum { LEVELS = 3, MOST_CELLS = 2500 }; // per level: the reference takes quadratic time
 

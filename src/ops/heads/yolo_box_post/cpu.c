@@ -1,7 +1,7 @@
 // Three parallel steps: tiles find candidates, images suppress them, and images write their rows.
+#include "engines/rank/cpu/engine.h"
 #include "engines/suppress/cpu/nms_engine.h"
 #include "engines/suppress/cpu/rows.h"
-#include "engines/rank/cpu/engine.h"
 #include "simd.h"
 
 enum { TILES_PER_GRAIN = 4, CANDIDATES_PER_GRAIN = 512, ROWS_PER_GRAIN = 4096 };

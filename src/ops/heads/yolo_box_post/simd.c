@@ -1,7 +1,7 @@
 #include "simd.h"
 
-#include "simd/box_columns.h"
 #include "math/scalar.h"
+#include "simd/box_columns.h"
 
 #define LANE_TEMPLATE "ops/heads/yolo_box_post/tile_tmpl.h"
 #include "simd/for_vectors.h"

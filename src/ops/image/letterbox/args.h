@@ -3,9 +3,9 @@
 
 #include <oarlock/image.h>
 
+#include "core/kernel.h"
 #include "math/bilinear.h"
 #include "ops/image/transform.h"
-#include "core/kernel.h"
 
 typedef struct oar_letterbox_args {
     oar_arg images, size, mode, fill, swap_rb, mean, scale, layout, dtype, channels, upscale,

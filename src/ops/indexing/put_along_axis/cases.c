@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "ops/indexing/indices_cases.h"
 #include "math/scalar.h"
+#include "ops/indexing/indices_cases.h"
 
 // Floats to add are multiples of 1/4 whose sums are exact in f32, so any order gives the same bits.
 static oar_tensor *draw_terms(oar_case *c, oar_dtype dtype, int rank, const int64_t *shape,

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engines/copy/plan.h"
 #include "engines/copy/piece.h"
+#include "engines/copy/plan.h"
 
 typedef struct oar_concat_args {
     oar_arg x, axis, out;

@@ -1,6 +1,6 @@
 #include "args.h"
-#include "ops/describe.h"
 #include "engines/suppress/suppression.h"
+#include "ops/describe.h"
 
 static oar_status check_level(const oar_collect_fpn_proposals_args *args, int level) {
     const oar_tensor *rois = &args->multi_rois.tensor[level];

@@ -1,5 +1,5 @@
-#include "ops/roi/pooling_cases.h"
 #include "math/scalar.h"
+#include "ops/roi/pooling_cases.h"
 
 static void set_levels(oar_case *c, int64_t lowest, int64_t highest, int64_t refer_level) {
     oar_case_set(c, "min_level", oar_arg_int(lowest));

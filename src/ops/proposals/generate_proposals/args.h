@@ -1,7 +1,7 @@
 #pragma once
 
-#include "math/decode.h"
 #include "engines/suppress/suppression.h"
+#include "math/decode.h"
 
 typedef struct oar_generate_proposals_args {
     oar_arg scores, bbox_deltas, img_size, anchors, variances, pre_nms_top_n, post_nms_top_n,

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "ops/suppression/suppression_cases.h"
 #include "math/scalar.h"
+#include "ops/suppression/suppression_cases.h"
 
 enum { STRIDE = 8, MOST_SELECTED = 4000 }; // the reference takes quadratic time
 

@@ -1,7 +1,7 @@
 #include "cpu/device.h"
+#include "engines/rank/cpu/engine.h"
 #include "engines/suppress/cpu/nms_engine.h"
 #include "engines/suppress/cpu/rows.h"
-#include "engines/rank/cpu/engine.h"
 #include "simd.h"
 
 enum { SELECTED_PER_GRAIN = 512 };

@@ -1,10 +1,10 @@
 // Either engine gives each image's kept candidates, and a last kernel decodes those again to pack
 // them. A candidate is decoded only once it is among the best.
+#include "engines/rank/gpu/engine.cuh"
 #include "engines/suppress/gpu/block_nms.cuh"
 #include "engines/suppress/gpu/grid_nms.cuh"
 #include "engines/suppress/gpu/grid_ranking.cuh"
 #include "engines/suppress/gpu/packed_rows.cuh"
-#include "engines/rank/gpu/engine.cuh"
 #include "math/scalar.h"
 
 #include "args.h"

@@ -1,7 +1,7 @@
 #include "simd.h"
 
-#include "simd/box_columns.h"
 #include "math/scalar.h"
+#include "simd/box_columns.h"
 
 // Candidates are gathered this many at a time, so that their cache misses overlap.
 enum { BATCH = 64, PITCH = BATCH + 16 };

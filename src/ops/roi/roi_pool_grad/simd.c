@@ -1,7 +1,7 @@
 #include "simd.h"
 
-#include "ops/roi/lanes.h"
 #include "math/scalar.h"
+#include "ops/roi/lanes.h"
 
 // Positions travel as the bits of a lane.
 typedef int32_t v_index_f32;

@@ -1,5 +1,5 @@
-#include "ops/suppression/suppression_cases.h"
 #include "math/scalar.h"
+#include "ops/suppression/suppression_cases.h"
 
 enum { MOST_BOXES = 5000 };
 

@@ -1,9 +1,9 @@
 // Each class adds the entries that it keeps to its image's pool, best first. A block per image then
 // finds the last entry that stays, which cuts every class's run short, and writes the rows.
+#include "engines/index/gpu/counts.cuh"
 #include "engines/suppress/gpu/block_nms.cuh"
 #include "engines/suppress/gpu/classwise.cuh"
 #include "engines/suppress/gpu/packed_rows.cuh"
-#include "engines/index/gpu/counts.cuh"
 
 #include "args.h"
 

@@ -1,5 +1,5 @@
-#include "ops/suppression/suppression_cases.h"
 #include "math/shared.h"
+#include "ops/suppression/suppression_cases.h"
 
 enum { MOST_BOXES = 7000 }; // the reference takes quadratic time
 

@@ -1,9 +1,9 @@
 // One block ranks and decides few boxes, or many under a low limit, in one launch. Otherwise the
 // boxes are put in order for the whole device.
+#include "engines/rank/gpu/engine.cuh"
 #include "engines/suppress/gpu/block_nms.cuh"
 #include "engines/suppress/gpu/grid_nms.cuh"
 #include "engines/suppress/gpu/grid_ranking.cuh"
-#include "engines/rank/gpu/engine.cuh"
 #include "math/scalar.h"
 
 #include <algorithm>
