@@ -1,4 +1,4 @@
-#include "ops/indexing/bounds_cpu.h"
+#include "engines/index/cpu/bounds.h"
 
 #include "engines/index/cpu/bounds_simd.h"
 

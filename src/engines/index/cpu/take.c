@@ -1,5 +1,5 @@
-#include "ops/indexing/bounds_cpu.h"
 #include "engines/copy/cpu/join.h"
+#include "engines/index/cpu/bounds.h"
 #include "engines/index/cpu/take_simd.h"
 
 enum {

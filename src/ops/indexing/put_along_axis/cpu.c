@@ -1,5 +1,5 @@
 #include "cpu/device.h"
-#include "ops/indexing/bounds_cpu.h"
+#include "engines/index/cpu/bounds.h"
 #include "simd.h"
 
 enum {
