@@ -1,4 +1,5 @@
 #include "engines/copy/cpu/join.h"
+#include "engines/index/cpu/bounds.h"
 #include "engines/index/cpu/take_simd.h"
 #include "ops/indexing/bounds_cpu.h"
 
