@@ -103,6 +103,7 @@ enum oar_param_flags {
     OAR_PARAM_WIDENED = 32,
     // As OAR_PARAM_WIDENED, and all inputs with this flag are converted to one common dtype.
     OAR_PARAM_PROMOTED = 64,
+    OAR_PARAM_STACKED = 128, // an output whose first axis Python may return as a list
     OAR_PARAM_IN_PLACE =
         1 << 16,             // an input that an output may be: the same view of the same memory
     OAR_PARAM_KEY = 1 << 17, // the input whose dtype selects the kernel, if not the first

@@ -102,7 +102,9 @@ typedef struct oar_copy {
 } oar_copy;
 
 enum oar_device_flags {
-    OAR_DEVICE_HANDLES = 1 // `allocate` gives handles, on which the host does no arithmetic
+    OAR_DEVICE_HANDLES = 1, // `allocate` gives handles, on which the host does no arithmetic
+    // A copy to the host reports what kernels found wrong, as `synchronize` does.
+    OAR_DEVICE_COPY_REPORTS = 2
 };
 
 // One kind of device. `index` is below the count; `stream` is NULL or the device's own type.
