@@ -24,6 +24,7 @@ include(cmake/OarlockGpuKit.cmake)
 include(cmake/Install.cmake)
 add_subdirectory(cli)
 
+add_custom_target(plugins)
 if(OARLOCK_TESTS)
   enable_testing()
 endif()

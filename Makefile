@@ -7,6 +7,7 @@ WERROR ?= OFF
 FUZZ ?= -seed=1 -runs=15000
 SWEEP ?= --sweep 10
 JOBS ?= $(shell nproc)
+export FAMILY
 HAS_GPU := $(shell nvidia-smi -L >/dev/null 2>&1 && echo yes)
 
 ifndef PYTHON
@@ -21,12 +22,15 @@ needs = @true
 endif
 
 PYTEST = $(PYTHON) -m pytest
+PYTEST_SHARED = $(PYTEST) -n $(JOBS) --dist worksteal
+CONFIGURE = cmake -DOARLOCK_WERROR=$(WERROR) --log-level=WARNING $(CMAKE_FLAGS) \
+	-DPython_EXECUTABLE="$$($(PYTHON) -c 'import sys; print(sys.executable)')"
 OARLOCK = $(BUILD)/bin/oarlock
 VENDOR = OARLOCK_PLUGIN_PATH=$(abspath $(BUILD))/vendor
 export PYTHONPATH := $(abspath $(BUILD))/python
 
 .PHONY: all configure vendor demo test test-peers test-gpu test-install bench lint sanitize clean
-.PHONY: test-models test-large test-aarch64 wheel fuzz
+.PHONY: test-models test-large test-aarch64 wheel fuzz sanitize-gpu check-release
 .NOTPARALLEL:
 
 all: configure
@@ -34,8 +38,7 @@ all: configure
 
 configure:
 	$(call needs,build)
-	cmake --preset dev -B $(BUILD) -DOARLOCK_WERROR=$(WERROR) --log-level=WARNING \
-		-DPython_EXECUTABLE="$$($(PYTHON) -c 'import sys; print(sys.executable)')" $(CMAKE_FLAGS)
+	$(CONFIGURE) --preset dev -B $(BUILD)
 
 # The example vendor, built as a vendor would: out of tree, from installed files alone.
 vendor: all
@@ -46,14 +49,18 @@ vendor: all
 	cmake --build $(BUILD)/vendor -j $(JOBS)
 	$(VENDOR) $(OARLOCK) kernels flip | grep acme
 
-demo: all
+# It builds no tests, and the CUDA plug-in only where there is a GPU.
+demo:
 	$(call needs,demo)
-	$(PYTHON) examples/python/demo.py $(BUILD)/demo.png
+	$(CONFIGURE) --preset demo -DOARLOCK_CUDA=$(if $(HAS_GPU),ON,OFF)
+	cmake --build build/demo -j $(JOBS) --target oarlock_python plugins
+	PYTHONPATH=$(CURDIR)/build/demo/python $(PYTHON) examples/python/demo.py build/demo/demo.png
 
 test: all
 	$(call needs,test)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
-	OARLOCK_PLUGIN_PATH=$(abspath $(BUILD))/simulator $(PYTEST) -m 'not (peers or models or large or gpu)'
+	OARLOCK_PLUGIN_PATH=$(abspath $(BUILD))/simulator $(PYTEST_SHARED) \
+		-m 'not (peers or models or large or gpu)'
 
 test-peers: all
 	$(call needs,peers)
@@ -69,9 +76,16 @@ test-models: all
 
 test-gpu: vendor
 	$(call needs,peers)
-	$(VENDOR) $(OARLOCK) check
-	$(VENDOR) tools/sanitize-gpu $(OARLOCK) cuda acme
-	$(VENDOR) $(PYTEST) -m 'not peers and not models'
+	$(VENDOR) tools/each-operator $(OARLOCK) check --device cuda
+	$(VENDOR) tools/each-operator $(OARLOCK) check --device acme --cases 20
+	$(VENDOR) $(PYTEST_SHARED) -m 'gpu and not (large or alone)'
+	$(PYTEST) -m 'gpu and alone'
+
+sanitize-gpu: vendor
+	for place in cuda acme; do for tool in memcheck racecheck synccheck; do \
+		$(VENDOR) tools/each-operator compute-sanitizer --tool $$tool --error-exitcode 1 \
+			$(OARLOCK) check --device $$place --cases 20 --max-elements 65536 || exit; \
+	done; done
 
 test-aarch64:
 	$(call needs,aarch64)
@@ -115,6 +129,21 @@ fuzz:
 	cmake --build build/fuzz -j $(JOBS) --target fuzz_call
 	build/fuzz/tests/fuzz/fuzz_call -max_len=105 -len_control=0 -timeout=60 -verbosity=0 \
 		-print_funcs=0 -print_final_stats=1 -artifact_prefix=build/fuzz/ $(FUZZ)
+
+# What is too slow for every change.
+check-release: all
+	$(call needs,wheel)
+	tests/install/pip.sh $(PYTHON) git
+	$(OARLOCK) check --device cpu --seed 2 --cases 400
+	$(call needs,test)
+	$(PYTEST_SHARED) --hypothesis-profile=thorough -m 'not (peers or models or large or gpu)'
+	$(MAKE) fuzz FUZZ=-max_total_time=1800
+ifneq ($(shell command -v nvcc),)
+	$(MAKE) vendor wheel
+endif
+ifeq ($(HAS_GPU),yes)
+	$(MAKE) test-gpu sanitize-gpu test-large
+endif
 
 clean:
 	rm -rf build

@@ -2,9 +2,7 @@
 
 import argparse
 import dataclasses
-import importlib
 import json
-import pkgutil
 import re
 import sys
 import traceback
@@ -13,13 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-import bench.cases
 import oarlock
 from bench import frameworks, summary
 from bench.contest import Case
 from bench.measure import Result, Settings, measure
+from bench.operators import OPERATORS, suite_of
 
-OPERATORS = [module.name for module in pkgutil.iter_modules(bench.cases.__path__)]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -46,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def cases_of(operator: str, arguments: argparse.Namespace) -> Iterator[Case]:
-    module = importlib.import_module(f"bench.cases.{operator}")
+    module = suite_of(operator)
     if arguments.sweep is None:
         yield from module.cases()
     for number in range(arguments.sweep or 0):

@@ -1,6 +1,5 @@
 """How the CPU kernels' speed grows with threads, on large cases and on small ones."""
 
-import importlib
 import os
 
 import numpy as np
@@ -34,7 +33,7 @@ def main() -> None:
     print("| Operator | Case | 1 thread, us |", *(f"{count} |" for count in counts[1:]))
     print("|", *["--- |"] * (2 + len(counts)))
     for operator, names in CASES.items():
-        cases = {c.name: c for c in importlib.import_module(f"bench.cases.{operator}").cases()}
+        cases = {c.name: c for c in suite_of(operator).cases()}
         for name in names:
             contest, times = cases[name].build(np.random.default_rng(0)), []
             for count in counts:

@@ -1,15 +1,15 @@
 """One operator's results against its target."""
 
-import importlib
 import statistics
 from collections.abc import Sequence
 
 from bench.contest import Target
 from bench.measure import Result
+from bench.operators import suite_of
 
 
 def target_of(operator: str, device: str) -> Target:
-    target: Target = importlib.import_module(f"bench.cases.{operator}").TARGETS[device]
+    target: Target = suite_of(operator).TARGETS[device]
     return target
 
 

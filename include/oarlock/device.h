@@ -25,6 +25,7 @@ typedef struct oar_kind_info {
     const char *plugin;
     int32_t dlpack_type; // 0 if DLPack does not know the kind
     bool handles;        // its memory has handles and no addresses
+    bool copy_reports;   // a copy to the host reports what its kernels found wrong
 } oar_kind_info;
 
 // Lists the device kinds loaded so far, by their numbers. False past the last.

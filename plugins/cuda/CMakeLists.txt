@@ -4,3 +4,4 @@ set_target_properties(oarlock_cuda PROPERTIES
 target_compile_options(oarlock_cuda PRIVATE -Xfatbin=-compress-all
   $<$<BOOL:${OARLOCK_WERROR}>:--Werror=all-warnings>)
 install(TARGETS oarlock_cuda DESTINATION ${CMAKE_INSTALL_LIBDIR}/oarlock)
+add_dependencies(plugins oarlock_cuda)

@@ -32,3 +32,4 @@ target_link_libraries(oarlock_opencl PRIVATE oarlock_private OpenCL::OpenCL Thre
 set_target_properties(oarlock_opencl PROPERTIES PREFIX "" OUTPUT_NAME oarlock-opencl
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/oarlock)
 install(TARGETS oarlock_opencl DESTINATION ${CMAKE_INSTALL_LIBDIR}/oarlock)
+add_dependencies(plugins oarlock_opencl)

@@ -48,6 +48,18 @@ def _widen(tensor: Any) -> Any:
     return _ops.cast(tensor, "float32") if tensor.element_size() == 2 else tensor
 
 
+def _for_operand(grad: Any, operand: Any) -> Any:
+    """Undoes an elementwise operator's broadcasting and promotion."""
+    summed = _sum_to(grad, operand.shape)
+    return summed if summed.dtype == operand.dtype else _ops.cast(summed, operand.dtype)
+
+
+def _hardswish(call: Any, grad: Any) -> Any:
+    x = _widen(call.x)
+    slope = _ops.where(x <= -3, 0, _ops.where(x >= 3, 1, x / 3 + 0.5))
+    return _ops.cast(slope * _widen(grad), grad.dtype)
+
+
 def _transpose(call: Any, grad: Any) -> Any:
     perm = [axis % len(call.perm) for axis in call.perm]
     return _ops.transpose(grad, [perm.index(axis) for axis in range(len(perm))])
@@ -167,6 +179,20 @@ RULES = {
     "roll": Rule({"x": _roll}),
     "concat": Rule({"x": _concat}),
     "cast": Rule({"x": lambda call, grad: _ops.cast(grad, call.x.dtype)}),
+    "add": Rule(
+        {
+            "x": lambda call, grad: _for_operand(grad, call.x),
+            "y": lambda call, grad: _for_operand(grad, call.y),
+        }
+    ),
+    "hardswish": Rule({"x": _hardswish}, ("x",)),
+    "where": Rule(
+        {
+            "x": lambda call, grad: _for_operand(_ops.where(call.condition, grad, 0), call.x),
+            "y": lambda call, grad: _for_operand(_ops.where(call.condition, 0, grad), call.y),
+        },
+        ("condition",),
+    ),
     "gather": Rule({"x": _gather}, ("index",)),
     "take_along_axis": Rule({"arr": _take}, ("indices",)),
     "put_along_axis": Rule({"arr": _put_arr, "values": _put_values}, ("indices",)),

@@ -212,7 +212,7 @@ def available():
     found = [pytest.param((NumPy, "cpu"), id="numpy")]
     devices = oarlock.devices()[1:]
     for device in devices:
-        marks = [pytest.mark.gpu] if device.kind == "cuda" else []
+        marks = [pytest.mark.gpu] if device.kind in ("cuda", "acme") else []
         found.append(pytest.param((Own, device.place), id=device.place, marks=marks))
     found += [
         pytest.param((cls, "cpu"), id=cls.__name__.lower(), marks=pytest.mark.peers)

@@ -193,6 +193,7 @@ def test_an_unknown_framework_finds_the_work_done(torch):
     np.testing.assert_array_equal(result.numpy(), RAMP[::-1])
 
 
+@pytest.mark.alone
 def test_own_and_jax_results_are_freed(torch, jax):
     def free_bytes():
         oarlock.synchronize("cuda")

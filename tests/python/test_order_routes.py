@@ -190,6 +190,7 @@ def test_gpu_workspace(dtype, shape):
 
 
 @pytest.mark.gpu
+@pytest.mark.large
 def test_row_past_32_bit_indices():
     torch = importlib.import_module("torch")
     if torch.cuda.mem_get_info()[0] < 48 << 30:

@@ -1,4 +1,6 @@
 // The family's argument checks and CPU kernels.
+#include <math.h>
+
 #include "cpu/device.h"
 #include "engines/map/cpu/convert.h"
 #include "ops/describe.h"
@@ -11,7 +13,22 @@ oar_status oar_cast(const oar_context *context, const oar_tensor *x, oar_dtype d
     return oar_op_call(&oar_cast_op, context, args);
 }
 
-oar_status oar_where_infer(const oar_arg *list, oar_tensor *outputs) { return OAR_OK; }
+// A finite number must not turn into an infinity.
+static oar_status check_held(const char *name, const oar_arg *number, oar_dtype dtype) {
+    if (number->kind == OAR_ARG_TENSOR || dtype < OAR_F16)
+        return OAR_OK;
+    const uint64_t bits = oar_map_number_bits(number, dtype);
+    const double value = number->kind == OAR_ARG_FLOAT ? number->real : (double)number->integer;
+    if (isinf(value) || !isinf(oar_load_f64(&bits, dtype, 0)))
+        return OAR_OK;
+    return oar_fail(OAR_BAD_VALUE, "%s is %g, which %s cannot hold", name, value, oar_dtype_name(dtype));
+}
+
+oar_status oar_where_infer(const oar_arg *list, oar_tensor *outputs) {
+    const oar_where_args *args = (const void *)list;
+    OAR_TRY(check_held("x", &args->x, outputs->dtype));
+    return check_held("y", &args->y, outputs->dtype);
+}
 
 static oar_status run_formula(const oar_call *call, oar_formula formula, oar_lanes lanes,
                               int arity) {

@@ -1,7 +1,6 @@
 #include "engines/copy/cpu/join.h"
 #include "engines/index/cpu/bounds.h"
 #include "engines/index/cpu/take_simd.h"
-#include "ops/indexing/bounds_cpu.h"
 
 enum {
     GRAIN_ITEMS = 8192,
