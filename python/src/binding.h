@@ -35,7 +35,7 @@ typedef struct py_frame {
     frame_link *held;    // references to drop
     frame_link *blocks;  // memory to free
     size_t used;
-    _Alignas(64) char memory[8192];
+    _Alignas(64) char memory[4096];
 } py_frame;
 
 void frame_open(py_frame *frame, const char *function);

@@ -321,11 +321,16 @@ static PyObject *given_by_name(py_call *call) {
     return given;
 }
 
-// Hands the call to its framework, which records or traces it.
-static PyObject *divert(py_call *call, const py_route *route) {
+// A call for its framework to record or trace. That makes further calls, so it waits until this
+// one's frame has left the stack.
+typedef struct diversion {
+    const py_route *route;
+    PyObject *given; // a new reference
+} diversion;
+
+static diversion divert(py_call *call, const py_route *route) {
     PyErr_Clear();
-    PyObject *given = given_by_name(call);
-    return given ? PyObject_CallFunction(route->divert, "sO", call->frame.function, given) : NULL;
+    return (diversion){route, Py_XNewRef(given_by_name(call))};
 }
 
 // After a TypeError, which stands unless the framework offers other arguments.
@@ -346,20 +351,30 @@ static PyObject *retry(py_call *call) {
     return package_call("oarlock._descriptors", "run", "(sO)", call->frame.function, amended);
 }
 
-PyObject *call_run(const py_signature *signature, PyObject *const *args, Py_ssize_t count,
-                   PyObject *keywords) {
+static __attribute__((noinline)) PyObject *run_or_divert(const py_signature *signature,
+                                                         PyObject *const *args, Py_ssize_t count,
+                                                         PyObject *keywords, diversion *diverted) {
     py_call call;
     PyObject *result = NULL;
     const bool open = call_open(&call, signature, args, count, keywords);
     if (open && call.watcher)
-        result = divert(&call, call.watcher);
+        *diverted = divert(&call, call.watcher);
     else if (call.diverter &&
              (open ? may_return_floats(&call) : call.diverter->reader == READ_NOTHING))
-        result = divert(&call, call.diverter);
+        *diverted = divert(&call, call.diverter);
     else if (open && call_execute(&call))
         result = outputs_collect(&call);
     else if (open && call.first.route->amend && PyErr_ExceptionMatches(PyExc_TypeError))
         result = retry(&call);
     frame_close(&call.frame);
     return result;
+}
+
+PyObject *call_run(const py_signature *signature, PyObject *const *args, Py_ssize_t count,
+                   PyObject *keywords) {
+    diversion diverted = {NULL, NULL};
+    PyObject *result = run_or_divert(signature, args, count, keywords, &diverted);
+    return diverted.given ? PyObject_CallFunction(diverted.route->divert, "sN", signature->op->name,
+                                                  diverted.given)
+                          : result;
 }

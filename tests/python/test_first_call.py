@@ -83,6 +83,22 @@ learn()"""
     assert run_python("-c", CALLS + program).split() == ["1.0"] * 4
 
 
+@pytest.mark.peers
+def test_a_recorded_call_fits_a_small_stack():
+    program = """
+import torch, oarlock.torch
+
+def learn():
+    x = torch.rand(1, 2, 9, 9, requires_grad=True)
+    pooled = oarlock.torch.roi_pool(x, torch.tensor([[0.0, 0, 0, 5, 5]]), 2)
+    (pooled.sum() + oarlock.sort(x).sum()).backward()
+    print(x.grad.sum().item())
+
+threading.stack_size(65536)
+threading.Thread(target=learn).start()"""
+    assert run_python("-c", CALLS + program) == "170.0\n"
+
+
 def test_a_first_call_fits_a_small_stack():
     program = """
 threading.stack_size(65536)
