@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 lock = _thread.RLock()
 
 # That thread may need a lock which the forking one holds already, such as that of `logging`.
-_FORK_PATIENCE_SECONDS = 10
+_FORK_PATIENCE_SECONDS = 60
 
 
 def load(name: str) -> "Any":

@@ -30,8 +30,9 @@ def test_a_child_forked_meanwhile_can_call():
 loading = threading.Semaphore(0)
 
 def pause(name):
-    loading.release()
-    time.sleep(0.05)
+    if name.startswith(("oarlock", "ml_dtypes")):
+        loading.release()
+        time.sleep(0.05)
 
 def first():
     at_each_module(pause)
