@@ -63,7 +63,8 @@ static void expect_same_bits(const oar_case *c, const oar_context *context, oar_
         test_expect_status(site, inference, OAR_OK);
         test_expect_equal(site, oar_tensor_bytes(&inferred[i]), bytes);
         test_expect_equal(site, oar_tensor_bytes(&outputs[i]), bytes);
-        test_expect(site, !bytes || !memcmp(outputs[i].data, c->expected[i].data, (size_t)bytes));
+        test_expect(site, !outputs[i].data ||
+                              !memcmp(outputs[i].data, c->expected[i].data, (size_t)bytes));
         oar_tensor_free(NULL, &outputs[i]);
     }
 }
