@@ -61,9 +61,16 @@ set(objects $<TARGET_OBJECTS:oarlock_objects>)
 set_source_files_properties(src/ops/movement/cast/simd.c PROPERTIES
   COMPILE_OPTIONS -fno-trapping-math)
 
+# A call must fit a small thread stack. Sanitizers and unoptimised builds enlarge every frame.
+add_library(oarlock_small_frames INTERFACE)
+if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
+  target_compile_options(oarlock_small_frames INTERFACE $<$<CONFIG:Release>:-Wframe-larger-than=30720>)
+endif()
+target_link_libraries(oarlock_objects PRIVATE oarlock_small_frames)
+
 macro(add_instruction_set isa vector_bytes)
   add_library(oarlock_${isa} OBJECT ${simd_sources})
-  target_link_libraries(oarlock_${isa} PRIVATE oarlock_private)
+  target_link_libraries(oarlock_${isa} PRIVATE oarlock_private oarlock_small_frames)
   target_compile_definitions(oarlock_${isa} PRIVATE OAR_SIMD_ISA=${isa} VEC_BYTES=${vector_bytes})
   target_compile_options(oarlock_${isa} PRIVATE ${ARGN})
   list(APPEND objects $<TARGET_OBJECTS:oarlock_${isa}>)
