@@ -30,8 +30,9 @@ def test_a_child_forked_meanwhile_can_call():
 loading = threading.Semaphore(0)
 
 def pause(name):
-    loading.release()
-    time.sleep(0.05)
+    if name.startswith(("oarlock", "ml_dtypes")):
+        loading.release()
+        time.sleep(0.05)
 
 def first():
     at_each_module(pause)
@@ -81,6 +82,22 @@ signal.signal(signal.SIGUSR1, learn)
 at_each_module(lambda name: name == "oarlock._gradients" and signal.raise_signal(signal.SIGUSR1))
 learn()"""
     assert run_python("-c", CALLS + program).split() == ["1.0"] * 4
+
+
+@pytest.mark.peers
+def test_a_recorded_call_fits_a_small_stack():
+    program = """
+import torch, oarlock.torch
+
+def learn():
+    x = torch.rand(1, 2, 9, 9, requires_grad=True)
+    pooled = oarlock.torch.roi_pool(x, torch.tensor([[0.0, 0, 0, 5, 5]]), 2)
+    (pooled.sum() + oarlock.sort(x).sum()).backward()
+    print(x.grad.sum().item())
+
+threading.stack_size(65536)
+threading.Thread(target=learn).start()"""
+    assert run_python("-c", CALLS + program) == "170.0\n"
 
 
 def test_a_first_call_fits_a_small_stack():
