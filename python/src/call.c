@@ -202,7 +202,8 @@ static bool read_arguments(py_call *call, PyObject *const *args, Py_ssize_t coun
     if (!call->first.object) {
         frame->argument = signature->op->params[0].name;
         if (call->args[0].kind != OAR_ARG_TENSORS)
-            return frame_fail(frame, PyExc_TypeError, "is a number, and no other input is a tensor");
+            return frame_fail(frame, PyExc_TypeError,
+                              "is a number, and no other input is a tensor");
         return frame_fail(frame, PyExc_ValueError, "is empty; it must hold at least one tensor");
     }
 

@@ -135,7 +135,8 @@ bool oar_kind_at(int32_t kind_number, oar_kind_info *info) {
     const oar_kind *kind = oar_registry_kind(kind_number);
     if (kind)
         *info = (oar_kind_info){kind->device.kind, kind->plugin, kind->device.dlpack_type,
-                                oar_kind_has_handles(kind), kind->device.flags & OAR_DEVICE_COPY_REPORTS};
+                                oar_kind_has_handles(kind),
+                                kind->device.flags & OAR_DEVICE_COPY_REPORTS};
     return kind;
 }
 

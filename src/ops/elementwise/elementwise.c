@@ -21,7 +21,8 @@ static oar_status check_held(const char *name, const oar_arg *number, oar_dtype 
     const double value = number->kind == OAR_ARG_FLOAT ? number->real : (double)number->integer;
     if (isinf(value) || !isinf(oar_load_f64(&bits, dtype, 0)))
         return OAR_OK;
-    return oar_fail(OAR_BAD_VALUE, "%s is %g, which %s cannot hold", name, value, oar_dtype_name(dtype));
+    return oar_fail(OAR_BAD_VALUE, "%s is %g, which %s cannot hold", name, value,
+                    oar_dtype_name(dtype));
 }
 
 oar_status oar_where_infer(const oar_arg *list, oar_tensor *outputs) {
