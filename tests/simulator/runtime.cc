@@ -2,9 +2,9 @@
 
 #include <sys/mman.h>
 
+#include "port_sim.cuh"
 #include "block.h"
 #include "math/half.h"
-#include "port_sim.cuh"
 
 namespace {
 

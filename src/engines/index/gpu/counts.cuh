@@ -4,8 +4,8 @@
 
 #include "gpu/kernel.cuh"
 
-#include "engines/index/counts.h"
 #include "gpu/created.cuh"
+#include "engines/index/counts.h"
 
 namespace gpu {
 

@@ -2,8 +2,8 @@
 // takes workspace from it. block_select.cuh and block_sort.cuh do the same inside a kernel.
 #pragma once
 
-#include "engines/rank/ranking.h"
 #include "gpu/key.cuh"
+#include "engines/rank/ranking.h"
 
 namespace gpu::order {
 

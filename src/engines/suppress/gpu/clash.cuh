@@ -1,8 +1,8 @@
 // Boxes for the GPU's suppression kernels, and the test of one box against many.
 #pragma once
 
-#include "engines/suppress/suppression.h"
 #include "gpu/kernel.cuh"
+#include "engines/suppress/suppression.h"
 
 namespace gpu::nms {
 

@@ -1,7 +1,7 @@
 #include "ops/boxes/rows.cuh"
 
-#include "args.h"
 #include "engines/index/gpu/counts.cuh"
+#include "args.h"
 
 namespace {
 

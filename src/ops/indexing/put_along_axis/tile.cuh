@@ -5,8 +5,8 @@
 #include "engines/index/gpu/bounds.cuh"
 
 #include "engines/index/gpu/stretch.cuh"
-#include "plan.h"
 #include "slots.cuh"
+#include "plan.h"
 
 namespace put {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "args.h"
 #include "bytes_gpu.cuh"
 #include "elements_gpu.cuh"
 #include "engines/copy/gpu/batch.cuh"
+#include "args.h"
 
 namespace {
 

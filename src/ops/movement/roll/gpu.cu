@@ -1,7 +1,7 @@
 #include "engines/copy/gpu/join.cuh"
 
-#include "args.h"
 #include "blend_gpu.cuh"
+#include "args.h"
 
 namespace {
 

@@ -3,8 +3,8 @@
 #include "engines/rank/gpu/block_select.cuh"
 #include "engines/rank/gpu/engine.cuh"
 
-#include "args.h"
 #include "gpu/created.cuh"
+#include "args.h"
 
 namespace {
 
