@@ -1,5 +1,6 @@
 """From a detector's raw outputs to its final boxes."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias
 
@@ -83,6 +84,11 @@ def heads() -> dict[str, Head]:
     return {head.name: head for head in map(Head._make, _core.list_heads())}
 
 
+def _is_compiling() -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and torch.compiler.is_compiling()
+
+
 def detect(
     outputs: T | Sequence[T],
     head: str | Head,
@@ -101,6 +107,7 @@ def detect(
     suppression: Suppression | None = None,
     num_classes: int | None = None,
     num_extra: int | None = None,
+    padded: bool = False,
     out: Sequence[T] | None = None,
 ) -> Detections[T]:
     """The boxes, scores, labels and cells that a detector's raw `outputs` stand for.
@@ -115,6 +122,9 @@ def detect(
     `transform` of `letterbox`, boxes are in the source images and clipped to them. Fractions are
     of the whole input, or with `pixel_mask` of the picture without its padding.
 
+    Without `max_detections` the result has the rows of the image with most, for which the call
+    waits for its device. With `padded` or `out`, and in a traced program, it has all there can be.
+
     Outputs may come in any order, without a batch axis and beside others, if their shapes allow
     only one reading. Quantized ones need `scales`, and may have `zero_points`: one per tensor.
     """
@@ -127,7 +137,8 @@ def detect(
         num_extra = head.num_extra if num_extra is None else num_extra
     else:
         name, description = head, ()
-    results = _ops.detect(
+    trims = max_detections is None and not padded and out is None and not _is_compiling()
+    results = (_core.detect_trimmed if trims else _ops.detect)(
         outputs,
         name,
         score_threshold,

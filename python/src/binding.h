@@ -248,6 +248,10 @@ PyObject *result_finish(const py_call *call, PyObject *created);
 // returns. It gives None, and runs nothing, where the call must be recorded.
 PyObject *distribute_to_lists(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
+// detections.c: takes the arguments of detect but `out`. A call that is recorded is not trimmed.
+PyObject *detect_trimmed(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                         PyObject *keywords);
+
 // runtime.c: devices, plug-ins and settings
 
 extern PyMethodDef runtime_methods[];

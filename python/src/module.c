@@ -167,6 +167,7 @@ static PyMethodDef methods[] = {
     {"select", AS_METHOD(select_kernel), METH_FASTCALL | METH_KEYWORDS, NULL},
     {"infer", AS_METHOD(infer_outputs), METH_FASTCALL | METH_KEYWORDS, NULL},
     {"make_element", make_element, METH_O, NULL},
+    {"detect_trimmed", AS_METHOD(detect_trimmed), METH_FASTCALL | METH_KEYWORDS, NULL},
     {"distribute_to_lists", AS_METHOD(distribute_to_lists), METH_FASTCALL, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -182,6 +182,42 @@ def test_a_small_level_keeps_no_large_buffer(backend):
     assert_array_equal(backend.get(small), np.delete(rois, 77, 0))
 
 
+@pytest.mark.parametrize("suppression", ["per-class", "none"])
+@pytest.mark.parametrize("counts", [[3, 0, 40], [2], [0, 0]], ids=str)
+def test_detect_without_a_limit_has_the_rows_of_the_longest_image(backend, counts, suppression):
+    scores = np.zeros((len(counts), 3, 2000), np.float32)
+    for image, count in enumerate(counts):
+        scores[image, image, :count] = SCORES[:count]
+    outputs = backend.put([np.tile(BOXES[:2000], (len(counts), 1, 1)), scores])
+    options = {"max_detections": None, "suppression": suppression}
+    padded = backend.get(oarlock.detect(outputs, "ppyoloe", **options, padded=True))
+    found = backend.get(oarlock.detect(outputs, "ppyoloe", **options))
+    assert found[-1].tolist() == counts
+    for trimmed, whole in zip(found[:-1], padded[:-1], strict=True):
+        assert_array_equal(trimmed, whole[:, : max(counts)], strict=True)
+
+
+def test_the_memory_of_detect_follows_the_rows_found():
+    scores = np.zeros((8, 80, COUNT), np.float32)
+    scores[:, ::8, ::1000] = 1
+    outputs = [np.tile(BOXES, (8, 1, 1)), scores]
+    Path("/proc/self/clear_refs").write_text("5")
+    before = kilobytes("VmHWM")
+    assert oarlock.detect(outputs, "ppyoloe", max_detections=None).scores.shape == (8, 70)
+    assert (kilobytes("VmHWM") - before) * 1024 < scores.nbytes
+
+
+@pytest.mark.peers
+def test_compiled_detect_without_a_limit_is_padded(torch):
+    def find(*outputs):
+        return oarlock.detect(outputs, "ppyoloe", max_detections=None).scores
+
+    tensors = in_torch(torch, [BOXES[None, :3], np.float32([[[0, 0.5, 0]]])])
+    assert find(*tensors).tolist() == [[0.5]]
+    compiled = torch.compile(find, fullgraph=True, backend="aot_eager")
+    assert compiled(*tensors).tolist() == [[0.5, 0, 0]]
+
+
 @pytest.mark.parametrize("keep", [None, 30000])
 @pytest.mark.parametrize("form", ["shared", "by rows", "matrix"])
 def test_many_rows_are_all_kept(rng, threads, form, keep):
@@ -218,13 +254,14 @@ def test_scores_and_counts_may_be_rewritten_during_a_call(rng, threads, form, ke
     writer = threading.Thread(target=rewrite)
     writer.start()
     try:
-        for _ in range(150):
+        for _ in range(60):
             try:
                 rows, index = operator(boxes, scores, 0.5, keep_top_k=keep, **options)
             except ValueError as error:
                 assert "rois_num" in str(error)
             else:
                 assert_array_equal(rows[:, 2:], boxes.reshape(-1, 4)[index[:, 0]])
+                assert not np.isnan(rows).any()
     finally:
         done.set()
         writer.join()

@@ -240,7 +240,7 @@ def test_a_whole_detector_exports_for_any_batch(torch, device):
 @pytest.mark.parametrize("shape", [(6, 9), (3, 6, 9)], ids=str)
 def test_detect_compiles_without_a_limit_and_beside_unneeded_outputs(torch, device, shape):
     def find(unneeded, output):
-        found = oarlock.detect([unneeded, output], "yolov8", max_detections=None)
+        found = oarlock.detect([unneeded, output], "yolov8", max_detections=None, padded=True)
         return found.scores.sum(1) / found.scores.shape[1] * found.scores.shape[0]
 
     compiled = torch.compile(find, fullgraph=True, backend="aot_eager", dynamic=True)

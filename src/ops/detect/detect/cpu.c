@@ -32,6 +32,7 @@ typedef struct job {
     oar_candidate_list *lists;
     int64_t *rescanned; // NULL in the first scan, and then the images that lacked room
     int64_t most;       // candidates that any image ranks
+    int64_t padding_end;
     char *scratch;
     size_t scratch_bytes; // per worker
 } job;
@@ -155,13 +156,12 @@ static scratch scratch_in(const job *j, char *block) {
     return s;
 }
 
-static void pad(const job *j, int64_t image, int64_t count) {
+static void pad(const job *j, int64_t image, int64_t end) {
     const oar_detect_results *to = &j->results;
-    const int64_t first = image * j->plan.max_detections + count;
-    const size_t rows = (size_t)(j->plan.max_detections - count);
-    to->counts[image] = (int32_t)count;
-    if (rows == 0)
+    if (end <= to->counts[image])
         return;
+    const int64_t first = image * j->plan.max_detections + to->counts[image];
+    const size_t rows = (size_t)(end - to->counts[image]);
     memset(to->boxes + 4 * first, 0, 4 * rows * sizeof *to->boxes);
     memset(to->scores + first, 0, rows * sizeof *to->scores);
     memset(to->labels + first, -1, rows * sizeof *to->labels);
@@ -196,7 +196,8 @@ static void finish_image(const job *j, int64_t image, const scratch *s) {
         const int64_t i = s->kept[rank];
         oar_write_detection(plan, &j->results, image, rank, words[i], s->labels[i], s->boxes[i]);
     }
-    pad(j, image, nms.kept_count);
+    j->results.counts[image] = (int32_t)nms.kept_count;
+    pad(j, image, j->padding_end);
 }
 
 static void finish_range(void *opaque, int64_t begin, int64_t end, int32_t worker) {
@@ -206,11 +207,21 @@ static void finish_range(void *opaque, int64_t begin, int64_t end, int32_t worke
         finish_image(j, image, &s);
 }
 
+// A trimmed result ends with the longest image's rows.
+static void pad_to_longest(const job *j) {
+    int64_t longest = 0;
+    for (int64_t image = 0; image < j->plan.images; image++)
+        longest = oar_max_i64(longest, j->results.counts[image]);
+    for (int64_t image = 0; image < j->plan.images; image++)
+        pad(j, image, longest);
+}
+
 static oar_status finish(job *j) {
+    j->padding_end = oar_padding_end(j->call, j->plan.max_detections);
     const int64_t images = j->plan.images;
     int64_t work = 1; // in candidates
     for (int64_t image = 0; image < images; image++) {
-        work += j->lists[image].count + j->plan.max_detections / 32;
+        work += j->lists[image].count + j->padding_end / 32;
         j->most = oar_max_i64(j->most, oar_min_i64(j->lists[image].count, j->plan.most_ranked));
     }
     j->scratch_bytes = scratch_in(j, NULL).bytes;
@@ -218,6 +229,8 @@ static oar_status finish(job *j) {
                   j->scratch_bytes * (size_t)oar_min_i64(j->call->threads, images));
     oar_parallel_for(j->call, images, oar_ceil_div(CANDIDATES_PER_GRAIN * images, work),
                      finish_range, j);
+    if (j->padding_end < j->plan.max_detections)
+        pad_to_longest(j);
     return OAR_OK;
 }
 

@@ -8,6 +8,7 @@
 #include "ops/detection/block_nms.cuh"
 #include "ops/detection/grid_nms.cuh"
 #include "ops/detection/long_ranking.cuh"
+#include "ops/padding.h"
 
 namespace {
 
@@ -82,6 +83,15 @@ struct image_view {
             own[i] = -1;
     }
 
+    __device__ void fill_rows(int64_t begin, int64_t end) const {
+        const int64_t first = image * plan.max_detections;
+        for (int64_t row = first + begin + threadIdx.x; row < first + end; row += blockDim.x) {
+            reinterpret_cast<oar_box_f32 *>(results.boxes)[row] = {};
+            results.scores[row] = 0;
+            results.labels[row] = results.indices[row] = -1;
+        }
+    }
+
     __device__ void pad(int32_t kept) const {
         if (refused) {
             mark_undefined(0, results.boxes, 4 * plan.max_detections);
@@ -91,13 +101,8 @@ struct image_view {
             mark_undefined(4, results.counts, 1);
             return;
         }
-        const int64_t first = image * plan.max_detections;
-        for (int64_t row = first + kept + threadIdx.x; row < first + plan.max_detections;
-             row += blockDim.x) {
-            reinterpret_cast<oar_box_f32 *>(results.boxes)[row] = {};
-            results.scores[row] = 0;
-            results.labels[row] = results.indices[row] = -1;
-        }
+        if (!(results.created & OAR_CALL_TRIMMED))
+            fill_rows(kept, plan.max_detections);
         if (threadIdx.x == 0)
             results.counts[image] = kept;
     }
@@ -287,16 +292,12 @@ int parts_for(const oar_call *call, const oar_detect_plan &plan) {
     return parts;
 }
 
-oar_status run(const oar_call *call) {
-    const auto &args = gpu::args<oar_detect_args>(call);
-    const oar_detect_results results = oar_detect_results_of(call);
-    oar_detect_plan plan;
-    oar_plan_detect(&args, &plan);
+oar_status find(const oar_call *call, oar_detect_plan &plan, const oar_detect_results &results,
+                candidate_lists &lists) {
     const int64_t filter_words = oar_ceil_div(plan.wanted_end, 32);
     const bool suppressing = plan.suppression != OAR_SUPPRESS_NONE && plan.nms.limit > 1;
     const bool in_grid = suppressing && plan.nms.limit > block_limit;
     const int parts = suppressing && !in_grid ? parts_for(call, plan) : 1;
-    candidate_lists lists = {};
     uint64_t *finalists = nullptr;
     uint32_t *wanted = nullptr;
     OAR_TRY(gpu::arena::divide(call, [&](gpu::arena &memory) {
@@ -321,6 +322,29 @@ oar_status run(const oar_call *call) {
     block.grid.blocks *= parts;
     return gpu::launch(call, suppress_in_blocks, block.grid, plan, lists, results, block.batch,
                        uint32_t(parts), finalists);
+}
+
+// A trimmed result ends with the longest image's rows.
+__global__ void pad_to_longest(const __grid_constant__ oar_detect_plan plan, candidate_lists lists,
+                               const __grid_constant__ oar_detect_results results) {
+    int32_t longest = 0;
+    for (int64_t image = gpu::lane(); image < plan.images; image += gpu::warp_width)
+        longest = max(longest, results.counts[image]);
+    longest = gpu::warp_reduce(longest, [](int32_t a, int32_t b) { return max(a, b); });
+    const image_view own(plan, lists, results);
+    if (!own.refused)
+        own.fill_rows(results.counts[own.image], longest);
+}
+
+oar_status run(const oar_call *call) {
+    const oar_detect_results results = oar_detect_results_of(call);
+    oar_detect_plan plan;
+    oar_plan_detect(&gpu::args<oar_detect_args>(call), &plan);
+    candidate_lists lists = {};
+    OAR_TRY(find(call, plan, results, lists));
+    if (oar_padding_end(call, plan.max_detections) == plan.max_detections || plan.images == 1)
+        return OAR_OK;
+    return gpu::launch(call, pad_to_longest, {plan.images, 256}, plan, lists, results);
 }
 
 } // namespace
