@@ -255,7 +255,7 @@ oar_status oar_check_reading(oar_reading *r) {
     oar_reading second;
     const int readings = oar_match_outputs(r, &second);
     if (readings != 1)
-        return readings == 0 ? refuse_outputs(r) : refuse_both(r, &second);
+        return readings == 2 ? refuse_both(r, &second) : refuse_outputs(r);
     OAR_TRY(check_fractions(r));
     OAR_TRY(oar_check_range("the number of classes", r->classes, 1, OAR_DETECT_MOST_LABELS));
     return oar_check_range("the number of cells per image",

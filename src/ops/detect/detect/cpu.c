@@ -78,7 +78,7 @@ static void scan(job *j, int64_t images) {
     const oar_detect_plan *plan = &j->plan;
     const int64_t cell_bytes =
         (int64_t)plan->classes * oar_dtype_size(plan->levels[0].scores.dtype);
-    const int64_t image_bytes = plan->cells * (cell_bytes + 8);
+    const int64_t image_bytes = oar_max_i64(plan->cells * (cell_bytes + 8), 1);
     oar_parallel_for(j->call, images * j->tiles,
                      oar_ceil_div(BYTES_PER_GRAIN * j->tiles, image_bytes), scan_range, j);
 }
