@@ -131,6 +131,8 @@ PyObject *result_create(py_frame *frame, const py_operand *like, oar_tensor *vie
 
 bool ndarray_start(void);
 bool ndarray_read(py_frame *frame, py_operand *operand, bool writing, oar_tensor *view);
+// Replaces a NumPy scalar that is an integer or a float by Python's number. False on failure.
+bool ndarray_unbox(py_frame *frame, PyObject **object);
 bool ndarray_write_back(const py_operand *operand);
 PyObject *ndarray_create(oar_tensor *view);
 

@@ -75,6 +75,8 @@ static bool bind_slots(const py_signature *signature, PyObject *const *args, Py_
 
 static bool is_given(const PyObject *object) { return object && object != Py_None; }
 
+static bool is_number(PyObject *object) { return PyLong_Check(object) || PyFloat_Check(object); }
+
 static bool read_tensor(py_call *call, PyObject *object, bool writing, py_operand *operand,
                         oar_tensor *view) {
     const bool read = operand_read(&call->frame, object, writing, operand, view);
@@ -181,14 +183,16 @@ static bool read_arguments(py_call *call, PyObject *const *args, Py_ssize_t coun
         const oar_param *param = &signature->op->params[i];
         oar_arg *arg = &call->args[i];
         frame->argument = param->name;
+        if ((param->flags & OAR_PARAM_OR_NUMBER) && is_given(slots[i]) && !is_number(slots[i]) &&
+            !ndarray_unbox(frame, &slots[i]))
+            return false;
         if (slots[i] == Py_None && (param->flags & OAR_PARAM_OR_NONE)) {
             *arg = oar_arg_int(-1);
         } else if (!is_given(slots[i])) {
             *arg = oar_arg_absent();
             if (!(param->flags & OAR_PARAM_OPTIONAL))
                 return frame_fail(frame, PyExc_TypeError, "is required");
-        } else if ((param->flags & OAR_PARAM_OR_NUMBER) &&
-                   (PyLong_Check(slots[i]) || PyFloat_Check(slots[i]))) {
+        } else if ((param->flags & OAR_PARAM_OR_NUMBER) && is_number(slots[i])) {
             if (!value_read(frame, PyLong_Check(slots[i]) ? OAR_ARG_INT : OAR_ARG_FLOAT, slots[i],
                             arg))
                 return false;

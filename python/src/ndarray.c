@@ -103,6 +103,24 @@ bool ndarray_read(py_frame *frame, py_operand *operand, bool writing, oar_tensor
     return operand->standin != NULL;
 }
 
+bool ndarray_unbox(py_frame *frame, PyObject **object) {
+    py_route *route;
+    if (!route_find(*object, &route) || route->reader != READ_NUMPY)
+        return !PyErr_Occurred() || frame_blame(frame);
+    const bool whole = PyArray_IsScalar(*object, Integer);
+    if (!whole && !PyArray_IsScalar(*object, Floating))
+        return true;
+    PyObject *number = frame_hold(frame, whole ? PyNumber_Index(*object) : PyNumber_Float(*object));
+    if (!number)
+        return false;
+    // The upper half of uint64 fits no argument, so it stays a tensor.
+    int overflow = 0;
+    if (whole)
+        PyLong_AsLongLongAndOverflow(number, &overflow);
+    *object = overflow ? *object : number;
+    return true;
+}
+
 bool ndarray_write_back(const py_operand *operand) {
     return !operand->standin || PyArray_CopyInto((PyArrayObject *)operand->object,
                                                  (PyArrayObject *)operand->standin) == 0;

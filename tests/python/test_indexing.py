@@ -81,6 +81,34 @@ def test_a_number_as_values(backend, dtype):
     assert_array_equal(ours, np.array([[0, 0, 1], [1, 0, 0]]).astype(dtype), strict=True)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "held", "refused"),
+    [
+        ("float16", 65519, 65520),
+        ("float16", -np.inf, 1e6),
+        ("float16", np.float32(0.1), np.float32(-1e6)),
+        ("bfloat16", 3.39e38, 3.4e38),
+        ("float32", np.nan, -1e39),
+        ("complex64", 3.4e38, 1e39),
+        ("int8", np.int64(-128), np.int64(128)),
+        ("int32", np.float16(2), np.float32(np.nan)),
+        ("uint64", np.uint64(2**64 - 1), np.int8(-1)),
+        ("bool", np.True_, np.uint8(2)),
+    ],
+)
+def test_a_number_must_fit_the_dtype(dtype, held, refused):
+    arr, indices = np.zeros(1, dtype), np.array([0])
+    ours = oarlock.put_along_axis(arr, indices, held, 0)
+    assert ours.tobytes() == np.array([held]).astype(dtype).tobytes()
+    with pytest.raises(ValueError, match=f"values is .*, which {dtype} cannot hold"):
+        oarlock.put_along_axis(arr, indices, refused, 0)
+
+
+def test_a_numpy_scalar_is_a_number_on_every_device(backend):
+    arguments = np.zeros(2, np.float32), np.array([1]), np.float16(2.5), 0
+    assert run(backend, oarlock.put_along_axis, *arguments).tolist() == [0, 2.5]
+
+
 def test_more_indices_than_elements_broadcast_too(backend):
     arguments = np.zeros((2, 2), int), np.array([[1, 1, 1]]), 5, 1, "add"
     assert run(backend, oarlock.put_along_axis, *arguments).tolist() == [[0, 15], [0, 15]]

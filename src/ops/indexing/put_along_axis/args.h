@@ -28,15 +28,18 @@ typedef struct oar_element {
     uint64_t words[2];
 } oar_element;
 
-// A number that shape inference has accepted for `values`, as an element of `dtype`.
+static inline oar_dtype oar_real_part(oar_dtype dtype) {
+    return dtype == OAR_C64 ? OAR_F32 : dtype == OAR_C128 ? OAR_F64 : dtype;
+}
+
+// A number as an element of `dtype`. If that is no float, it must hold the number.
 static inline oar_element oar_element_of(const oar_arg *number, oar_dtype dtype) {
     const bool whole = number->kind == OAR_ARG_INT;
     const double real = whole ? (double)number->integer : number->real;
-    const oar_dtype part = dtype == OAR_C64 ? OAR_F32 : dtype == OAR_C128 ? OAR_F64 : dtype;
     oar_element element = {{0, 0}};
     if (whole && (dtype == OAR_I64 || dtype == OAR_U64))
         element.words[0] = (uint64_t)number->integer;
     else
-        oar_store_f64(&element, part, 0, real);
+        oar_store_f64(&element, oar_real_part(dtype), 0, real);
     return element;
 }

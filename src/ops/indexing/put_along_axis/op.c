@@ -3,15 +3,22 @@
 #include "args.h"
 #include "ops/indexing/along_axis_shape.h"
 
-static oar_status check_number(const oar_arg *number, oar_dtype dtype) {
-    if (dtype >= OAR_F16)
-        return OAR_OK;
+// A float may be rounded, but not to an infinity.
+static bool holds(oar_dtype dtype, const oar_arg *number, double value) {
+    if (dtype >= OAR_F16) {
+        const oar_element element = oar_element_of(number, dtype);
+        return isinf(value) || !isinf(oar_load_f64(&element, oar_real_part(dtype), 0));
+    }
     const bool is_signed =
         dtype == OAR_I8 || dtype == OAR_I16 || dtype == OAR_I32 || dtype == OAR_I64;
     const double limit = dtype == OAR_BOOL ? 2 : ldexp(1, 8 * oar_dtype_size(dtype) - is_signed);
+    return (number->kind == OAR_ARG_INT && dtype == OAR_I64) ||
+           (value >= (is_signed ? -limit : 0) && value < limit && value == floor(value));
+}
+
+static oar_status check_number(const oar_arg *number, oar_dtype dtype) {
     const double value = number->kind == OAR_ARG_INT ? (double)number->integer : number->real;
-    if ((number->kind == OAR_ARG_INT && dtype == OAR_I64) ||
-        (value >= (is_signed ? -limit : 0) && value < limit && value == floor(value)))
+    if (holds(dtype, number, value))
         return OAR_OK;
     return oar_fail(OAR_BAD_VALUE, "values is %.17g, which %s cannot hold", value,
                     oar_dtype_name(dtype));
