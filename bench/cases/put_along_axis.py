@@ -7,7 +7,7 @@ import numpy as np
 import oarlock
 from bench.cases.take_along_axis import TARGETS, describe, random_indices, stretched
 from bench.contest import Case, Contest, Contestant
-from bench.frameworks import paddle
+from bench.frameworks import paddle, torch
 from bench.layouts import Shape
 from bench.rows import Rows
 
@@ -16,12 +16,16 @@ __all__ = ["TARGETS", "cases", "draw"]
 Reduce = Literal["assign", "add"]
 
 
-def contest(rows: Rows, index_shape: Shape, reduce: Reduce, rng: np.random.Generator) -> Contest:
+def contest(
+    rows: Rows, index_shape: Shape, reduce: Reduce, zipf: bool, rng: np.random.Generator
+) -> Contest:
     arr, axis = rows.draw(rng), rows.axis
     full = stretched(rows.shape, axis, index_shape[axis])
     # Small whole numbers add up exactly, in whichever order a peer takes them.
     arr[...], values = rng.integers(0, 9, rows.shape), rng.integers(0, 3, full).astype(arr.dtype)
-    if reduce == "add":
+    if zipf:  # as words are used: the nth is n times as rare as the first
+        indices = (rows.length ** rng.random(index_shape)).astype(np.int64) - 1
+    elif reduce == "add":
         indices = rng.integers(0, rows.length, index_shape)
     else:  # no duplicates, among which the peers choose at random
         order = rng.random(stretched(index_shape, axis, rows.length), np.float32).argsort(axis)
@@ -30,6 +34,13 @@ def contest(rows: Rows, index_shape: Shape, reduce: Reduce, rng: np.random.Gener
     def with_torch(a: Any, i: Any, v: Any) -> Any:
         i = i if full == index_shape else i.expand(full)
         return a.scatter_add(axis, i, v) if reduce == "add" else a.scatter(axis, i, v)
+
+    def with_deterministic_torch(a: Any, i: Any, v: Any) -> Any:
+        torch._C._set_deterministic_algorithms(True)  # the public switch takes microseconds
+        try:
+            return with_torch(a, i, v)
+        finally:
+            torch._C._set_deterministic_algorithms(False)
 
     def with_numpy(a: Any, i: Any, v: Any) -> Any:
         out = a.copy()
@@ -43,6 +54,8 @@ def contest(rows: Rows, index_shape: Shape, reduce: Reduce, rng: np.random.Gener
         "torch": with_torch,
         "paddle": lambda a, i, v: paddle.put_along_axis(a, i, v, axis, reduce),
     }
+    if reduce == "add" and arr.dtype.kind not in "iu":
+        peers["torch deterministic"] = with_deterministic_torch
     if full != index_shape and full[axis] > rows.length:
         del peers["paddle"]  # which does not broadcast so many indices
     if reduce == "assign" or arr.ndim == 1:
@@ -55,9 +68,11 @@ def contest(rows: Rows, index_shape: Shape, reduce: Reduce, rng: np.random.Gener
     )
 
 
-def case(reduce: Reduce, rows: Rows, index_shape: Shape, tiny: bool = False) -> Case:
-    name = f"{reduce} {describe(rows, index_shape)}"
-    return Case(name, partial(contest, rows, index_shape, reduce), tiny=tiny)
+def case(
+    reduce: Reduce, rows: Rows, index_shape: Shape, zipf: bool = False, tiny: bool = False
+) -> Case:
+    name = f"{reduce} {describe(rows, index_shape)}{' zipf' if zipf else ''}"
+    return Case(name, partial(contest, rows, index_shape, reduce, zipf), tiny=tiny)
 
 
 def cases() -> Iterator[Case]:
@@ -67,9 +82,14 @@ def cases() -> Iterator[Case]:
     yield case("assign", Rows((4_096, 1_024)), (4_096, 1_024))
     yield case("assign", Rows((32, 151_936)), (32, 151_936))
     yield case("add", Rows((32, 151_936), "float16"), (32, 50))
+    yield case("add", Rows((100_000, 64)), (100_000, 8))
     yield case("add", Rows((4_096, 1_024)), (4_096, 1_024))
+    yield case("add", Rows((32, 151_936)), (32, 151_936))
     yield case("add", Rows((20_000, 64), axis=0), (100_000, 1))
+    yield case("add", Rows((32_000, 768), axis=0), (8_192, 1), zipf=True)
     yield case("add", Rows((1_000_000,)), (2_000_000,))
+    yield case("add", Rows((1_000_000,)), (2_000_000,), zipf=True)
+    yield case("add", Rows((256,)), (2_000_000,))
     yield case("add", Rows((256,), "int64"), (2_000_000,))
 
 

@@ -76,16 +76,6 @@ __device__ inline void store_release(int *place, int value) {
 #endif
 }
 
-// Adds to four floats in device memory that are aligned to 16 bytes, each atomically.
-__device__ inline void atomic_add_four(float *sums, const float (&terms)[4]) {
-#if __CUDA_ARCH__ >= 900 && CUDART_VERSION >= 12010
-    atomicAdd(reinterpret_cast<float4 *>(sums), float4{terms[0], terms[1], terms[2], terms[3]});
-#else
-    for (int i = 0; i < 4; i++)
-        atomicAdd(sums + i, terms[i]);
-#endif
-}
-
 // The block's dynamic shared memory, aligned to 16 bytes.
 __device__ inline void *dynamic_shared() {
     extern __shared__ __align__(16) char memory[];

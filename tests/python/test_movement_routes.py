@@ -1,5 +1,8 @@
 """Shapes that send the GPU's movement, indexing and search down each of their routes."""
 
+import threading
+
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -99,6 +102,59 @@ def test_put_adds(device, rng, shape, index_shape, dtype, include_self):
     np.testing.assert_array_equal(device.get(result), expected)
 
 
+FLOAT_SUMS = {
+    "short lines": ((300, 50, 1), (300, 70, 1)),
+    "many to a tile": ((2, 100, 1), (2, 9_000, 1)),
+    "few to a tile": ((3, 9_000, 1), (3, 60, 1)),
+    "a long line": ((1, 100_001, 1), (1, 90_000, 1)),
+    "long columns": ((2, 20_001, 3), (2, 50_000, 3)),
+    "a crowd in bins": ((1, 200, 1), (1, 70_000, 1)),
+    "a crowd to sort": ((1, 6, 1), (1, 300_000, 1)),
+    "narrow rows": ((2, 3_000, 3), (2, 70_000, 1)),
+    "wide rows": ((1, 900, 21), (1, 40_000, 1)),
+    "a few rows": ((1, 6, 8), (1, 70_000, 1)),
+    "a large table": ((1, 66_000, 128), (1, 2_000, 1)),
+}
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64"])
+@pytest.mark.parametrize(("shape", "index_shape"), FLOAT_SUMS.values(), ids=FLOAT_SUMS)
+def test_float_sums_are_accurate_and_repeatable(device, rng, shape, index_shape, dtype):
+    info, length = ml_dtypes.finfo(dtype), shape[1]
+    # Each element has a magnitude of its own, and the first ones get most of the values.
+    scales = np.resize([1, float(info.smallest_subnormal) * 8, 1e30, 1e-20], length)
+    indices = ((length + 1) ** rng.random(index_shape)).astype(int) - 1
+    arr = (rng.standard_normal(shape) * scales[:, None]).astype(dtype)
+    values = (rng.standard_normal((*index_shape[:2], shape[2])) * scales[indices]).astype(dtype)
+    indices[0, :6] = np.array([3, 3, 4, 4, 5, 5])[:, None]
+    values[0, :6, 0] = [np.inf, -np.inf, np.inf, np.inf, np.nan, 1]
+    arr[-1, 2], values[-1] = -0.0, np.where(indices[-1] == 2, -0.0, values[-1])
+
+    where = (np.arange(shape[0])[:, None, None], indices, np.arange(shape[2]))
+    exact, terms = arr.astype(np.longdouble), values.astype(float)
+    magnitudes = abs(arr.astype(float))
+    with np.errstate(invalid="ignore"):
+        np.add.at(exact, where, terms.astype(np.longdouble))
+        np.add.at(magnitudes, where, abs(terms))
+    arguments = (*device.put([arr, indices, values]), 1, "add")
+    ours = device.get(oarlock.put_along_axis(*arguments))
+    finite = np.isfinite(exact)
+    np.testing.assert_array_equal(ours[~finite].astype(float), exact[~finite])
+    allowed = 16 * float(min(info.eps, 2**-23)) * magnitudes + float(info.eps) * abs(exact)
+    assert (abs(ours[finite].astype(float) - exact[finite]) <= allowed[finite]).all()
+    assert np.signbit(ours[-1, 2].astype(float)).all()
+
+    # Neither the order of threads nor the output's origin or address changes a bit.
+    for out in (None, skewed(device, np.zeros_like(arr))):
+        again = device.get(oarlock.put_along_axis(*arguments, out=out))
+        assert again.tobytes() == ours.tobytes()
+
+    indices[-1, -1, -1] = length
+    with device.raises(IndexError, match=f"holds {length}"):
+        oarlock.put_along_axis(*device.put([arr, indices, -values]), 1, "add", out=out)
+    assert device.get(out).tobytes() == ours.tobytes()
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "float32", "int64"])
 @pytest.mark.parametrize(
     ("shape", "index_shape", "reach"),
@@ -126,6 +182,33 @@ def test_the_last_of_many_values_wins(device, rng, shape, index_shape, reach, dt
     with device.raises(IndexError, match=f"holds {shape[1]}"):
         oarlock.put_along_axis(*device.put([arr, indices, values]), 1, out=out)
     np.testing.assert_array_equal(device.get(out), arr)
+
+
+@pytest.mark.parametrize("reduce", ["assign", "add"])
+@pytest.mark.parametrize(
+    ("shape", "count"), [((2_900_000, 1), 40_000), ((300, 1), 70_000), ((66_000, 128), 2_000)]
+)
+def test_put_while_its_indices_are_rewritten(device, rng, shape, count, reduce):
+    arr = skewed(device, np.zeros(shape, np.float16))
+    values = device.put(np.ones((count, shape[1]), np.float16))
+    indices, *others = device.put(list(rng.integers(0, shape[0], (3, count, 1))))
+    stop = threading.Event()
+
+    def rewrite():
+        while not stop.is_set():
+            for other in others:
+                oarlock.flip(other, 0, out=indices)
+
+    writer = threading.Thread(target=rewrite)
+    writer.start()
+    try:
+        results = [oarlock.put_along_axis(arr, indices, values, 0, reduce) for _ in range(2)]
+    finally:
+        stop.set()
+        writer.join()
+    if reduce == "assign":  # anything else was read from outside the values
+        assert all(np.isin(device.get(result), [0, 1]).all() for result in results)
+    assert not device.get(arr).any() and device.get(values).all()
 
 
 @pytest.mark.parametrize("reduce", ["assign", "add"])

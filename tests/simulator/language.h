@@ -69,6 +69,7 @@ T atomicExch(T *place, std::common_type_t<T> value) {
 }
 template <typename T>
 T atomicAdd(T *place, std::common_type_t<T> value) {
+    static_assert(std::is_integral_v<T>, "a sum of floats would depend on timing: gpu/totals.cuh");
     return atomicExch(place, *place + value);
 }
 template <typename T>

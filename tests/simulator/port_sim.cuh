@@ -50,13 +50,6 @@ inline void sync_warp() { sim::warp_exchange(0); }
 
 inline void store_release(int *place, int value) { *place = value; }
 
-inline void atomic_add_four(float *sums, const float (&terms)[4]) {
-    if (reinterpret_cast<uintptr_t>(sums) % sizeof terms != 0)
-        __builtin_trap();
-    for (int i = 0; i < 4; i++)
-        sums[i] += terms[i];
-}
-
 float f16_to_float(uint16_t bits);
 uint16_t float_to_f16(float x);
 

@@ -1,6 +1,6 @@
-// Assigns along lines that span many tiles, with no atomics in device memory. The elements of one
-// outer position are cut into bins, and its updates into chunks. One launch sorts each chunk by
-// bin. In the next, a block holds a bin in shared memory and collects its part of every chunk.
+// Puts along lines that span many tiles, with no atomics in device memory. The elements of one
+// outer position are dealt into bins, and its updates cut into chunks. One launch sorts each chunk
+// by bin. In the next, a block holds a bin in shared memory and collects its part of every chunk.
 #pragma once
 
 #include "tile.cuh"
@@ -20,9 +20,9 @@ struct binning {
     // A term is the value itself.
     struct carry {
         using type = T;
-        using slot = T;
+        using term = T;
         static constexpr bool adds = true;
-        static __device__ T term(T value, int) { return value; }
+        static __device__ T term_of(T value, int) { return value; }
     };
 
     struct alignas(sizeof(T) < 8 ? 8 : 16) record {
@@ -34,9 +34,22 @@ struct binning {
     using slab = tile<carry, uint32_t, batch>;
 
     gpu::divisor<uint32_t> chunks, bins; // of each outer position
-    int bin_bits;
-    record *records;  // [outer][chunk][number]
-    uint16_t *starts; // [outer][chunk][bins + 1]: where each bin's records begin
+    int bin_bits, hand_bits; // a bin's elements, and the neighbours that it is dealt at a time
+    record *records;         // [outer][chunk][number]
+    uint16_t *starts;        // [outer][chunk][bins + 1]: where each bin's records begin
+
+    __device__ uint32_t bin_of(uint32_t element) const {
+        return bins.remainder(element >> hand_bits);
+    }
+    __device__ uint32_t in_hand(uint32_t element) const {
+        return element & ((1U << hand_bits) - 1);
+    }
+    __device__ uint32_t in_bin(uint32_t element) const {
+        return bins.quotient(element >> hand_bits) << hand_bits | in_hand(element);
+    }
+    __device__ uint32_t element_of(uint32_t bin, uint32_t nth) const {
+        return ((nth >> hand_bits) * bins.value + bin) << hand_bits | in_hand(nth);
+    }
 };
 
 template <typename T>
@@ -58,7 +71,7 @@ __global__ void __launch_bounds__(bin_threads, 2)
 #pragma unroll
     for (int i = 0; i < batch; i++)
         if (own[i] < t.elements.count)
-            ranks[i] = atomicAdd(&counts[own[i] >> b.bin_bits], 1U);
+            ranks[i] = atomicAdd(&counts[b.bin_of(own[i])], 1U);
     __syncthreads();
     uint32_t *pair = counts + 2 * threadIdx.x, before, total;
     const uint32_t even = pair[0];
@@ -68,9 +81,8 @@ __global__ void __launch_bounds__(bin_threads, 2)
 #pragma unroll
     for (int i = 0; i < batch; i++)
         if (own[i] < t.elements.count)
-            sorted[counts[own[i] >> b.bin_bits] + ranks[i]] = {
-                uint16_t(own[i] & ((1U << b.bin_bits) - 1)),
-                uint16_t(i * bin_threads + threadIdx.x), values[i]};
+            sorted[counts[b.bin_of(own[i])] + ranks[i]] = {
+                uint16_t(b.in_bin(own[i])), uint16_t(i * bin_threads + threadIdx.x), values[i]};
     for (uint32_t bin = threadIdx.x; bin <= b.bins.value; bin += bin_threads)
         b.starts[size_t(blockIdx.x) * (b.bins.value + 1) + bin] = uint16_t(counts[bin]);
     __syncthreads();
@@ -78,44 +90,70 @@ __global__ void __launch_bounds__(bin_threads, 2)
         b.records[size_t(blockIdx.x) * chunk + i] = sorted[i];
 }
 
-// A bin in shared memory, with the records that a run of chunks has for it.
+// Reads the records of a block's bin.
 template <typename T>
-struct held_bin {
+struct bin_reader {
     using record = typename binning<T>::record;
-    static constexpr int batch = 4, chunk = binning<T>::chunk;
+    static constexpr int chunk = binning<T>::chunk;
 
-    T *elements;
-    uint32_t *latest;       // for each element, the number of its last update plus 1
-    const uint32_t *firsts; // for each chunk, how many of the records come before its own
-    const uint32_t *shifts; // from a record's place among those to its place in the chunk
+    // For a run of chunks, one for each thread.
+    struct storage {
+        uint32_t firsts[bin_threads]; // how many of the records come before the chunk's own
+        uint32_t shifts[bin_threads]; // from a record's place among those to its place in the chunk
+        bin_scan::TempStorage scan;
+    };
 
-    // Every thread takes a few of the `total` records, from `first` on.
-    __device__ void assign(const record *records, uint32_t first_chunk, uint32_t first,
-                           uint32_t total) const {
-        record loaded[batch] = {};
-        uint32_t numbers[batch] = {};
+    const binning<T> &b;
+    storage &shared;
+    uint32_t outer = b.bins.quotient(blockIdx.x), bin = b.bins.remainder(blockIdx.x);
+
+    struct part {
+        uint32_t begin, end;
+    };
+
+    __device__ part part_of(uint32_t nth) const {
+        const uint32_t chunks = b.chunks.value;
+        const uint16_t *starts =
+            b.starts + size_t(outer * chunks + min(nth, chunks - 1)) * (b.bins.value + 1) + bin;
+        return {starts[0], starts[nth < chunks]};
+    }
+
+    // All threads call visit(some) together. some(each) calls each(record, number) `Batch` times.
+    // Updates are numbered from 1, and 0 means no record. `own` is part_of(threadIdx.x), which the
+    // caller can load early.
+    template <int Batch, typename Visit>
+    __device__ void read(part own, Visit visit) const {
+        const record *records = b.records + size_t(outer) * b.chunks.value * chunk;
+        for (uint32_t run = 0; run < b.chunks.value; run += bin_threads) {
+            uint32_t before, total;
+            bin_scan(shared.scan).ExclusiveSum(own.end - own.begin, before, total);
+            shared.firsts[threadIdx.x] = before, shared.shifts[threadIdx.x] = own.begin - before;
+            __syncthreads();
+            if (run + bin_threads < b.chunks.value)
+                own = part_of(run + bin_threads + threadIdx.x);
+            for (uint32_t first = 0; first < total; first += Batch * bin_threads) {
+                record loaded[Batch] = {};
+                uint32_t numbers[Batch] = {};
 #pragma unroll
-        for (int i = 0; i < batch; i++) {
-            const uint32_t n = first + i * bin_threads + threadIdx.x;
-            if (n >= total)
-                break;
-            uint32_t own = 0;
+                for (int i = 0; i < Batch; i++) {
+                    const uint32_t n = first + i * bin_threads + threadIdx.x;
+                    if (n >= total)
+                        break;
+                    uint32_t nth = 0;
 #pragma unroll
-            for (int half = bin_threads / 2; half > 0; half /= 2)
-                own += firsts[own + half] <= n ? half : 0;
-            numbers[i] = (first_chunk + own) * chunk + 1;
-            loaded[i] = records[numbers[i] - 1 + n + shifts[own]];
+                    for (int half = bin_threads / 2; half > 0; half /= 2)
+                        nth += shared.firsts[nth + half] <= n ? half : 0;
+                    numbers[i] = (run + nth) * chunk + 1;
+                    loaded[i] = records[numbers[i] - 1 + n + shared.shifts[nth]];
+                }
+                visit([&](auto each) {
+#pragma unroll
+                    for (int i = 0; i < Batch; i++)
+                        each(loaded[i], numbers[i] + loaded[i].number);
+                });
+            }
+            __syncthreads();
         }
-#pragma unroll
-        for (int i = 0; i < batch; i++)
-            if (numbers[i] != 0)
-                atomicMax(latest + loaded[i].element, numbers[i] + loaded[i].number);
-        __syncthreads();
-#pragma unroll
-        for (int i = 0; i < batch; i++)
-            if (numbers[i] != 0 && latest[loaded[i].element] == numbers[i] + loaded[i].number)
-                elements[loaded[i].element] = loaded[i].value;
-        __syncthreads();
     }
 };
 
@@ -125,67 +163,148 @@ constexpr int resident_bins = 2; // Turing holds only 1,024 threads at once
 constexpr int resident_bins = 3;
 #endif
 
+// A bin is one stretch here.
 template <typename T>
 __global__ void __launch_bounds__(bin_threads, resident_bins)
-    assign_in_bins(const T *arr, T *out, uint32_t slab, binning<T> b, gpu::index_guard guard) {
-    __shared__ uint32_t firsts[bin_threads], shifts[bin_threads];
-    __shared__ bin_scan::TempStorage scan;
+    assign_in_bins(const T *arr, T *out, uint32_t slab, const __grid_constant__ binning<T> b,
+                   gpu::index_guard guard) {
+    __shared__ typename bin_reader<T>::storage storage;
     if (!guard.passes())
         return;
-    const uint32_t outer = b.bins.quotient(blockIdx.x), bin = b.bins.remainder(blockIdx.x);
-    const uint32_t chunks = b.chunks.value, size = 1U << b.bin_bits;
-    const uint32_t start = outer * slab + bin * size, count = min(size, slab - bin * size);
-    uint32_t begin = 0, end = 0;
-    const auto find_part = [&](uint32_t chunk) {
-        const uint16_t *starts =
-            b.starts + size_t(outer * chunks + min(chunk, chunks - 1)) * (b.bins.value + 1) + bin;
-        begin = starts[0], end = starts[chunk < chunks];
-    };
-    find_part(threadIdx.x);
-    uint32_t *latest = cleared_shared_slots<uint32_t>(size);
-    const held_bin<T> held = {reinterpret_cast<T *>(latest + size) + gpu::skew_of(arr + start),
-                              latest, firsts, shifts};
+    const bin_reader<T> reader = {b, storage};
+    const auto part = reader.part_of(threadIdx.x);
+    const uint32_t size = 1U << b.bin_bits, start = reader.outer * slab + reader.bin * size;
+    const uint32_t count = min(size, slab - reader.bin * size);
+    uint32_t *latest = cleared_shared_slots<assign<T>>(size).slots;
+    T *elements = reinterpret_cast<T *>(latest + size) + gpu::skew_of(arr + start);
     if (arr != out)
-        gpu::copy_stretch(arr + start, held.elements, count);
-    for (uint32_t chunk = 0; chunk < chunks; chunk += bin_threads) {
-        uint32_t before, total;
-        bin_scan(scan).ExclusiveSum(end - begin, before, total);
-        firsts[threadIdx.x] = before, shifts[threadIdx.x] = begin - before;
+        gpu::copy_stretch(arr + start, elements, count);
+    reader.template read<4>(part, [&](auto some) {
+        some([&](auto record, uint32_t number) {
+            if (number != 0)
+                atomicMax(latest + record.element, number);
+        });
         __syncthreads();
-        if (chunk + bin_threads < chunks)
-            find_part(chunk + bin_threads + threadIdx.x);
-        for (uint32_t first = 0; first < total; first += held.batch * bin_threads)
-            held.assign(b.records + size_t(outer) * chunks * held.chunk, chunk, first, total);
-    }
+        some([&](auto record, uint32_t number) {
+            if (number != 0 && latest[record.element] == number)
+                elements[record.element] = record.value;
+        });
+        __syncthreads();
+    });
     if (arr != out)
-        return gpu::copy_stretch(held.elements, out + start, count);
+        return gpu::copy_stretch(elements, out + start, count);
     for (uint32_t i = threadIdx.x; i < count; i += bin_threads)
         if (latest[i] != 0)
-            out[start + i] = held.elements[i];
+            out[start + i] = elements[i];
 }
 
-// For a problem that fits 32 bits. `done` is left alone where bins do not suit.
-template <typename T>
-oar_status assign_by_bins(const oar_call *call, const oar_put &p, bool *done) {
-    constexpr int64_t least_size = 2048, usual_size = sizeof(T) < 4 ? 8192 : 4096,
-                      static_bytes = 8192;
+// With a `Width` above 1 the bins hold rows, of which a block takes a strip of so many columns. The
+// values are then read where they lie.
+template <typename T, int Width>
+__global__ void __launch_bounds__(bin_threads, resident_bins)
+    add_in_bins(const __grid_constant__ oar_put p, uint32_t slab,
+                const __grid_constant__ binning<T> b, gpu::index_guard guard) {
+    __shared__ typename bin_reader<T>::storage storage;
+    if (!guard.passes())
+        return;
+    const bin_reader<T> reader = {b, storage};
+    const auto part = reader.part_of(threadIdx.x);
+    const uint32_t size = Width << b.bin_bits, columns = Width > 1 ? uint32_t(p.inner) : 1;
+    const uint32_t in_strip = threadIdx.x % Width, column = blockIdx.y * Width + in_strip;
+    const auto rule = cleared_shared_slots<add_floats<T>>(size);
+    const auto for_terms = [&](auto use) {
+        const auto use_record = [&](auto record, uint32_t number) {
+            if constexpr (Width == 1) {
+                if (number != 0)
+                    use(record.element, gpu::widen(record.value));
+            } else if (port::ballot(number != 0)) {
+                // The warp takes its lanes' records a few at a time, a lane for each column.
+                const auto from = [](int i) { return (i * gpu::warp_width + gpu::lane()) / Width; };
+                const position<uint32_t> row = {reader.outer, number - (number != 0), 0};
+                const int row_at = row.offset(p.value_strides);
+                const int column_at = int(min(column, columns - 1)) * int(p.value_strides.inner);
+                T values[Width];
+#pragma unroll
+                for (int i = 0; i < Width; i++)
+                    values[i] = value_at<T>(p, port::shuffle(row_at, from(i)) + column_at);
+                const uint32_t first_slot = number != 0 ? record.element * Width : size;
+#pragma unroll
+                for (int i = 0; i < Width; i++) {
+                    const uint32_t slot = port::shuffle(first_slot, from(i)) + in_strip;
+                    if (slot < size)
+                        use(slot, gpu::widen(values[i]));
+                }
+            }
+        };
+        reader.template read<Width == 1 ? 4 : 1>(part, [&](auto some) { some(use_record); });
+    };
+    for_terms([&](uint32_t at, auto term) { rule.announce(at, term); });
+    for_terms([&](uint32_t at, auto term) { rule.template combine<true>(at, term); });
+
+    constexpr int batch = 8;
+    for (uint32_t first = threadIdx.x; first < size && column < columns;
+         first += batch * bin_threads) {
+        T selves[batch] = {};
+        uint32_t places[batch];
+#pragma unroll
+        for (int i = 0; i < batch; i++) {
+            const uint32_t nth = first + i * bin_threads,
+                           row = b.element_of(reader.bin, nth / Width);
+            places[i] = nth < size && row < slab ? (reader.outer * slab + row) * columns + column
+                                                 : UINT32_MAX;
+            if (places[i] != UINT32_MAX)
+                selves[i] = reinterpret_cast<const T *>(p.arr)[places[i]];
+        }
+#pragma unroll
+        for (int i = 0; i < batch; i++) {
+            const uint32_t nth = first + i * bin_threads;
+            if (places[i] != UINT32_MAX)
+                reinterpret_cast<T *>(p.out)[places[i]] =
+                    rule.added_to(selves[i], nth, rule.read(nth));
+        }
+    }
+}
+
+// Assigns, or adds floats, for a problem that fits 32 bits. `done` is left alone where bins do not
+// suit.
+template <typename Rule>
+oar_status put_by_bins(const oar_call *call, const oar_put &p, bool *done) {
+    using T = typename Rule::type;
+    constexpr int64_t least_size = Rule::adds ? 1 : 2048,
+                      usual_size = !Rule::adds && sizeof(T) < 4 ? 8192 : 4096, static_bytes = 8192;
     const gpu::device_limits &limits = gpu::limits(call);
-    const int64_t slab = p.length * p.inner;
+    const bool in_rows = p.index_strides.inner == 0 && p.inner > 1;
+    const int64_t width = !Rule::adds || !in_rows ? 1 : p.inner <= 4 ? 4 : 8;
+    oar_put binned = p;
+    if (width > 1)
+        binned.inner = binned.index_run = 1, binned.values = nullptr;
+    const int64_t slab = p.length * binned.inner, updates = p.count * binned.inner,
+                  strips = width > 1 ? oar_ceil_div(p.inner, width) : 1;
     const int64_t filling = oar_min_i64(
-        oar_max_i64(p.outer * slab / (2 * int64_t(limits.processors)), least_size), usual_size);
+        oar_max_i64(p.outer * strips * slab / (2 * int64_t(limits.processors)), least_size),
+        usual_size / width);
     const int bin_bits =
         gpu::order::bit_width(oar_max_i64(filling, oar_ceil_div(slab, most_bins)) - 1);
+    const int64_t chunks = oar_ceil_div(updates, binning<T>::chunk),
+                  bins = oar_ceil_div(slab, int64_t(1) << bin_bits),
+                  blocks = p.outer * bins * strips;
     const int64_t shared_bytes =
-        (int64_t(sizeof(T) + sizeof(uint32_t)) << bin_bits) + int64_t(sizeof(piece));
-    // The stages take a row with one index as one update.
-    const bool in_rows = p.index_strides.inner == 0 && p.inner * sizeof(T) >= sizeof(piece);
-    if (in_rows || p.count == 0 || p.count > p.length || slab < binning<T>::chunk ||
-        bin_bits > 16 || shared_bytes + static_bytes > limits.shared_bytes ||
-        !gpu::aligned(sizeof(piece), p.arr, p.out))
+        (width * (Rule::slot_bytes + (Rule::adds ? 0 : sizeof(T))) << bin_bits) +
+        4 * Rule::slot_bytes;
+    // Sorting beats a few crowded bins. The stages assign a row with one index as one update.
+    const bool suits = Rule::adds
+                           ? blocks >= 32 || updates * width <= bins << 15
+                           : !(in_rows && p.inner * sizeof(T) >= sizeof(piece)) &&
+                                 p.count <= p.length && gpu::aligned(sizeof(piece), p.arr, p.out);
+    if (!suits || p.count == 0 || oar_max_i64(p.length, p.count) * p.inner < binning<T>::chunk ||
+        bin_bits > 16 || strips > gpu::max_rows ||
+        shared_bytes + static_bytes > limits.shared_bytes)
         return OAR_OK;
-    const int64_t chunks = oar_ceil_div(p.count * p.inner, binning<T>::chunk),
-                  bins = oar_ceil_div(slab, int64_t(1) << bin_bits);
-    binning<T> b = {gpu::divisor<uint32_t>(chunks), gpu::divisor<uint32_t>(bins), bin_bits};
+    // Sums often crowd into one region, which is therefore dealt out to many bins.
+    constexpr int sector_bits = sizeof(T) < 4 ? 4 : 3;
+    const int hand_bits = !Rule::adds ? bin_bits : width > 1 ? 0 : min(bin_bits, sector_bits);
+    binning<T> b = {gpu::divisor<uint32_t>(chunks), gpu::divisor<uint32_t>(bins), bin_bits,
+                    hand_bits};
     const int64_t record_count = p.outer * chunks * b.chunk;
     char *memory;
     OAR_WORKSPACE(call, memory,
@@ -194,14 +313,23 @@ oar_status assign_by_bins(const oar_call *call, const oar_put &p, bool *done) {
     b.records = reinterpret_cast<decltype(b.records)>(memory);
     b.starts = reinterpret_cast<uint16_t *>(b.records + record_count);
     gpu::index_guard guard;
-    OAR_TRY(gpu::guard_given_output(call, p.indices, p.outer * (chunks + bins), &guard));
+    OAR_TRY(gpu::guard_given_output(call, p.indices, p.outer * chunks + blocks, &guard));
     *done = true;
-    const typename binning<T>::slab t = {
-        {1, p.length, p.inner}, {1, p.count, p.inner}, gpu::divisor<uint32_t>(p.index_run)};
-    OAR_TRY(gpu::launch(call, sort_into_bins<T>, {p.outer * chunks, bin_threads}, p, t, b, guard));
-    return gpu::launch(call, assign_in_bins<T>, {p.outer * bins, bin_threads, size_t(shared_bytes)},
-                       reinterpret_cast<const T *>(p.arr), reinterpret_cast<T *>(p.out),
-                       uint32_t(slab), b, guard);
+    const typename binning<T>::slab t = {{1, p.length, binned.inner},
+                                         {1, p.count, binned.inner},
+                                         gpu::divisor<uint32_t>(binned.index_run)};
+    OAR_TRY(
+        gpu::launch(call, sort_into_bins<T>, {p.outer * chunks, bin_threads}, binned, t, b, guard));
+    const gpu::grid grid = {p.outer * bins, bin_threads, size_t(shared_bytes), strips};
+    if constexpr (Rule::adds)
+        return gpu::launch(call,
+                           width == 1   ? add_in_bins<T, 1>
+                           : width == 4 ? add_in_bins<T, 4>
+                                        : add_in_bins<T, 8>,
+                           grid, p, uint32_t(slab), b, guard);
+    else
+        return gpu::launch(call, assign_in_bins<T>, grid, reinterpret_cast<const T *>(p.arr),
+                           reinterpret_cast<T *>(p.out), uint32_t(slab), b, guard);
 }
 
 } // namespace put

@@ -1,6 +1,7 @@
 // Where a block can hold the slots of a tile of the output in shared memory, one launch does all.
-// Longer lines go by bins or in stages.
+// Longer lines go by bins. The rest is sorted if it adds floats, and otherwise goes in stages.
 #include "bins.cuh"
+#include "sorted.cuh"
 #include "stages.cuh"
 
 namespace put {
@@ -14,65 +15,59 @@ struct two {
 template <typename Rule>
 using shared_tile = tile<Rule, uint32_t, sizeof(typename Rule::type) <= 4 ? 8 : 4>;
 
-// How a tile's elements reach the output. For the last two the tile is one aligned stretch.
+// How a tile's elements reach the output. For the last the tile is one aligned stretch.
 enum class passage {
     by_element,
     none,         // they are there already, and only the touched ones use their slots
     around_slots, // the same after a copy
-    as_slots,     // they are copied to shared memory and back
 };
 
 template <typename Rule>
 __global__ void __launch_bounds__(most_threads)
     put_in_tiles(oar_put p, shared_tile<Rule> t, box<uint32_t> tiles, position<uint32_t> extents,
                  passage way, gpu::index_guard guard) {
-    using Slot = typename Rule::slot;
     using T = typename Rule::type;
     if (!guard.passes())
         return;
     const position<uint32_t> at = tiles.at(blockIdx.x);
     t.origin = {at.outer * extents.outer, at.along * extents.along, at.inner * extents.inner};
-    t.slots = cleared_shared_slots<Slot>(Rule::adds ? 0 : t.elements.count);
+    t.rule = cleared_shared_slots<Rule>(t.elements.count);
     t.slot_per_row = false;
     const uint32_t step = blockDim.x, round = step * t.batch;
     uint32_t own[t.batch];
-    const auto length = uint32_t(p.length), inner = uint32_t(p.inner);
-    const uint32_t last_outer = min(t.origin.outer + extents.outer, uint32_t(p.outer)) - 1;
-    const uint32_t start = (t.origin.outer * length + t.origin.along) * inner;
-    const uint32_t stretch =
-        (last_outer * length + min(t.origin.along + extents.along, length)) * inner - start;
-    const T *from = reinterpret_cast<const T *>(p.arr) + start;
-    T *to = reinterpret_cast<T *>(p.out) + start;
-    const bool sparse = way == passage::none || way == passage::around_slots;
-    const bool as_slots = sums_in_place<Rule> && way == passage::as_slots;
-    if (sparse) {
-        if (way == passage::around_slots)
-            gpu::copy_stretch(from, to, stretch);
-    } else if (as_slots) {
-        t.slots += gpu::skew_of(from);
-        gpu::copy_stretch(from, reinterpret_cast<T *>(t.slots), stretch);
-        if (!p.include_self)
-            __syncthreads();
-    } else if (Rule::adds) {
-        for (uint32_t i = threadIdx.x; i < t.elements.count; i += round) {
-            t.spread(i, step, own);
-            t.open(p, own, true);
+    if (way == passage::around_slots) {
+        const auto length = uint32_t(p.length), inner = uint32_t(p.inner);
+        const uint32_t last_outer = min(t.origin.outer + extents.outer, uint32_t(p.outer)) - 1;
+        const uint32_t start = (t.origin.outer * length + t.origin.along) * inner;
+        const uint32_t end =
+            (last_outer * length + min(t.origin.along + extents.along, length)) * inner;
+        gpu::copy_stretch(reinterpret_cast<const T *>(p.arr) + start,
+                          reinterpret_cast<T *>(p.out) + start, end - start);
+    }
+    __syncthreads();
+    uint32_t left = t.updates.count; // the first updates, which are yet to be combined
+    if constexpr (Rule::announces) {
+        // The last round of updates stays in registers for the second pass.
+        typename Rule::term terms[t.batch] = {};
+        for (left = 0;; left += round) {
+            if (left + threadIdx.x < t.updates.count)
+                t.aim(p, guard, left + threadIdx.x, step, own, terms);
+            else
+                t.spread(t.elements.count, 0, own);
+            t.each(own, terms, [&](uint32_t at, auto term) { t.rule.announce(at, term); });
+            if (left + round >= t.updates.count)
+                break;
         }
         __syncthreads();
+        t.each(own, terms,
+               [&](uint32_t at, auto term) { t.rule.template combine<true>(at, term); });
     }
-    if (Rule::adds && (sparse || !p.include_self)) {
-        for (uint32_t i = threadIdx.x; i < t.updates.count; i += round) {
-            t.choose(p, guard, true, i, step, own);
-            t.open(p, own, p.include_self);
-        }
-    }
-    __syncthreads();
-    for (uint32_t i = threadIdx.x; i < t.updates.count; i += round)
+    for (uint32_t i = threadIdx.x; i < left; i += round)
         t.template combine<true>(p, guard, i, step);
     __syncthreads();
-    if (as_slots)
-        return gpu::copy_stretch(reinterpret_cast<const T *>(t.slots), to, stretch);
-    const bool touched = sparse && (Rule::adds || 2 * t.updates.count < t.elements.count);
+    const bool sparse = way != passage::by_element;
+    const bool touched =
+        sparse && closes_touched<Rule>(p) && 2 * t.updates.count < t.elements.count;
     for (uint32_t i = threadIdx.x; i < (touched ? t.updates.count : t.elements.count); i += round) {
         t.choose(p, guard, touched, i, step, own);
         t.close(p, own, sparse);
@@ -116,8 +111,8 @@ tiling choose_tiles(const oar_put &p, int64_t slot_bytes, const gpu::device_limi
     const int64_t cuts = oar_max_i64(limits.processors / columns, 1);
     const int64_t along =
         oar_min_i64(oar_max_i64(oar_ceil_div(p.length, cuts), p.count / 16), 8 * p.count);
-    const int64_t most =
-        oar_max_i64(usual * p.length / (p.length + p.count), oar_min_i64(along, p.length) * width);
+    const int64_t share = oar_min_i64(usual * p.length / (p.length + p.count), 49152 / slot_bytes);
+    const int64_t most = oar_max_i64(share, oar_min_i64(along, p.length) * width);
     return {p, oar_min_i64(most, (limits.shared_bytes - 1024) / slot_bytes), width};
 }
 
@@ -137,6 +132,11 @@ bool prefers_bins(const oar_put &p, const tiling &tiles) {
             (large && (tiles.strips > 1 || tiles.extents.along > 16384) && p.arr != p.out));
 }
 
+// Whether a sum of floats is mostly the copy of a large array, beside which a sort costs little.
+bool prefers_sorting(const oar_put &p) {
+    return p.outer * p.length * p.inner >= 1 << 23 && 64 * p.count <= p.length * p.index_run;
+}
+
 // Whether launches over the whole output beat one over these tiles.
 template <typename Rule>
 bool prefers_stages(const oar_call *call, const oar_put &p, const tiling &tiles) {
@@ -148,67 +148,69 @@ bool prefers_stages(const oar_call *call, const oar_put &p, const tiling &tiles)
     if (per_tile > oar_max_i64(few, 8 * work / processors) ||
         (tiles.cuts > 4 && per_tile * oar_ceil_div(tiles.count(), processors) > few))
         return true;
+    if (Rule::announces)
+        return tiles.strips > 1 && prefers_sorting(p);
     const bool large = work > 1 << 21;
-    // Long rows with one index each stream better than a tile's narrow strips. A few rows give wide
-    // ones, which spare narrow sums a pass through workspace.
-    const bool few_rows = Rule::adds && !sums_in_place<Rule> && p.length <= 16;
-    if (large && tiles.strips > 1 && !few_rows &&
-        (p.index_strides.inner == 0 || (sums_in_place<Rule> && p.index_run >= 32)))
+    // Long rows with one index each stream better than a tile's narrow strips.
+    if (large && tiles.strips > 1 &&
+        (p.index_strides.inner == 0 || (Rule::adds && p.index_run >= 32)))
         return true;
     // Sums in place take just a copy and one atomic for each update. That is less than tiles that
-    // read many updates again, and cheap where the updates are few or a warp's fall in a few rows.
-    if (!sums_in_place<Rule> || !call->created)
+    // read many updates again, and cheap where the updates are few.
+    if (!sums_in_place<Rule>)
         return false;
     if (tiles.cuts > 1 && per_tile > 12288 && (tiles.strips > 1 || work <= 1 << 20))
         return true;
     const bool sparse = 4 * p.count <= p.length;
-    if (p.arr == p.out)
-        return sparse || (p.length <= 4 && p.inner >= 32 && p.count <= 16);
-    return large && sparse && !tiles.are_stretches(p);
+    return sparse && (p.arr == p.out || (large && !tiles.are_stretches(p)));
 }
 
+// Tiles and bins give a sum of floats the same bits. Whether it is sorted instead must follow from
+// the shapes alone, not from addresses or from who made the output.
 template <typename Rule>
 oar_status launch(const oar_call *call, const oar_put &p) {
+    using T = typename Rule::type;
+    const auto over_whole_output = [&](auto index) {
+        if constexpr (Rule::announces)
+            return add_by_sorting<T>(call, p);
+        else
+            return staged_put<Rule, decltype(index)>{call}.run(p);
+    };
     if (!fits_32_bits(p))
-        return staged_put<Rule, uint64_t>{call}.run(p);
-    constexpr int64_t slot_bytes = sizeof(typename Rule::slot);
+        return over_whole_output(uint64_t());
+    constexpr int64_t slot_bytes = Rule::slot_bytes;
     const gpu::device_limits &limits = gpu::limits(call);
     const tiling tiles = choose_tiles(p, slot_bytes, limits);
     const position<uint32_t> extents = tiles.extents;
     const int64_t cuts = tiles.cuts, per_tile = tiles.updates(p);
     const bool untiled = prefers_stages<Rule>(call, p, tiles);
-    // Sums stay with atomics, as they often crowd into a few bins.
-    if constexpr (!Rule::adds && std::is_integral_v<typename Rule::type>) {
+    if constexpr (Rule::announces || (!Rule::adds && std::is_integral_v<T>)) {
         bool done = false;
-        if (untiled || prefers_bins(p, tiles))
-            OAR_TRY(assign_by_bins<typename Rule::type>(call, p, &done));
+        if (untiled ? !(Rule::adds && prefers_sorting(p)) : prefers_bins(p, tiles))
+            OAR_TRY(put_by_bins<Rule>(call, p, &done));
         if (done)
             return OAR_OK;
     }
     if (untiled)
-        return staged_put<Rule, uint32_t>{call}.run(p);
+        return over_whole_output(uint32_t());
 
     const shared_tile<Rule> t = {{extents.outer, extents.along, extents.inner},
                                  {extents.outer, p.count, extents.inner},
                                  gpu::divisor<uint32_t>(p.index_run)};
-    const int64_t shared_bytes =
-        oar_round_up(t.elements.count * slot_bytes, 16) + int64_t(sizeof(piece));
+    const int64_t shared_bytes = oar_round_up(t.elements.count, 4) * slot_bytes;
     // A processor runs about 1,024 of these threads, so where it has few blocks they are large.
     const bool busy = per_tile + t.elements.count > 4096;
     const int64_t resident = oar_min_i64(limits.shared_bytes / (shared_bytes + 1024),
                                          busy ? oar_ceil_div(tiles.count(), limits.processors) : 4);
-    const int threads = resident > 2 ? block_threads : most_threads / (resident == 2 ? 2 : 1);
-    // With this many elements to an update it pays to visit only the touched ones. Sums read all of
-    // a line's updates twice more for that.
-    constexpr int64_t to_add = sums_in_place<Rule> ? 16 : 3,
-                      to_assign = sizeof(typename Rule::type) < 4 ? 2 : 8;
-    const bool sparse = (Rule::adds ? to_add * cuts : to_assign) * p.count <= p.length;
-    passage way = passage::by_element;
-    if (sparse && p.arr == p.out) {
-        way = passage::none;
-    } else if (tiles.are_stretches(p)) {
-        way = sparse ? passage::around_slots : sums_in_place<Rule> ? passage::as_slots : way;
-    }
+    int threads = resident > 2 ? block_threads : most_threads / (resident == 2 ? 2 : 1);
+    if (Rule::announces && per_tile > threads * t.batch)
+        threads = max(threads, most_threads / 2);
+    // With this many elements to an update it pays to visit only the touched ones.
+    const bool sparse = (sizeof(T) < 4 ? 2 : 8) * p.count <= p.length;
+    const passage way = !sparse                  ? passage::by_element
+                        : p.arr == p.out         ? passage::none
+                        : tiles.are_stretches(p) ? passage::around_slots
+                                                 : passage::by_element;
     gpu::index_guard guard;
     OAR_TRY(gpu::guard_given_output(call, p.indices, tiles.count(), &guard));
     return gpu::launch(call, put_in_tiles<Rule>, {tiles.count(), threads, size_t(shared_bytes)}, p,
@@ -217,6 +219,12 @@ oar_status launch(const oar_call *call, const oar_put &p) {
 
 oar_status put_values(const oar_call *call, const oar_put *put) {
     oar_put p = *put;
+    if (p.add && !p.include_self) {
+        oar_put zeros = p;
+        zeros.add = false, zeros.values = nullptr, zeros.constant = {}, zeros.value_strides = {};
+        OAR_TRY(put_values(call, &zeros));
+        p.arr = p.out;
+    }
     if (!p.add && widen(p, int64_t(sizeof(piece)) >> gpu::order::bit_width(p.size / 2))) {
         p.dtype = OAR_C128; // as large as a piece
         return launch<assign<piece>>(call, p);

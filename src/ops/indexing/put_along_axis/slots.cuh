@@ -1,69 +1,93 @@
-// How the GPU combines the values that meet in one element. The element's slot is opened, each
-// value's `term` is combined into it, and closing the slot gives the element.
+// How the GPU combines the values that meet in one element, in any order. Each element has a slot
+// that starts as zero bytes. Every value's term is combined into it, and it then gives the element.
 #pragma once
 
-#include "gpu/kernel.cuh"
+#include "gpu/totals.cuh"
 
 namespace put {
 
-// The slot holds the last position along the axis plus 1, or 0, whichever thread comes first.
+// A slot holds the last position along the axis plus 1.
 template <typename T>
 struct assign {
     using type = T;
+    using term = uint32_t;
     using slot = uint32_t;
-    static constexpr bool adds = false;
+    static constexpr int slot_bytes = sizeof(slot);
+    static constexpr bool adds = false, announces = false;
+    slot *slots;
 
-    static __device__ slot term(T, int along) { return uint32_t(along) + 1; }
-    static __device__ void combine(slot *to, slot own) { atomicMax(to, own); }
-    static __device__ void combine_shared(slot *to, slot own) { combine(to, own); }
+    static __device__ assign in(void *memory, uint32_t) { return {static_cast<slot *>(memory)}; }
+    static __device__ term term_of(T, int along) { return uint32_t(along) + 1; }
+    template <bool Shared>
+    __device__ void combine(size_t element, term own) const {
+        atomicMax(slots + element, own);
+    }
+    __device__ slot read(size_t element) const { return slots[element]; }
 };
 
-template <typename T, typename Sum>
-struct add {
+template <typename T>
+struct add_integers {
     using type = T;
-    using slot = Sum;
-    static constexpr bool adds = true;
+    using term = std::conditional_t<sizeof(T) == 8, unsigned long long, uint32_t>;
+    using slot = term;
+    static constexpr int slot_bytes = sizeof(slot);
+    static constexpr bool adds = true, announces = false;
+    slot *slots;
 
-    static __device__ slot term(T value, int) { return gpu::widen(value); }
-    static __device__ void combine(slot *to, slot own) { atomicAdd(to, own); }
-    static __device__ void combine_shared(slot *to, slot own) {
-        if constexpr (std::is_same_v<slot, unsigned long long>) {
+    static __device__ add_integers in(void *memory, uint32_t) {
+        return {static_cast<slot *>(memory)};
+    }
+    static __device__ term term_of(T value, int) { return value; }
+    template <bool Shared>
+    __device__ void combine(size_t element, term own) const {
+        if constexpr (Shared && sizeof own == 8) {
             // In shared memory only 32-bit additions need no loop of compare-and-swap.
-            auto *halves = reinterpret_cast<uint32_t *>(to);
+            auto *halves = reinterpret_cast<uint32_t *>(slots + element);
             const auto low = uint32_t(own);
             const uint32_t high = uint32_t(own >> 32) + (atomicAdd(halves, low) > ~low);
             if (high != 0)
                 atomicAdd(halves + 1, high);
         } else {
-            combine(to, own);
+            atomicAdd(slots + element, own);
         }
     }
-    static __device__ T result(slot sum) { return gpu::narrow<T>(gpu::wide<T>(sum)); }
+    __device__ slot read(size_t element) const { return slots[element]; }
+    __device__ T added_to(T self, size_t, slot sum) const { return T(self + sum); }
 };
 
+// All of a slot's terms are announced before the first is combined. The element itself is added
+// last, so that a single value is added to it with one rounding.
 template <typename T>
-using add_floats = add<T, gpu::wide<T>>;
-template <typename T>
-using add_integers = add<T, std::conditional_t<sizeof(T) == 8, unsigned long long, uint32_t>>;
+struct add_floats {
+    using type = T;
+    using term = gpu::wide<T>;
+    using slot = int; // the greatest exponent
+    using totals = gpu::totals<term>;
+    static constexpr int slot_bytes = totals::bytes_each;
+    static constexpr bool adds = true, announces = true;
+    totals sums;
+
+    static __device__ add_floats in(void *memory, uint32_t count) { return {{memory, int(count)}}; }
+    static __device__ term term_of(T value, int) { return gpu::widen(value); }
+    __device__ void announce(uint32_t element, term own) const {
+        const bool is_neutral = own == 0 && signbit(own); // adding -0 changes nothing, not even -0
+        if (!is_neutral && totals::exponent_of(own) > read(element))
+            sums.announce(int(element), own);
+    }
+    template <bool Shared>
+    __device__ void combine(uint32_t element, term own) const {
+        sums.add(int(element), own);
+    }
+    __device__ slot read(uint32_t element) const { return sums.exponents[element]; }
+    __device__ T added_to(T self, uint32_t element, slot exponent) const {
+        if (exponent == 0)
+            return self;
+        return gpu::narrow<T>(gpu::widen(self) +
+                              totals::result(exponent, sums.highs[element], sums.lows[element]));
+    }
+};
 
 template <typename Rule>
-constexpr bool sums_in_place = Rule::adds &&
-                               sizeof(typename Rule::slot) == sizeof(typename Rule::type);
-
-// Four neighbours that share an index, where the sums are floats in device memory.
-template <typename T>
-struct add_fours {
-    using type = gpu::pack<T, 4>;
-    using slot = gpu::pack<float, 4>;
-    static constexpr bool adds = true;
-
-    static __device__ slot term(type values, int) {
-        return {{gpu::widen(values.items[0]), gpu::widen(values.items[1]),
-                 gpu::widen(values.items[2]), gpu::widen(values.items[3])}};
-    }
-    static __device__ void combine(slot *to, slot own) {
-        port::atomic_add_four(to->items, own.items);
-    }
-};
+constexpr bool sums_in_place = Rule::adds &&Rule::slot_bytes == sizeof(typename Rule::type);
 
 } // namespace put

@@ -1,4 +1,5 @@
-// Takes the whole output as one tile, with slots in device memory and a launch for each step.
+// Takes the whole output as one tile, with slots in device memory and a launch for each step. Sums
+// of floats do not come here.
 #pragma once
 
 #include "tile.cuh"
@@ -10,7 +11,7 @@ constexpr int crowded_bytes = 32768;
 template <typename Rule, typename Index>
 using whole_tile = tile<Rule, Index, 4>;
 
-enum class stage { open, open_touched, close, close_touched };
+enum class stage { clear_touched, close, close_touched };
 
 template <typename Rule, typename Index>
 __global__ void __launch_bounds__(block_threads)
@@ -20,9 +21,9 @@ __global__ void __launch_bounds__(block_threads)
     t.origin = {};
     const Index step = block_threads, first = Index(blockIdx.x) * (t.batch * step) + threadIdx.x;
     Index own[t.batch];
-    t.choose(p, guard, now == stage::open_touched || now == stage::close_touched, first, step, own);
-    if (now == stage::open || now == stage::open_touched)
-        t.open(p, own, now == stage::open || p.include_self);
+    t.choose(p, guard, now != stage::close, first, step, own);
+    if (now == stage::clear_touched)
+        t.each(own, {}, [&](Index at, auto zero) { t.rule.slots[at] = zero; });
     else
         t.close(p, own, p.arr == p.out);
 }
@@ -43,25 +44,41 @@ __global__ void __launch_bounds__(most_threads)
     combine_crowded(oar_put p, whole_tile<Rule, Index> t, gpu::index_guard guard) {
     if (!guard.passes())
         return;
-    typename Rule::slot *common = t.slots;
+    const Rule common = t.rule;
     t.origin = {};
-    t.slots = cleared_shared_slots<typename Rule::slot>(uint32_t(t.elements.count));
+    t.rule = cleared_shared_slots<Rule>(uint32_t(t.elements.count));
     __syncthreads();
     const auto step = Index(gpu::grid_threads());
     for (auto i = Index(gpu::grid_thread()); i < t.updates.count; i += step * t.batch)
         t.template combine<true>(p, guard, i, step);
     __syncthreads();
     for (Index i = threadIdx.x; i < t.elements.count; i += blockDim.x)
-        if (t.slots[i] != 0)
-            Rule::combine(common + i, t.slots[i]);
+        if (t.rule.read(i) != 0)
+            common.template combine<false>(i, t.rule.read(i));
 }
 
-// No bad index stops this, so the output must be new.
-inline oar_status copy_elements(const oar_call *call, const oar_put &p) {
+template <typename T>
+__global__ void copy_guarded(const T *from, T *to, int64_t count, gpu::index_guard guard) {
+    if (!guard.passes())
+        return;
+#pragma unroll 4
+    for (int64_t i = gpu::grid_thread(); i < count; i += gpu::grid_threads())
+        to[i] = from[i];
+}
+
+// A bad index stops the copy to an output that the caller gave.
+template <typename T>
+oar_status copy_elements(const oar_call *call, const oar_put &p, const gpu::index_guard &guard) {
     const int64_t elements = p.outer * p.length * p.inner;
+    if (p.arr == p.out)
+        return OAR_OK;
+    if (!call->created)
+        return gpu::launch(
+            call, copy_guarded<T>, {gpu::blocks_for(elements, 4 * block_threads), block_threads},
+            reinterpret_cast<const T *>(p.arr), reinterpret_cast<T *>(p.out), elements, guard);
     oar_tensor from = oar_tensor_view(p.arr, p.dtype, 1, &elements), to = from;
     to.data = p.out;
-    return p.arr == p.out ? OAR_OK : gpu::relayout(call, &from, &to);
+    return gpu::relayout(call, &from, &to);
 }
 
 // Makes each element `width` of them, if each index covers a row of such groups.
@@ -82,13 +99,12 @@ struct staged_put {
     gpu::index_guard guard;
     Slot *slots;
 
-    template <typename Own = Rule>
-    whole_tile<Own, Index> tile_of(const oar_put &p, bool slot_per_row = false) const {
+    whole tile_of(const oar_put &p, bool slot_per_row = false) const {
         return {{p.outer, p.length, p.inner},
                 {p.outer, p.count, p.inner},
                 gpu::divisor<Index>(p.index_run),
                 {},
-                reinterpret_cast<typename Own::slot *>(slots),
+                {slots},
                 slot_per_row};
     }
 
@@ -98,33 +114,24 @@ struct staged_put {
 
     oar_status launch(const oar_put &p, stage now, bool slot_per_row = false) const {
         const whole t = tile_of(p, slot_per_row);
-        const bool all = now == stage::open || now == stage::close;
+        const bool all = now == stage::close;
         return gpu::launch(call, put_in_stages<Rule, Index>,
                            grid_for(all ? t.elements.count : t.updates.count), p, t, now, guard);
     }
 
-    template <typename Own>
-    oar_status combine_by(const oar_put &p) const {
-        const whole_tile<Own, Index> t = tile_of<Own>(p);
-        return gpu::launch(call, combine_updates<Own, Index>, grid_for(t.updates.count), p, t,
-                           guard);
-    }
-
-    oar_status combine(oar_put p) const {
+    oar_status combine(const oar_put &p) const {
+        const whole t = tile_of(p);
         const int64_t elements = p.outer * p.length * p.inner,
                       updates = p.outer * p.count * p.inner;
-        const int64_t bytes = oar_round_up(elements * int64_t(sizeof(Slot)), 16);
+        const int64_t bytes = oar_round_up(elements, 4) * Rule::slot_bytes;
         if (bytes <= crowded_bytes && updates >= 16 * elements) {
             const int64_t blocks = oar_min_i64(oar_ceil_div(updates, 4 * elements + most_threads),
                                                gpu::limits(call).processors);
             return gpu::launch(call, combine_crowded<Rule, Index>,
-                               {blocks, most_threads, size_t(bytes)}, p, tile_of(p), guard);
+                               {blocks, most_threads, size_t(bytes)}, p, t, guard);
         }
-        if constexpr (std::is_same_v<Slot, float>) {
-            if (widen(p, 4))
-                return combine_by<add_fours<typename Rule::type>>(p);
-        }
-        return combine_by<Rule>(p);
+        return gpu::launch(call, combine_updates<Rule, Index>, grid_for(t.updates.count), p, t,
+                           guard);
     }
 
     oar_status run(const oar_put &p) {
@@ -135,26 +142,22 @@ struct staged_put {
         oar_put lines = p;
         if (!Rule::adds && p.index_strides.inner == 0)
             lines.inner = 1;
-        constexpr bool in_output = sums_in_place<Rule>;
-        const bool sparse = call->created && lines.inner == p.inner && !in_output &&
+        if constexpr (sums_in_place<Rule>) {
+            slots = reinterpret_cast<Slot *>(p.out);
+            OAR_TRY(copy_elements<typename Rule::type>(call, p, guard));
+            return combine(p);
+        }
+        const bool sparse = lines.inner == p.inner && closes_touched<Rule>(p) &&
                             elements > (Rule::adds ? 16 : 40) * updates + (1 << 20);
         const int64_t slot_count = p.outer * p.length * lines.inner;
-        if (in_output)
-            slots = reinterpret_cast<Slot *>(p.out);
-        else
-            OAR_WORKSPACE(call, slots, slot_count);
-
-        if (sparse || (in_output && call->created))
-            OAR_TRY(copy_elements(call, p));
-        else if (Rule::adds)
-            OAR_TRY(launch(p, stage::open));
-        else
+        OAR_WORKSPACE(call, slots, slot_count);
+        if (sparse) {
+            OAR_TRY(copy_elements<typename Rule::type>(call, p, guard));
+            OAR_TRY(launch(p, stage::clear_touched));
+        } else {
             OAR_TRY(gpu::fill_bytes(call, slots, 0, size_t(slot_count) * sizeof(Slot)));
-        if (sparse || (Rule::adds && !p.include_self))
-            OAR_TRY(launch(p, stage::open_touched));
+        }
         OAR_TRY(combine(lines));
-        if (in_output)
-            return OAR_OK;
         return launch(p, sparse ? stage::close_touched : stage::close, lines.inner != p.inner);
     }
 };

@@ -14,11 +14,30 @@ using gpu::piece;
 
 constexpr int block_threads = 256, most_threads = 1024;
 
-template <typename Slot>
-__device__ Slot *cleared_shared_slots(uint32_t count) {
-    for (uint32_t i = threadIdx.x; i * sizeof(piece) < count * sizeof(Slot); i += blockDim.x)
+// The block's dynamic shared memory must hold `count` slots, rounded up to a multiple of four.
+template <typename Rule>
+__device__ Rule cleared_shared_slots(uint32_t count) {
+    count = (count + 3) / 4 * 4;
+    for (uint32_t i = threadIdx.x; i < count * Rule::slot_bytes / sizeof(piece); i += blockDim.x)
         static_cast<piece *>(port::dynamic_shared())[i] = {};
-    return static_cast<Slot *>(port::dynamic_shared());
+    return Rule::in(port::dynamic_shared(), count);
+}
+
+template <typename T>
+__device__ T value_at(const oar_put &p, int64_t offset) {
+    T value = {};
+    if (p.values)
+        value = reinterpret_cast<const T *>(p.values)[offset];
+    else
+        memcpy(&value, &p.constant, min(sizeof value, sizeof p.constant));
+    return value;
+}
+
+// Whether an element may be closed once for each of its updates. In place, a sum would grow each
+// time.
+template <typename Rule>
+__host__ __device__ bool closes_touched(const oar_put &p) {
+    return !Rule::adds || p.arr != p.out;
 }
 
 template <typename Index>
@@ -53,24 +72,15 @@ struct box {
 template <typename Rule, typename Index, int Batch>
 struct tile {
     using T = typename Rule::type;
-    using Slot = typename Rule::slot;
+    using Term = typename Rule::term;
     using Offset = typename position<Index>::Offset;
     static constexpr int batch = Batch;
 
     box<Index> elements, updates;
     gpu::divisor<Index> index_run;
     position<Index> origin;
-    Slot *slots;
+    Rule rule;
     bool slot_per_row; // all of a row is assigned together
-
-    __device__ T value_at(const oar_put &p, Offset offset) const {
-        T value;
-        if (p.values)
-            value = reinterpret_cast<const T *>(p.values)[offset];
-        else
-            memcpy(&value, &p.constant, sizeof value);
-        return value;
-    }
 
     // Those that are no element of the tile are `elements.count` or more.
     __device__ void spread(Index first, Index step, Index (&own)[batch]) const {
@@ -81,7 +91,7 @@ struct tile {
 
     // The elements that the updates aim at, and their terms.
     __device__ void aim(const oar_put &p, const gpu::index_guard &guard, Index first, Index step,
-                        Index (&own)[batch], Slot (&terms)[batch]) const {
+                        Index (&own)[batch], Term (&terms)[batch]) const {
         Offset index_at[batch];
         const auto place_by = [&](auto position_of) {
 #pragma unroll
@@ -100,8 +110,8 @@ struct tile {
                         ? position<Index>{at.outer, at.along, index_run.quotient(at.inner)}.offset(
                               p.index_strides)
                         : 0;
-                terms[i] = Rule::term(
-                    Rule::adds ? value_at(p, exists ? at.offset(p.value_strides) : 0) : T{},
+                terms[i] = Rule::term_of(
+                    Rule::adds ? value_at<T>(p, exists ? at.offset(p.value_strides) : 0) : T{},
                     int(at.along));
             }
         };
@@ -128,71 +138,61 @@ struct tile {
                at.inner < Index(p.inner);
     }
 
-    // A sum starts from its element if `from_self`.
-    __device__ void open(const oar_put &p, const Index (&own)[batch], bool from_self) const {
-        Slot opened[batch] = {};
-#pragma unroll
-        for (int i = 0; i < batch; i++) {
-            position<Index> at;
-            Index place;
-            if (Rule::adds && from_self && locate(p, own[i], at, place))
-                opened[i] = Rule::term(reinterpret_cast<const T *>(p.arr)[place], 0);
-        }
+    // Calls visit(element, term) for each that lies in the tile.
+    template <typename Visit>
+    __device__ void each(const Index (&own)[batch], const Term (&terms)[batch], Visit visit) const {
 #pragma unroll
         for (int i = 0; i < batch; i++)
             if (own[i] < elements.count)
-                slots[own[i]] = opened[i];
+                visit(own[i], terms[i]);
     }
 
     template <bool Shared>
     __device__ void combine(const oar_put &p, const gpu::index_guard &guard, Index first,
                             Index step) const {
         Index own[batch];
-        Slot terms[batch] = {};
+        Term terms[batch] = {};
         aim(p, guard, first, step, own, terms);
-#pragma unroll
-        for (int i = 0; i < batch; i++) {
-            if (own[i] >= elements.count)
-                continue;
-            if constexpr (Shared)
-                Rule::combine_shared(slots + own[i], terms[i]);
-            else
-                Rule::combine(slots + own[i], terms[i]);
-        }
+        each(own, terms, [&](Index at, Term term) { rule.template combine<Shared>(at, term); });
     }
 
-    // Where the output is `copied` already, elements that nothing was assigned to are left alone.
+    // Where the output is `copied` already, elements that no update changes are left alone.
     __device__ void close(const oar_put &p, const Index (&own)[batch], bool copied) const {
-        Slot closed[batch] = {};
+        typename Rule::slot closed[batch] = {};
 #pragma unroll
         for (int i = 0; i < batch; i++)
             if (own[i] < elements.count)
-                closed[i] = slots[slot_per_row ? elements.inner.quotient(own[i]) : own[i]];
+                closed[i] = rule.read(slot_per_row ? elements.inner.quotient(own[i]) : own[i]);
         T results[batch] = {};
         Index places[batch];
 #pragma unroll
         for (int i = 0; i < batch; i++) {
             position<Index> at;
-            if (!locate(p, own[i], at, places[i]) || (!Rule::adds && copied && closed[i] == 0))
+            // A slot that was never cleared holds anything. Indices that change can lead to one.
+            const bool assigned = !Rule::adds && Index(closed[i] - 1) < Index(p.count);
+            if (!locate(p, own[i], at, places[i]) || (copied && closed[i] == 0))
                 places[i] = ~Index(0);
-            else if constexpr (Rule::adds)
-                results[i] = Rule::result(closed[i]);
-            else if (closed[i] != 0)
-                results[i] = value_at(
-                    p, position<Index>{at.outer, closed[i] - 1, at.inner}.offset(p.value_strides));
+            else if (assigned)
+                results[i] =
+                    value_at<T>(p, position<Index>{at.outer, Index(closed[i] - 1), at.inner}.offset(
+                                       p.value_strides));
             else
                 results[i] = reinterpret_cast<const T *>(p.arr)[places[i]];
         }
 #pragma unroll
-        for (int i = 0; i < batch; i++)
-            if (places[i] != ~Index(0))
-                reinterpret_cast<T *>(p.out)[places[i]] = results[i];
+        for (int i = 0; i < batch; i++) {
+            if (places[i] == ~Index(0))
+                continue;
+            if constexpr (Rule::adds)
+                results[i] = rule.added_to(results[i], own[i], closed[i]);
+            reinterpret_cast<T *>(p.out)[places[i]] = results[i];
+        }
     }
 
     // Every element, or with `touched` those that updates aim at.
     __device__ void choose(const oar_put &p, const gpu::index_guard &guard, bool touched,
                            Index first, Index step, Index (&own)[batch]) const {
-        Slot unused[batch];
+        Term unused[batch];
         touched ? aim(p, guard, first, step, own, unused) : spread(first, step, own);
     }
 };

@@ -7,8 +7,8 @@
 // and a last kernel adds up their shares.
 #include <algorithm>
 
+#include "gpu/totals.cuh"
 #include "ops/roi/pooling.cuh"
-#include "ops/roi/roi_pool_grad/totals.cuh"
 
 namespace gpu::roi {
 namespace {

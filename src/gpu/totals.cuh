@@ -8,7 +8,7 @@
 
 #include "gpu/kernel.cuh"
 
-namespace gpu::roi {
+namespace gpu {
 
 template <typename Real>
 struct totals {
@@ -26,6 +26,7 @@ struct totals {
     int *highs;     // how often the low word has wrapped around
     int *exponents; // the greatest exponent field, plus one; 0 without terms
 
+    totals() = default;
     // Room for `count` sums, a multiple of four, which the caller sets to zero bytes.
     __device__ totals(void *memory, int count)
         : lows(static_cast<word *>(memory)), highs(reinterpret_cast<int *>(lows + count)),
@@ -100,4 +101,4 @@ struct totals {
     }
 };
 
-} // namespace gpu::roi
+} // namespace gpu
