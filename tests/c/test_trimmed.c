@@ -61,7 +61,7 @@ static int64_t bytes_in_use(const oar_param *params, const oar_tensor *results, 
 static void compare(oar_case *c) {
     const test_site site = {__FILE__, __LINE__, c->op->name};
     const oar_param *params = c->op->params + c->op->param_count - c->op->output_count;
-    oar_tensor padded[OAR_MAX_OUTPUTS], trimmed[OAR_MAX_OUTPUTS];
+    oar_tensor padded[OAR_MAX_OUTPUTS] = {0}, trimmed[OAR_MAX_OUTPUTS] = {0};
     current = c;
     // A device's largest cases take seconds.
     if (!params[0].counted_by || (context.place.kind != 0 && c->budget > 1 << 14) ||

@@ -129,7 +129,7 @@ static oar_status list_candidates(job *j) {
     OAR_WORKSPACE(j->call, words, plan->images * room);
     for (int64_t image = 0; image < plan->images; image++)
         j->lists[image] = (oar_candidate_list){0, room, words + image * room};
-    if (plan->most_ranked == 0)
+    if (plan->cells == 0 || plan->most_ranked == 0)
         return OAR_OK;
     cut_tiles(j);
     scan(j, plan->images);
