@@ -1,8 +1,8 @@
 // Writes a result whose images have rows of their own number: packed at the front, then padding.
 #pragma once
 
-#include "core/padding.h"
 #include "engines/suppress/gpu/clash.cuh"
+#include "core/padding.h"
 
 namespace gpu::nms {
 

@@ -1,10 +1,10 @@
 // One block ranks and decides few boxes, or many under a low limit, in one launch. Otherwise the
 // boxes are put in order for the whole device.
-#include "core/padding.h"
 #include "engines/rank/gpu/engine.cuh"
 #include "engines/suppress/gpu/block_nms.cuh"
 #include "engines/suppress/gpu/grid_nms.cuh"
 #include "engines/suppress/gpu/grid_ranking.cuh"
+#include "core/padding.h"
 #include "math/scalar.h"
 
 #include <algorithm>
