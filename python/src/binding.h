@@ -131,6 +131,8 @@ PyObject *result_create(py_frame *frame, const py_operand *like, oar_tensor *vie
 
 bool ndarray_start(void);
 bool ndarray_read(py_frame *frame, py_operand *operand, bool writing, oar_tensor *view);
+// Replaces a NumPy scalar that is an integer or a float by Python's number. False on failure.
+bool ndarray_unbox(py_frame *frame, PyObject **object);
 bool ndarray_write_back(const py_operand *operand);
 PyObject *ndarray_create(oar_tensor *view);
 
@@ -247,6 +249,10 @@ PyObject *result_finish(const py_call *call, PyObject *created);
 // levels.c: takes the operator's arguments up to rois_num, and gives what the Python function
 // returns. It gives None, and runs nothing, where the call must be recorded.
 PyObject *distribute_to_lists(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
+// detections.c: takes the arguments of detect but `out`. A call that is recorded is not trimmed.
+PyObject *detect_trimmed(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                         PyObject *keywords);
 
 // runtime.c: devices, plug-ins and settings
 

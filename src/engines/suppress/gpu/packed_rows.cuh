@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engines/suppress/gpu/clash.cuh"
+#include "core/padding.h"
 
 namespace gpu::nms {
 
