@@ -3,7 +3,7 @@
 
 #include "gpu/kernel.cuh"
 
-namespace gpu::order {
+namespace gpu {
 
 using uint128_t = unsigned __int128;
 
@@ -106,4 +106,4 @@ oar_status for_width(oar_dtype dtype, Body body) {
     }
 }
 
-} // namespace gpu::order
+} // namespace gpu

@@ -4,7 +4,7 @@
 
 #include "gpu/key.cuh"
 
-namespace gpu::order {
+namespace gpu::rank {
 
 constexpr int max_warps = 1024 / warp_width;
 
@@ -86,4 +86,4 @@ __device__ located<Count> locate_rank(const pack<Count, thread_bins> &bins, Coun
     return result;
 }
 
-} // namespace gpu::order
+} // namespace gpu::rank

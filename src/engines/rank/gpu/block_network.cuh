@@ -5,7 +5,7 @@
 
 #include "gpu/key.cuh"
 
-namespace gpu::order {
+namespace gpu::rank {
 
 constexpr int network_items = 8; // words that a thread holds
 
@@ -160,4 +160,4 @@ __device__ inline void block_sort_words(uint32_t *words, int count, int segment)
                      [&](int first) { return *reinterpret_cast<network::items *>(words + first); });
 }
 
-} // namespace gpu::order
+} // namespace gpu::rank

@@ -18,7 +18,7 @@
 
 #include "engines/rank/gpu/block_sort.cuh"
 
-namespace gpu::order {
+namespace gpu::rank {
 
 template <typename Entry>
 class block_selector {
@@ -247,4 +247,4 @@ class block_selector {
     }
 };
 
-} // namespace gpu::order
+} // namespace gpu::rank

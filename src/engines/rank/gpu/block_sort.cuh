@@ -8,7 +8,7 @@
 #include "engines/rank/gpu/block_collectives.cuh"
 #include "engines/rank/gpu/block_network.cuh"
 
-namespace gpu::order {
+namespace gpu::rank {
 
 // Each array is shared memory aligned to 16 bytes, with room for `extent` rounded up to
 // network_items.
@@ -174,4 +174,4 @@ struct block_sorter {
     }
 };
 
-} // namespace gpu::order
+} // namespace gpu::rank

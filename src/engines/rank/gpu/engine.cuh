@@ -5,13 +5,13 @@
 #include "engines/rank/ranking.h"
 #include "gpu/key.cuh"
 
-namespace gpu::order {
+namespace gpu::rank {
 
 // The dynamic shared memory that a block can have beside a few static variables.
 inline size_t shared_budget(const oar_call *call) { return limits(call).shared_bytes - 2048; }
 
 // The kernel of the ordering operators. `x` may have any strides.
-oar_status rank(const oar_call *call, const oar_ranking &ranking);
+oar_status run(const oar_call *call, const oar_ranking &ranking);
 
 // False for rows that are too long to sort: more than 2^32 elements of 4 or 8 bytes.
 bool can_rank(const oar_tensor *x, int64_t axis);
@@ -50,4 +50,4 @@ class radix_sorter {
     size_t scratch_bytes = 0;
 };
 
-} // namespace gpu::order
+} // namespace gpu::rank

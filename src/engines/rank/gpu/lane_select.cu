@@ -2,7 +2,7 @@
 // registers, in its order, and give up its least key once for each rank.
 #include "engines/rank/gpu/rows.cuh"
 
-namespace gpu::order {
+namespace gpu::rank {
 namespace {
 
 constexpr int block_threads = 256, lane_items = 8;
@@ -75,4 +75,4 @@ oar_status select_by_lanes(const oar_call *call, const row_job &job) {
     });
 }
 
-} // namespace gpu::order
+} // namespace gpu::rank

@@ -3,7 +3,7 @@
 // it has 64 bits, or if that moves fewer bytes.
 #include "engines/rank/gpu/shared_keys.cuh"
 
-namespace gpu::order {
+namespace gpu::rank {
 namespace {
 
 constexpr int block_threads = 256, thread_items = 4;
@@ -237,4 +237,4 @@ oar_status sort_by_radix(const oar_call *call, const row_job &job) {
     });
 }
 
-} // namespace gpu::order
+} // namespace gpu::rank

@@ -2,7 +2,7 @@
 // elements of a pair make up its stretch of the result, and its threads do the same within that.
 #include "engines/rank/gpu/rows.cuh"
 
-namespace gpu::order {
+namespace gpu::rank {
 namespace {
 
 constexpr int merge_threads = 256, thread_items = 8, stretch = merge_threads * thread_items;
@@ -179,4 +179,4 @@ oar_status merge_runs(const oar_call *call, const row_job &job, sorted_runs runs
     return OAR_OK;
 }
 
-} // namespace gpu::order
+} // namespace gpu::rank

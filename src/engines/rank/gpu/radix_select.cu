@@ -5,7 +5,7 @@
 #include "engines/rank/gpu/block_collectives.cuh"
 #include "engines/rank/gpu/stretches.cuh"
 
-namespace gpu::order {
+namespace gpu::rank {
 namespace {
 
 constexpr int digit_bits = 11, bins = 1 << digit_bits;
@@ -176,4 +176,4 @@ oar_status select_by_radix(const oar_call *call, row_job job) {
     return sort_rows(call, selected);
 }
 
-} // namespace gpu::order
+} // namespace gpu::rank

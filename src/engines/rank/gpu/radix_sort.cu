@@ -3,7 +3,7 @@
 
 #include OAR_PORT_CUB(device, device_radix_sort)
 
-namespace gpu::order {
+namespace gpu::rank {
 namespace {
 
 template <typename T>
@@ -59,4 +59,4 @@ oar_status radix_sorter::sort(buffers<Key> &keys, buffers<uint32_t> &values, int
 template oar_status radix_sorter::sort(buffers<uint16_t> &, buffers<uint32_t> &, int64_t, int, int);
 template oar_status radix_sorter::sort(buffers<uint64_t> &, buffers<uint32_t> &, int64_t, int, int);
 
-} // namespace gpu::order
+} // namespace gpu::rank

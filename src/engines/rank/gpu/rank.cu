@@ -1,7 +1,7 @@
 // Describes a tensor's rows, and chooses how to rank them.
 #include "engines/rank/gpu/rows.cuh"
 
-namespace gpu::order {
+namespace gpu::rank {
 namespace {
 
 // Up to this length, sorting a row costs less than a block's selection from it.
@@ -151,7 +151,7 @@ bool can_rank(const oar_tensor *x, int64_t axis) {
     return oar_dtype_size(x->dtype) < 4 || oar_row_length(x, axis) <= INT64_C(1) << 32;
 }
 
-oar_status rank(const oar_call *call, const oar_ranking &ranking) {
+oar_status run(const oar_call *call, const oar_ranking &ranking) {
     const oar_tensor *x = ranking.x;
     if (ranking.outer * ranking.inner * ranking.count == 0)
         return OAR_OK;
@@ -162,7 +162,7 @@ oar_status rank(const oar_call *call, const oar_ranking &ranking) {
         OAR_TRY(copy_to_workspace(call, *x, copy));
         oar_ranking of_copy = ranking;
         of_copy.x = &copy;
-        return rank(call, of_copy);
+        return run(call, of_copy);
     }
     const int64_t bytes = oar_dtype_size(x->dtype), inner = ranking.inner;
     const int64_t step = ranking.length > 1 ? x->strides[ranking.axis] : 1;
@@ -191,7 +191,7 @@ oar_status rank(const oar_call *call, const oar_ranking &ranking) {
 oar_status rank_dense(const oar_call *call, const void *data, oar_dtype dtype, int64_t rows,
                       int64_t length, int64_t k, bool descending, void *values, int64_t *indices) {
     const oar_tensor x = view_of(call, data, dtype, rows, length, row_layout::dense(length));
-    return rank(call, {&x, 2, rows, length, 1, 0, k, descending, values, indices});
+    return run(call, {&x, 2, rows, length, 1, 0, k, descending, values, indices});
 }
 
-} // namespace gpu::order
+} // namespace gpu::rank

@@ -3,7 +3,7 @@
 
 #include "engines/rank/gpu/engine.cuh"
 
-namespace gpu::order {
+namespace gpu::rank {
 
 // Where rows lie, in elements. Row r is (r / inner, r % inner) of two batch axes; if there
 // are two, the rows number at most 2^31.
@@ -115,4 +115,4 @@ oar_status select_by_tree(const oar_call *call, const row_job &job, const tree_p
 int64_t radix_select_cost(const oar_call *call, const row_job &job);
 oar_status select_by_radix(const oar_call *call, row_job job);
 
-} // namespace gpu::order
+} // namespace gpu::rank

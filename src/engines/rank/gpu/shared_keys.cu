@@ -1,6 +1,6 @@
 #include "engines/rank/gpu/shared_keys.cuh"
 
-namespace gpu::order::shared_keys {
+namespace gpu::rank::shared_keys {
 namespace {
 
 template <typename Bits>
@@ -35,4 +35,4 @@ oar_status restore(const oar_call *call, const row_job &job, const parts &tallie
                   tallied.shape(), job, tallied);
 }
 
-} // namespace gpu::order::shared_keys
+} // namespace gpu::rank::shared_keys

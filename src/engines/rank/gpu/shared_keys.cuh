@@ -5,7 +5,7 @@
 
 #include "engines/rank/gpu/stretches.cuh"
 
-namespace gpu::order::shared_keys {
+namespace gpu::rank::shared_keys {
 
 enum { zeros, nans, before_zeros, kinds };
 
@@ -19,4 +19,4 @@ __device__ bool is_of_kind(const key_codec &codec, key_of<Bits> key, int kind) {
 
 oar_status restore(const oar_call *call, const row_job &job, const parts &tallied);
 
-} // namespace gpu::order::shared_keys
+} // namespace gpu::rank::shared_keys

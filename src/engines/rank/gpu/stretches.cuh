@@ -5,7 +5,7 @@
 
 #include "engines/rank/gpu/rows.cuh"
 
-namespace gpu::order {
+namespace gpu::rank {
 
 using count_t = unsigned long long; // the type of the 64-bit atomics
 
@@ -135,4 +135,4 @@ __device__ Count take_place(Count &next, bool vote) {
     return place;
 }
 
-} // namespace gpu::order
+} // namespace gpu::rank

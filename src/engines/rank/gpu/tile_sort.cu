@@ -3,7 +3,7 @@
 #include "engines/rank/gpu/block_sort.cuh"
 #include "engines/rank/gpu/rows.cuh"
 
-namespace gpu::order {
+namespace gpu::rank {
 namespace {
 
 constexpr int thread_items = network_items;
@@ -270,4 +270,4 @@ oar_status sort_in_tiles(const oar_call *call, const row_job &job) {
     });
 }
 
-} // namespace gpu::order
+} // namespace gpu::rank

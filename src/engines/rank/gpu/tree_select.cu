@@ -6,7 +6,7 @@
 #include "engines/rank/gpu/block_select.cuh"
 #include "engines/rank/gpu/rows.cuh"
 
-namespace gpu::order {
+namespace gpu::rank {
 namespace {
 
 constexpr int max_levels = 3, minima_threads = 256;
@@ -298,4 +298,4 @@ oar_status select_by_tree(const oar_call *call, const row_job &job, const tree_p
     });
 }
 
-} // namespace gpu::order
+} // namespace gpu::rank

@@ -81,7 +81,7 @@ struct plan {
         const int parts = int(gridDim.y);
         if (parts == 1 || !gpu::arrives_last(arrivals + blockIdx.x, parts))
             return;
-        const int group = min(max(int(blockDim.x) / each, 1), gpu::order::ceil_power(parts));
+        const int group = min(max(int(blockDim.x) / each, 1), gpu::ceil_power(parts));
         const int member = int(threadIdx.x) & (group - 1), groups = int(blockDim.x) / group;
 #pragma unroll 1
         for (int done = 0; done < each; done += groups) {
@@ -261,7 +261,7 @@ __global__ void __launch_bounds__(Parts ? most_threads : block_threads) scan_col
         p.merge_parts(across * Width);
 }
 
-int log2_up(int64_t n) { return n > 1 ? gpu::order::bit_width(n - 1) : 0; }
+int log2_up(int64_t n) { return n > 1 ? gpu::bit_width(n - 1) : 0; }
 
 // One of a kernel's two forms.
 struct form {
@@ -304,7 +304,7 @@ oar_status launch_rows(const oar_call *call, plan p, int64_t device_threads) {
             ? oar_min_i64(device_threads / p.outputs, most_threads)
             : 0;
     p.group_bits = int(oar_min_i64(oar_max_i64(usual, filling),
-                                   gpu::order::bit_width(oar_max_i64(most, block_threads)) - 1));
+                                   gpu::bit_width(oar_max_i64(most, block_threads)) - 1));
     const int threads = int(oar_max_i64(block_threads, 1 << p.group_bits));
     return launch_in_parts(call, {scan_rows<Bits, Contiguous, false>, threads},
                            {scan_rows<Bits, Contiguous, true>, threads}, p,
@@ -332,7 +332,7 @@ oar_status oar_extreme_gpu(const oar_call *call, bool least) {
     const oar_extreme e = oar_extreme_of(call, least);
     const plan p = {e, gpu::divisor<uint64_t>(e.inner), e.outer * e.inner};
     const int64_t device_threads = int64_t(gpu::limits(call).processors) * 1024;
-    return gpu::order::for_width(e.dtype, [&](auto sample) {
+    return gpu::for_width(e.dtype, [&](auto sample) {
         using Bits = decltype(sample);
         constexpr int wide = sizeof(Bits) == 8 ? 2 : 4;
         // A row of a few loose elements is best taken as a column.

@@ -7,9 +7,6 @@
 
 namespace gpu::search {
 
-using order::bit_width;
-using order::key_of;
-
 // One dtype, whose elements are stored as `Bits`.
 template <typename Bits, oar_dtype Dtype>
 struct dtype_tag {
@@ -26,7 +23,7 @@ struct dtype_tag {
     // bound becomes a limit on the values instead.
     static __device__ auto limit(Key bound) {
         if constexpr (is_float) {
-            constexpr order::key_codec codec(Dtype, sizeof(Bits), false);
+            constexpr key_codec codec(Dtype, sizeof(Bits), false);
             // Below the key of -infinity this gives a NaN, which nothing passes.
             const Key greatest = min(max(bound, Key(2)) - 1, Key(codec.sign + codec.infinity));
             return value(codec.element<Bits>(greatest));

@@ -146,7 +146,7 @@ oar_status run(const oar_call *call, const oar_search &s) {
 } // namespace gpu::search
 
 oar_status oar_search_gpu(const oar_call *call, const oar_search *search) {
-    return gpu::order::for_width(search->table_dtype, [&](auto sample) {
+    return gpu::for_width(search->table_dtype, [&](auto sample) {
         return gpu::search::run<decltype(sample)>(call, *search);
     });
 }

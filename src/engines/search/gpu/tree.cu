@@ -335,8 +335,8 @@ oar_status launch_tree(const oar_call *call, const oar_search &s) {
 } // namespace
 
 oar_status search_by_tree(const oar_call *call, const oar_search &s) {
-    return order::for_width(s.table_dtype,
-                            [&](auto sample) { return launch_tree<decltype(sample)>(call, s); });
+    return for_width(s.table_dtype,
+                     [&](auto sample) { return launch_tree<decltype(sample)>(call, s); });
 }
 
 } // namespace gpu::search

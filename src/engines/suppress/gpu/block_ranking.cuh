@@ -7,9 +7,9 @@
 
 namespace gpu::nms {
 
-using order::entry_format;
-using order::entry_of;
-using order::no_entry;
+using gpu::entry_format;
+using gpu::entry_of;
+using gpu::no_entry;
 
 // The best score has the least key.
 __device__ inline uint32_t score_key(float x) { return ~oar_key32(oar_f32_bits(x), OAR_F32); }
@@ -22,7 +22,7 @@ struct tally {
 // Counts the votes, and for a thread that votes, those of earlier threads. A barrier must come
 // between two calls.
 __device__ inline tally block_tally(bool vote) {
-    __shared__ int warp_votes[order::max_warps];
+    __shared__ int warp_votes[rank::max_warps];
     const lane_mask votes = port::ballot(vote);
     if (lane() == 0)
         warp_votes[warp()] = count_lanes(votes);
@@ -31,7 +31,7 @@ __device__ inline tally block_tally(bool vote) {
         return {0, total};
     int earlier = 0;
 #pragma unroll
-    for (int first = 0; first < order::max_warps; first += warp_width)
+    for (int first = 0; first < rank::max_warps; first += warp_width)
         earlier += first + lane() < warp() ? warp_votes[first + lane()] : 0;
     return {warp_sum(earlier) + count_lanes(votes & lanes_below()), total};
 }
@@ -43,7 +43,7 @@ struct endless_appetite {
 // The block's size is a power of two, and all its threads call `walk` with the same arguments.
 template <typename Entry>
 class block_ranking {
-    using selector = order::block_selector<Entry>;
+    using selector = rank::block_selector<Entry>;
 
   public:
     // Up to `batch` entries, at most 16,384, are ranked at a time. A multiple of 16.

@@ -100,16 +100,16 @@ void box_tree<Real>::reserve(arena &memory, int64_t segments) {
 template <typename Real>
 oar_status box_tree<Real>::build(const oar_call *call, const ranked_boxes<Real> &input) const {
     const int64_t count = input.segments * input.capacity;
-    order::buffers<uint64_t> keys = {};
-    order::buffers<uint32_t> sorted = {};
+    rank::buffers<uint64_t> keys = {};
+    rank::buffers<uint32_t> sorted = {};
     OAR_TRY(arena::divide(call, [&](arena &memory) {
         memory.take(keys.current, count), memory.take(keys.spare, count);
         memory.take(sorted.current, count), memory.take(sorted.spare, count);
     }));
     OAR_TRY(launch(call, make_keys<Real>, {blocks_for(count, threads), threads}, input,
                    keys.current, sorted.current));
-    OAR_TRY(order::radix_sorter(call).sort(keys, sorted, count, 0,
-                                           key_bits + order::bit_width(input.segments - 1)));
+    OAR_TRY(rank::radix_sorter(call).sort(keys, sorted, count, 0,
+                                          key_bits + bit_width(input.segments - 1)));
     for (int level = 0; level + 1 < levels; level++) {
         const int64_t parents = starts[level + 2] - starts[level + 1];
         OAR_TRY(launch(call, bound_level<Real>,

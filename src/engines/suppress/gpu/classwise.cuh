@@ -87,15 +87,15 @@ struct class_ranking {
     class_ranking(const oar_call *call, const classwise<Real> &all, Extra extra) {
         const int64_t crowd = oar_ceil_div(all.segments(), limits(call).processors);
         const int most = crowd <= 1 ? 1024 : crowd <= 2 ? 512 : 256;
-        const size_t budget = order::shared_budget(call) / (1024 / most);
-        for (threads = min(most, order::ceil_power(max(all.boxes, 32)) * 2);; threads /= 2) {
+        const size_t budget = rank::shared_budget(call) / (1024 / most);
+        for (threads = min(most, ceil_power(max(all.boxes, 32)) * 2);; threads /= 2) {
             batch = min(all.per_class, max(threads * threads / 128, 256));
             const int64_t left =
                 int64_t(budget) - int64_t(ranking::shared_bytes(batch, threads) + extra(threads));
             const int64_t wanted = oar_min_i64(all.boxes, max(threads * threads / 64, 512));
             staged_most = int(oar_round_up(
                 oar_min_i64(wanted, oar_max_i64(left / int64_t(sizeof(Entry)) - 1, 256)), 2));
-            if (threads == 64 || shared_bytes() + extra(threads) <= order::shared_budget(call))
+            if (threads == 64 || shared_bytes() + extra(threads) <= rank::shared_budget(call))
                 break;
         }
     }

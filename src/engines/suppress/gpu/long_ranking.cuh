@@ -142,7 +142,7 @@ oar_status rank_long_rows(const oar_call *call, const Rows &rows, int64_t count,
         return block_ranking<Entry>::shared_bytes(int(oar_min_i64(piece, most)), run_threads);
     };
     int64_t piece = 4096;
-    while (shared_bytes(piece) > order::shared_budget(call))
+    while (shared_bytes(piece) > rank::shared_budget(call))
         piece /= 2;
     run_table<Entry> from(longest, piece, most), spare(longest, piece * fan_in, most);
     OAR_TRY(arena::divide(

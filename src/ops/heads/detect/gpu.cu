@@ -253,7 +253,7 @@ struct block_shape {
                 grid.shared_bytes += grid.threads * sizeof(uint64_t) +
                                      suppressor::shared_bytes(grid.threads) +
                                      suppressor::kept_bytes(plan.nms.limit);
-            if (grid.shared_bytes <= gpu::order::shared_budget(call))
+            if (grid.shared_bytes <= gpu::rank::shared_budget(call))
                 return;
         }
     }

@@ -11,9 +11,9 @@ namespace {
 
 using namespace gpu::nms;
 using gpu::lane;
+using gpu::uint128_t;
 using gpu::warp;
 using gpu::warp_width;
-using gpu::order::uint128_t;
 
 constexpr int find_threads = 256, find_warps = find_threads / warp_width;
 // Few cells usually pass, so a tree is built only where very many might.
@@ -222,7 +222,7 @@ oar_status run(const oar_call *call) {
         return clear_counts(call, args.nms_rois_num.output);
     if (rule.dtype == OAR_F64)
         return detect<double, uint128_t>(call, rule);
-    using gpu::order::bit_width;
+    using gpu::bit_width;
     return bit_width(args.class_num.integer) + bit_width(rule.limit) < 32
                ? detect<float, uint64_t>(call, rule)
                : detect<float, uint128_t>(call, rule);

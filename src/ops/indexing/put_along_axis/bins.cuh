@@ -173,8 +173,7 @@ oar_status assign_by_bins(const oar_call *call, const oar_put &p, bool *done) {
     const int64_t slab = p.length * p.inner;
     const int64_t filling = oar_min_i64(
         oar_max_i64(p.outer * slab / (2 * int64_t(limits.processors)), least_size), usual_size);
-    const int bin_bits =
-        gpu::order::bit_width(oar_max_i64(filling, oar_ceil_div(slab, most_bins)) - 1);
+    const int bin_bits = gpu::bit_width(oar_max_i64(filling, oar_ceil_div(slab, most_bins)) - 1);
     const int64_t shared_bytes =
         (int64_t(sizeof(T) + sizeof(uint32_t)) << bin_bits) + int64_t(sizeof(piece));
     // The stages take a row with one index as one update.

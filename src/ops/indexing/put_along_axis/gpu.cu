@@ -217,7 +217,7 @@ oar_status launch(const oar_call *call, const oar_put &p) {
 
 oar_status put_values(const oar_call *call, const oar_put *put) {
     oar_put p = *put;
-    if (!p.add && widen(p, int64_t(sizeof(piece)) >> gpu::order::bit_width(p.size / 2))) {
+    if (!p.add && widen(p, int64_t(sizeof(piece)) >> gpu::bit_width(p.size / 2))) {
         p.dtype = OAR_C128; // as large as a piece
         return launch<assign<piece>>(call, p);
     }
@@ -229,7 +229,7 @@ oar_status put_values(const oar_call *call, const oar_put *put) {
         return launch<assign<two<uint32_t>>>(call, p);
     if (p.dtype == OAR_C128)
         return launch<assign<two<uint64_t>>>(call, p);
-    return gpu::order::for_width(p.dtype, [&](auto sample) {
+    return gpu::for_width(p.dtype, [&](auto sample) {
         using T = decltype(sample);
         return p.add ? launch<add_integers<T>>(call, p) : launch<assign<T>>(call, p);
     });

@@ -4,7 +4,7 @@
 
 namespace {
 
-oar_status run(const oar_call *call) { return gpu::order::rank(call, oar_kthvalue_ranking(call)); }
+oar_status run(const oar_call *call) { return gpu::rank::run(call, oar_kthvalue_ranking(call)); }
 
 } // namespace
 

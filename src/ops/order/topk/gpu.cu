@@ -4,11 +4,11 @@
 
 namespace {
 
-oar_status run(const oar_call *call) { return gpu::order::rank(call, oar_topk_ranking(call)); }
+oar_status run(const oar_call *call) { return gpu::rank::run(call, oar_topk_ranking(call)); }
 
 bool accepts(int32_t, const oar_arg *list) {
     const auto *args = reinterpret_cast<const oar_topk_args *>(list);
-    return gpu::order::can_rank(args->x.tensor, args->axis.integer);
+    return gpu::rank::can_rank(args->x.tensor, args->axis.integer);
 }
 
 } // namespace

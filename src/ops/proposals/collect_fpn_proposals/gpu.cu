@@ -8,7 +8,8 @@
 
 namespace {
 
-using namespace gpu::order;
+using namespace gpu;
+using namespace gpu::rank;
 
 constexpr int launch_levels = 16, small_threads = 1024, large_threads = 256;
 

@@ -145,8 +145,8 @@ oar_status select(const oar_call *call, const oar_tensor *scores, int64_t select
         target.strides[2] = shape[1];
         OAR_TRY(gpu::relayout(call, &source, &target));
     }
-    return gpu::order::rank_dense(call, target.data, scores->dtype, shape[0], shape[1] * shape[2],
-                                  selected, true, nullptr, order);
+    return gpu::rank::rank_dense(call, target.data, scores->dtype, shape[0], shape[1] * shape[2],
+                                 selected, true, nullptr, order);
 }
 
 template <typename Real>

@@ -183,7 +183,7 @@ oar_status decay(const oar_call *call, const oar_classwise &problem) {
                                all.per_image));
 
     int batch = min(all.per_image, 8192);
-    while (ranking::shared_bytes(batch, final_threads) > gpu::order::shared_budget(call))
+    while (ranking::shared_bytes(batch, final_threads) > gpu::rank::shared_budget(call))
         batch /= 2;
     const packing pack(call, args.out.output, args.rois_num.output);
     return gpu::launch(

@@ -150,7 +150,7 @@ __device__ void cut_runs(run_of_class *runs, int classes, const Entry *pool, Ent
             else
                 above = middle;
         }
-        const int row = rows + gpu::order::block_exclusive_sum(count);
+        const int row = rows + gpu::rank::block_exclusive_sum(count);
         if (label < classes)
             runs[label] = {run.start, count, row};
         if (threadIdx.x == blockDim.x - 1)
@@ -180,7 +180,7 @@ __device__ void mark_indices(const pools<Real> &from, int64_t image, entry_of<Re
     int own = 0;
     for (int i = first; i < end; i++)
         own += __popc(words[i].bits);
-    for (int i = first, before = gpu::order::block_exclusive_sum(own); i < end; i++)
+    for (int i = first, before = gpu::rank::block_exclusive_sum(own); i < end; i++)
         words[i].before = before, before += __popc(words[i].bits);
     __syncthreads();
 }
@@ -195,7 +195,7 @@ __device__ void write_image(const pools<Real> &from, const labelled_rows<Real> &
     run_of_class *runs = from.runs + image * all.classes;
     Entry last = no_entry<Entry>;
     if (total > all.per_image)
-        last = gpu::order::block_selector<Entry>(port::dynamic_shared(), selector_capacity)
+        last = gpu::rank::block_selector<Entry>(port::dynamic_shared(), selector_capacity)
                    .at_rank(total, all.per_image - 1, [&](uint32_t i) { return pool[i]; });
     const bool marks = from.words && total > compared_most;
     if (marks)
@@ -316,7 +316,7 @@ oar_status suppress(const oar_call *call, const oar_classwise &problem) {
     const packing pack(call, args.out.output, args.nms_rois_num.output);
     const int threads = problem.classes * rule.limit <= 1024 ? 256 : 1024;
     const size_t bytes =
-        gpu::order::block_selector<entry_of<Real>>::shared_bytes(selector_capacity, threads);
+        gpu::rank::block_selector<entry_of<Real>>::shared_bytes(selector_capacity, threads);
     return gpu::launch(
         call, write_rows<Real>, pack.blocks(call, threads, bytes), kept, pack,
         labelled_rows<Real>{reals<Real>(args.out.output), gpu::data<int32_t>(args.index.output)},

@@ -151,8 +151,8 @@ oar_status suppress_in_grid(const oar_call *call, const request &job) {
     nms.output.sources = job.indices;
     const placement<Real> to = {job, reals<Real>(args.boxes.tensor), nms.input};
     if (order)
-        OAR_TRY(gpu::order::rank_dense(call, oar_tensor_data(scores), scores->dtype, 1, job.count,
-                                       job.count, true, nullptr, order));
+        OAR_TRY(gpu::rank::rank_dense(call, oar_tensor_data(scores), scores->dtype, 1, job.count,
+                                      job.count, true, nullptr, order));
     if (counts)
         OAR_TRY(for_real(scores->dtype, [&](auto score) {
             const counted_row<Real, decltype(score)> row = {to, {scores, job.count}};
@@ -185,7 +185,7 @@ oar_status run(const oar_call *call) {
     const int threads = job.count <= 32 ? 128 : job.count <= 128 ? 512 : 1024;
     const size_t bytes = ranking::shared_bytes(block_batch, threads) +
                          suppressor::shared_bytes(threads) + suppressor::kept_bytes(rule.limit);
-    if (suits_block(job.count, job.limit) && bytes <= gpu::order::shared_budget(call) &&
+    if (suits_block(job.count, job.limit) && bytes <= gpu::rank::shared_budget(call) &&
         boxes->dtype != OAR_F64 && (!scores || scores->dtype != OAR_F64))
         return gpu::launch(call, suppress_in_block, {1, threads, bytes}, job, reals<float>(boxes),
                            score_entries<float>(scores, job.count), rule, count);
