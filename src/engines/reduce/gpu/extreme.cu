@@ -8,7 +8,7 @@
 
 namespace {
 
-using gpu::search::key_of;
+using gpu::key_of;
 
 constexpr int block_threads = 256, most_threads = 1024, unrolled = 4;
 constexpr int64_t longest_part = 1 << 30; // positions within a part have 32 bits

@@ -281,18 +281,12 @@ oar_status put_by_bins(const oar_call *call, const oar_put &p, bool *done) {
     const int64_t slab = p.length * binned.inner, updates = p.count * binned.inner,
                   strips = width > 1 ? oar_ceil_div(p.inner, width) : 1;
     const int64_t filling = oar_min_i64(
-<<<<<<< HEAD
         oar_max_i64(p.outer * strips * slab / (2 * int64_t(limits.processors)), least_size),
         usual_size / width);
-    const int bin_bits =
-        gpu::order::bit_width(oar_max_i64(filling, oar_ceil_div(slab, most_bins)) - 1);
+    const int bin_bits = gpu::bit_width(oar_max_i64(filling, oar_ceil_div(slab, most_bins)) - 1);
     const int64_t chunks = oar_ceil_div(updates, binning<T>::chunk),
                   bins = oar_ceil_div(slab, int64_t(1) << bin_bits),
                   blocks = p.outer * bins * strips;
-=======
-        oar_max_i64(p.outer * slab / (2 * int64_t(limits.processors)), least_size), usual_size);
-    const int bin_bits = gpu::bit_width(oar_max_i64(filling, oar_ceil_div(slab, most_bins)) - 1);
->>>>>>> next
     const int64_t shared_bytes =
         (width * (Rule::slot_bytes + (Rule::adds ? 0 : sizeof(T))) << bin_bits) +
         4 * Rule::slot_bytes;

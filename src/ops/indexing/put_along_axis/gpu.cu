@@ -219,17 +219,13 @@ oar_status launch(const oar_call *call, const oar_put &p) {
 
 oar_status put_values(const oar_call *call, const oar_put *put) {
     oar_put p = *put;
-<<<<<<< HEAD
     if (p.add && !p.include_self) {
         oar_put zeros = p;
         zeros.add = false, zeros.values = nullptr, zeros.constant = {}, zeros.value_strides = {};
         OAR_TRY(put_values(call, &zeros));
         p.arr = p.out;
     }
-    if (!p.add && widen(p, int64_t(sizeof(piece)) >> gpu::order::bit_width(p.size / 2))) {
-=======
     if (!p.add && widen(p, int64_t(sizeof(piece)) >> gpu::bit_width(p.size / 2))) {
->>>>>>> next
         p.dtype = OAR_C128; // as large as a piece
         return launch<assign<piece>>(call, p);
     }

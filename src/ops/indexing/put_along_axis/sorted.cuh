@@ -164,8 +164,8 @@ oar_status sort_targets(const oar_call *call, const oar_put &p, oar_dtype dtype,
     OAR_TRY(gpu::launch(call, list_targets<Target>,
                         {gpu::blocks_for(count, block_threads), block_threads}, p, lines, unsorted,
                         guard));
-    return gpu::order::rank_dense(call, unsorted, dtype, lines.count, p.count, p.count, false,
-                                  lines.targets, lines.order);
+    return gpu::rank::rank_dense(call, unsorted, dtype, lines.count, p.count, p.count, false,
+                                 lines.targets, lines.order);
 }
 
 template <typename T>
