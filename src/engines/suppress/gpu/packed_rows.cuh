@@ -2,7 +2,6 @@
 #pragma once
 
 #include "engines/suppress/gpu/clash.cuh"
-#include "core/padding.h"
 
 namespace gpu::nms {
 

@@ -7,7 +7,6 @@
 #include "engines/suppress/gpu/grid_nms.cuh"
 #include "engines/suppress/gpu/long_ranking.cuh"
 #include "gpu/arrival.cuh"
-#include "core/padding.h"
 #include "ops/heads/detect/planning.h"
 
 namespace {

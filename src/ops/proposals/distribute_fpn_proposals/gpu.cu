@@ -1,7 +1,6 @@
 // A counting sort in which no block waits for another: each counts for itself the boxes before and
 // after its own. With many boxes a first launch counts each chunk of them, for all blocks to share.
 #include "engines/index/gpu/counts.cuh"
-#include "core/padding.h"
 
 #include "args.h"
 

@@ -4,7 +4,6 @@
 #include "engines/suppress/gpu/block_nms.cuh"
 #include "engines/suppress/gpu/grid_nms.cuh"
 #include "engines/suppress/gpu/grid_ranking.cuh"
-#include "core/padding.h"
 #include "math/scalar.h"
 
 #include <algorithm>
