@@ -1,5 +1,5 @@
 #include "launch.h"
-#include "ops/proposals/collect_fpn_proposals/args.h"
+#include "ops/proposals/args.h"
 #include "protocol.h"
 
 typedef struct collection {

@@ -3,7 +3,7 @@
 
 #include "engines/copy/plan.h"
 #include "launch.h"
-#include "ops/movement/flip/args.h"
+#include "ops/movement/args.h"
 #include "protocol.h"
 
 _Static_assert(COPY_MAX_AXES == OAR_MAX_RANK + 1, "a plan's axes must fit");

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "engines/index/bounds.h"
-#include "ops/proposals/collect_fpn_proposals/args.h"
+#include "ops/proposals/args.h"
 #include "runtime.h"
 
 typedef struct fault_record {

@@ -2,8 +2,7 @@
 #include <stdio.h>
 
 #include "launch.h"
-#include "ops/search/bucketize/args.h"
-#include "ops/search/searchsorted/args.h"
+#include "ops/search/args.h"
 #include "protocol.h"
 
 enum { GROUPS_PER_UNIT = 4, MOST_ROWS = 65535 };

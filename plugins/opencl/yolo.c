@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "launch.h"
-#include "ops/heads/yolo_box_head/args.h"
+#include "ops/heads/args.h"
 #include "protocol.h"
 
 static oar_status run(const oar_call *call) {

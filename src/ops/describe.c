@@ -36,3 +36,28 @@ oar_status oar_check_range(const char *name, int64_t value, int64_t least, int64
     return oar_fail(OAR_BAD_VALUE, "%s is %" PRId64 "; it must be at %s %" PRId64, name, value,
                     value < least ? "least" : "most", value < least ? least : most);
 }
+
+oar_status oar_check_not_nan(const char *name, double value) {
+    return value == value ? OAR_OK : oar_fail(OAR_BAD_VALUE, "%s is NaN", name);
+}
+
+oar_status oar_check_not_negative(const char *name, double value) {
+    return value >= 0 ? OAR_OK
+                      : oar_fail(OAR_BAD_VALUE, "%s is %g; it must be at least 0", name, value);
+}
+
+oar_status oar_check_classes(const char *name, int64_t classes, oar_dtype dtype) {
+    const int64_t most = 1 + (dtype == OAR_BF16 ? 256 : dtype == OAR_F16 ? 2048 : 1 << 24);
+    if (classes <= most)
+        return OAR_OK;
+    return oar_fail(OAR_BAD_VALUE,
+                    "%s gives %" PRId64 " classes, but rows of %s can label only %" PRId64, name,
+                    classes, oar_dtype_name(dtype), most);
+}
+
+oar_status oar_check_map_sides(const char *name, const oar_tensor *map) {
+    if (oar_max_i64(map->shape[2], map->shape[3]) <= 1 << 24)
+        return OAR_OK;
+    return oar_fail(OAR_BAD_VALUE, "%s has shape %s; its height and width must be at most 2^24",
+                    name, oar_format_shape(map).text);
+}

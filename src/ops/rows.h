@@ -11,6 +11,8 @@
 // (name, kind, flags, further fields of oar_param) through OAR_EACH_PARAM.
 #pragma once
 
+#define OAR_DTYPES_ORDERED (OAR_DTYPE(OAR_BOOL) | OAR_DTYPES_REAL)
+
 // clang-format off
 #define OAR_FLAGS(...) (0 __VA_OPT__(| __VA_ARGS__))
 #define OAR_ROW_PARAM(name, kind, flags, ...) (name, OAR_ARG_##kind, flags, __VA_ARGS__)
@@ -36,6 +38,13 @@
 #define OAR_ROW_FLOAT_OR(name, value, ...) OAR_ROW_PRESET(name, FLOAT, real, value, __VA_ARGS__)
 #define OAR_ROW_DTYPE_OR(name, value, ...) OAR_ROW_PRESET(name, DTYPE, integer, value, __VA_ARGS__)
 #define OAR_ROW_TEXT_OR(name, value, ...) OAR_ROW_PRESET(name, TEXT, text, value, __VA_ARGS__)
+// A list's default is in parentheses: FLOATS_OR(steps, (0, 0)).
+#define OAR_ROW_INTS_OR(name, values, ...) OAR_ROW_LIST(name, INTS, integers, int64_t, values, __VA_ARGS__)
+#define OAR_ROW_FLOATS_OR(name, values, ...) OAR_ROW_LIST(name, FLOATS, reals, double, values, __VA_ARGS__)
+#define OAR_ROW_LIST(name, of_kind, member, type, values, ...) \
+    OAR_ROW_PARAM(name, of_kind, OPTIONAL | OAR_FLAGS(__VA_ARGS__), .preset = {OAR_ARG_##of_kind, \
+        sizeof((type[]){OAR_ITEMS values}) / sizeof(type), .member = (const type[]){OAR_ITEMS values}})
+#define OAR_ITEMS(...) __VA_ARGS__
 
 // An output; one whose dtype the shape rules fix; and one whose rows another output counts.
 #define OAR_ROW_OUTPUT(name, ...) OAR_ROW_PARAM(name, OUTPUT, OAR_FLAGS(__VA_ARGS__), )

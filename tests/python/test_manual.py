@@ -63,7 +63,8 @@ def operator_table():
     return table
 
 
-BUILT_IN = re.findall(r"OAR_OPERATOR\((\w+)\)", (ROOT / "src/ops/operators.def").read_text())
+ROWS = "".join(path.read_text() for path in (ROOT / "src/ops").rglob("operators.def"))
+BUILT_IN = sorted(set(re.findall(r"^OAR_[A-Z_]+\((\w+)", ROWS, re.MULTILINE)))
 
 
 def test_the_table_lists_every_operator():

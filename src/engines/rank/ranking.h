@@ -4,8 +4,6 @@
 
 #include "core/kernel.h"
 
-#define OAR_DTYPES_ORDERED (OAR_DTYPE(OAR_BOOL) | OAR_DTYPES_REAL)
-
 // `x` has the shape [outer, length, inner], and the outputs, which are dense, [outer, count,
 // inner].
 typedef struct oar_ranking {

@@ -79,4 +79,3 @@ static inline int oar_search_skew(const oar_search *s, int alignment) {
 
 oar_status oar_search_cpu(const oar_call *call, const oar_search *search);
 oar_status oar_search_gpu(const oar_call *call, const oar_search *search);
-oar_status oar_search_ref(const oar_call *call, const oar_search *search);

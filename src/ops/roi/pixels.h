@@ -2,7 +2,7 @@
 // vectors to and from tensors of any layout.
 #pragma once
 
-#include "ops/roi/pooling.h"
+#include "ops/roi/args.h"
 #include "simd/dispatch.h"
 
 // Part of one item of a tensor: as many channels as a vector has lanes, or fewer.

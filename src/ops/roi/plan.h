@@ -1,7 +1,7 @@
 // On the CPU every box's taps are listed once, and then serve all channels.
 #pragma once
 
-#include "ops/roi/pooling.h"
+#include "ops/roi/args.h"
 
 typedef struct oar_roi_tap {
     int32_t at; // down: a row of the features; across: a slot

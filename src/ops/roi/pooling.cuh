@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engines/index/gpu/counts.cuh"
-#include "ops/roi/pooling.h"
+#include "ops/roi/args.h"
 
 namespace gpu::roi {
 

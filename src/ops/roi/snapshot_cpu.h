@@ -2,7 +2,7 @@
 // originals, and a later pass must find what an earlier one made room for.
 #pragma once
 
-#include "ops/roi/pooling.h"
+#include "ops/roi/args.h"
 
 static inline oar_status oar_snapshot(const oar_call *call, const void **data, int64_t bytes) {
     if (!*data || bytes == 0)

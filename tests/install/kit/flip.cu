@@ -1,6 +1,6 @@
 #include "gpu/kernel.cuh"
 
-#include "ops/movement/flip/args.h"
+#include "ops/movement/args.h"
 
 static oar_status run(const oar_call *call) {
     const auto &args = gpu::args<oar_flip_args>(call);

@@ -4,10 +4,7 @@
 
 #include "engines/index/counts.h"
 #include "math/decode.h"
-
-typedef struct oar_box_clip_args {
-    oar_arg input, im_info, rois_num, padded, out;
-} oar_box_clip_args;
+#include "ops/boxes/args.h"
 
 // Of a call with `rois_num`.
 static inline oar_counts oar_clip_counts(const oar_box_clip_args *args) {

@@ -1,12 +1,8 @@
 #pragma once
 
-#include "core/kernel.h"
 #include "math/decode.h"
 #include "math/log.h"
-
-typedef struct oar_box_coder_args {
-    oar_arg prior_box, prior_box_var, target_box, code_type, box_normalized, axis, variance, out;
-} oar_box_coder_args;
+#include "ops/boxes/args.h"
 
 // Which row of a tensor the result's box (i, j) takes.
 typedef enum oar_pairing { OAR_PAIR_ROW, OAR_PAIR_COLUMN, OAR_PAIR_EACH } oar_pairing;

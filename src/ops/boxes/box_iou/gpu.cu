@@ -1,6 +1,6 @@
 #include "ops/boxes/rows.cuh"
 
-#include "args.h"
+#include "ops/boxes/args.h"
 
 namespace {
 

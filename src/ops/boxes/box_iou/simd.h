@@ -1,6 +1,6 @@
 #pragma once
 
-#include "args.h"
+#include "ops/boxes/args.h"
 #include "simd/dispatch.h"
 
 // The columns are cut into panels of at most this many, whose boxes stay in the first cache.

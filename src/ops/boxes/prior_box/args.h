@@ -2,15 +2,10 @@
 
 #include <math.h>
 
-#include "core/kernel.h"
 #include "math/decode.h"
+#include "ops/boxes/args.h"
 
 enum { OAR_PRIOR_MOST_RATIOS = 128 }; // as given
-
-typedef struct oar_prior_box_args {
-    oar_arg input, image, min_sizes, max_sizes, aspect_ratios, variance, flip, clip, steps, offset,
-        min_max_aspect_ratios_order, box, var;
-} oar_prior_box_args;
 
 // Only their shapes are read.
 #define OAR_PRIOR_STRIDED                                                                          \

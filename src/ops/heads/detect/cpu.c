@@ -250,6 +250,6 @@ static oar_status run(const oar_call *call) {
 }
 
 const oar_kernel oar_detect_cpu_kernels[] = {
-    {"detect", "detect_simd", run, OAR_DETECT_DTYPES, OAR_STRIDED(oar_detect_args, outputs)},
+    {"detect", "detect_simd", run, OAR_DTYPES_ORDERED, OAR_STRIDED(oar_detect_args, outputs)},
     {0},
 };

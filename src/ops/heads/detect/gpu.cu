@@ -349,6 +349,6 @@ oar_status run(const oar_call *call) {
 } // namespace
 
 OAR_GPU_KERNELS(detect) = {
-    {"detect", "detect_gpu", run, OAR_DETECT_DTYPES, OAR_STRIDED(oar_detect_args, outputs)},
+    {"detect", "detect_gpu", run, OAR_DTYPES_ORDERED, OAR_STRIDED(oar_detect_args, outputs)},
     {},
 };

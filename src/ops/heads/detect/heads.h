@@ -2,7 +2,7 @@
 // arguments to a plan, this is inline, because plug-ins link nothing of the library's.
 #pragma once
 
-#include "ops/heads/detect/args.h"
+#include "ops/heads/args.h"
 #include "ops/heads/detect/presets.h"
 
 static const char *const oar_box_coding_names[OAR_BOX_CODING_COUNT] = {

@@ -1,16 +1,11 @@
 #pragma once
 
-#include "core/kernel.h"
 #include "math/decode.h"
 #include "math/log.h"
 #include "math/scalar.h"
+#include "ops/heads/args.h"
 
 enum { OAR_YOLO_BOX_MOST_ANCHORS = 64 };
-
-typedef struct oar_yolo_box_args {
-    oar_arg x, img_size, anchors, class_num, conf_thresh, downsample_ratio, clip_bbox, scale_x_y,
-        iou_aware, iou_aware_factor, boxes, scores;
-} oar_yolo_box_args;
 
 // The layout of `x`, and what places it over each image.
 typedef struct oar_yolo_map {

@@ -1,6 +1,6 @@
 #include "engines/map/gpu/map.cuh"
 
-#include "args.h"
+#include "ops/heads/args.h"
 
 namespace {
 

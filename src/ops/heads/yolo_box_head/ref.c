@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "args.h"
 #include "math/scalar.h"
+#include "ops/heads/args.h"
 
 oar_status oar_yolo_box_head_ref(const oar_call *call) {
     const oar_yolo_box_head_args *args = (const void *)call->args;

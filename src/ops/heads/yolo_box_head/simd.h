@@ -1,7 +1,7 @@
 #pragma once
 
-#include "args.h"
 #include "engines/map/cpu/map.h"
+#include "ops/heads/args.h"
 #include "simd/dispatch.h"
 
 // A leaf of the map engine, whose `user` is an oar_yolo_period.

@@ -161,17 +161,17 @@ template <typename Real>
 maps<Real> maps_of(const oar_yolo_box_post_args &args) {
     maps<Real> all = {};
     for (int i = 0; i < OAR_YOLO_POST_LEVELS; i++) {
-        const oar_tensor *map = args.boxes[i].tensor;
+        const oar_tensor *map = oar_yolo_post_level(&args, i).boxes;
         level<Real> &own = all.levels[i];
         own = {reals<Real>(map),
                all.cells,
-               args.anchors[i].count / 2,
+               oar_yolo_post_level(&args, i).anchor_values / 2,
                int(map->shape[3]),
                int(map->shape[2]),
-               args.downsample_ratio[i].integer,
+               oar_yolo_post_level(&args, i).downsample_ratio,
                {}};
-        for (int k = 0; k < args.anchors[i].count; k++)
-            own.anchors[k] = Real(args.anchors[i].integers[k]);
+        for (int k = 0; k < oar_yolo_post_level(&args, i).anchor_values; k++)
+            own.anchors[k] = Real(oar_yolo_post_level(&args, i).anchors[k]);
         all.cells += int(own.anchor_count * oar_tensor_extent(map, 2, 4));
     }
     all.shapes = oar_tensor_data(args.image_shape.tensor);

@@ -33,8 +33,8 @@ LANE_FUNCTION void LANE(classify)(CELLS *active, int count, const void *data, oa
 // `first` is the element of the tile's first centre.
 LANE_FUNCTION BOX LANE(decode_cells)(const oar_yolo_box_post_args *args, const oar_yolo_tile *tile,
                                      const CELLS *cells, int64_t first, YOLO_GRID grid) {
-    const oar_tensor *map = args->boxes[tile->level].tensor;
-    const int64_t *anchor = args->anchors[tile->level].integers + 2 * tile->anchor;
+    const oar_tensor *map = oar_yolo_post_level(args, tile->level).boxes;
+    const int64_t *anchor = oar_yolo_post_level(args, tile->level).anchors + 2 * tile->anchor;
     const int64_t width = map->shape[3], plane = map->shape[2] * width;
     LANE_REAL entries[4];
     for (int k = 0; k < 4; k++)
@@ -48,7 +48,7 @@ LANE_FUNCTION BOX LANE(decode_cells)(const oar_yolo_box_post_args *args, const o
 static int64_t LANE(find_candidates)(const oar_yolo_box_post_args *args, int64_t image,
                                      const oar_yolo_tile *tile, const oar_yolo_candidates *to,
                                      int64_t first_slot) {
-    const oar_tensor *map = args->boxes[tile->level].tensor;
+    const oar_tensor *map = oar_yolo_post_level(args, tile->level).boxes;
     const void *data = oar_tensor_data(map);
     const int64_t plane = map->shape[2] * map->shape[3], classes = args->class_num.integer;
     const int64_t first =
@@ -69,7 +69,7 @@ static int64_t LANE(find_candidates)(const oar_yolo_box_post_args *args, int64_t
 
     const YOLO_GRID grid = LANE_ONE(yolo_grid_of)(
         LANE(image_extent)(args, 2 * image + 1), LANE(image_extent)(args, 2 * image), map->shape[3],
-        map->shape[2], args->downsample_ratio[tile->level].integer,
+        map->shape[2], oar_yolo_post_level(args, tile->level).downsample_ratio,
         (LANE_SCALAR)args->scale_x_y.real);
     int64_t slot = first_slot;
     for (const CELLS *cells = active; cells < active + count; cells++) {

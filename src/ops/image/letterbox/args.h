@@ -3,14 +3,9 @@
 
 #include <oarlock/image.h>
 
-#include "core/kernel.h"
 #include "math/bilinear.h"
+#include "ops/image/args.h"
 #include "ops/image/transform.h"
-
-typedef struct oar_letterbox_args {
-    oar_arg images, size, mode, fill, swap_rb, mean, scale, layout, dtype, channels, upscale,
-        round_down, batch, transform;
-} oar_letterbox_args;
 
 // Every size up to this is exact in the transform's f32.
 enum { OAR_LETTERBOX_MAX_SIDE = 1 << 24 };

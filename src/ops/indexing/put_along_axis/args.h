@@ -1,10 +1,7 @@
 #pragma once
 
 #include "engines/index/indices.h"
-
-typedef struct oar_put_along_axis_args {
-    oar_arg arr, indices, values, axis, reduce, include_self, broadcast, out;
-} oar_put_along_axis_args;
+#include "ops/indexing/args.h"
 
 #define OAR_PUT_ALONG_AXIS_STRIDED                                                                 \
     (OAR_STRIDED(oar_put_along_axis_args, arr) | OAR_STRIDED(oar_put_along_axis_args, indices) |   \

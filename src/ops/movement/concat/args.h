@@ -2,10 +2,7 @@
 
 #include "engines/copy/piece.h"
 #include "engines/copy/plan.h"
-
-typedef struct oar_concat_args {
-    oar_arg x, axis, out;
-} oar_concat_args;
+#include "ops/movement/args.h"
 
 // False unless the axes from `axis` on are dense, and those before it step evenly from row to row.
 // An empty tensor gives a width of 0.

@@ -1,10 +1,7 @@
 #pragma once
 
 #include "engines/copy/plan.h"
-
-typedef struct oar_roll_args {
-    oar_arg x, shifts, axis, out;
-} oar_roll_args;
+#include "ops/movement/args.h"
 
 // Index i of the result is index (i + start) mod extent of x.
 typedef struct oar_roll_axis {

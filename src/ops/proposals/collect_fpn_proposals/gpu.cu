@@ -4,7 +4,7 @@
 #include "engines/rank/gpu/engine.cuh"
 
 #include "gpu/created.cuh"
-#include "args.h"
+#include "ops/proposals/args.h"
 
 namespace {
 

@@ -4,11 +4,7 @@
 
 #include "engines/index/counts.h"
 #include "math/rounding.h"
-
-typedef struct oar_distribute_fpn_proposals_args {
-    oar_arg fpn_rois, min_level, max_level, refer_level, refer_scale, pixel_offset, rois_num,
-        padded, multi_rois, restore_index, rois_num_per_level;
-} oar_distribute_fpn_proposals_args;
+#include "ops/proposals/args.h"
 
 enum { OAR_FPN_MAX_LEVELS = 100 };
 

@@ -2,11 +2,7 @@
 
 #include "engines/suppress/suppression.h"
 #include "math/decode.h"
-
-typedef struct oar_generate_proposals_args {
-    oar_arg scores, bbox_deltas, img_size, anchors, variances, pre_nms_top_n, post_nms_top_n,
-        nms_thresh, min_size, eta, pixel_offset, rpn_rois, rpn_roi_probs, rpn_rois_num;
-} oar_generate_proposals_args;
+#include "ops/proposals/args.h"
 
 // Per image. Candidate (y * W + x) * A + a has that row of `anchors` and `variances`, and the lower
 // candidate goes first among equal scores.

@@ -1,4 +1,4 @@
-#include "args.h"
+#include "ops/suppression/args.h"
 #include "simd.h"
 
 static oar_status run(const oar_call *call) {

@@ -4,7 +4,7 @@
 #include "engines/suppress/gpu/long_ranking.cuh"
 #include "engines/suppress/gpu/packed_rows.cuh"
 
-#include "args.h"
+#include "ops/suppression/args.h"
 
 namespace {
 

@@ -1,6 +1,6 @@
-#include "args.h"
 #include "engines/suppress/cpu/classwise.h"
 #include "math/scalar.h"
+#include "ops/suppression/args.h"
 
 static int64_t suppress(const oar_call *call, const void *rule, const oar_boxes *boxes,
                         int64_t *indices, void *scores, int64_t count, void *scratch) {

@@ -5,7 +5,7 @@
 #include "engines/suppress/gpu/classwise.cuh"
 #include "engines/suppress/gpu/packed_rows.cuh"
 
-#include "args.h"
+#include "ops/suppression/args.h"
 
 namespace {
 

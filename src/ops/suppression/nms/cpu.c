@@ -1,7 +1,7 @@
-#include "args.h"
 #include "engines/rank/cpu/engine.h"
 #include "engines/suppress/cpu/nms_engine.h"
 #include "engines/suppress/cpu/rows.h"
+#include "ops/suppression/args.h"
 
 // With top_k, this many times more boxes are ranked at first, and again whenever they run out.
 enum { RANKING_GROWTH = 8, NOT_LISTED = -1 };

@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-#include "args.h"
+#include "ops/suppression/args.h"
 
 namespace {
 

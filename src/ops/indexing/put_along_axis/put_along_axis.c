@@ -1,0 +1,224 @@
+#include <math.h>
+
+#include "args.h"
+#include "cpu/device.h"
+#include "engines/index/cpu/bounds.h"
+#include "ops/describe.h"
+#include "simd.h"
+
+// A float may be rounded, but not to an infinity.
+static bool holds(oar_dtype dtype, const oar_arg *number, double value) {
+    if (dtype >= OAR_F16) {
+        const oar_element element = oar_element_of(number, dtype);
+        return isinf(value) || !isinf(oar_load_f64(&element, oar_real_part(dtype), 0));
+    }
+    const bool is_signed =
+        dtype == OAR_I8 || dtype == OAR_I16 || dtype == OAR_I32 || dtype == OAR_I64;
+    const double limit = dtype == OAR_BOOL ? 2 : ldexp(1, 8 * oar_dtype_size(dtype) - is_signed);
+    return (number->kind == OAR_ARG_INT && dtype == OAR_I64) ||
+           (value >= (is_signed ? -limit : 0) && value < limit && value == floor(value));
+}
+
+static oar_status check_number(const oar_arg *number, oar_dtype dtype) {
+    const double value = number->kind == OAR_ARG_INT ? (double)number->integer : number->real;
+    if (holds(dtype, number, value))
+        return OAR_OK;
+    return oar_fail(OAR_BAD_VALUE, "values is %.17g, which %s cannot hold", value,
+                    oar_dtype_name(dtype));
+}
+
+// Without `broadcast`, values of the same rank may be larger than needed.
+static oar_status check_values(const oar_put_along_axis_args *args) {
+    const oar_tensor *arr = args->arr.tensor, *values = args->values.tensor;
+    OAR_TRY(oar_check_dtype_as("values", values, "arr", arr));
+    int64_t shape[OAR_MAX_RANK] = {0};
+    oar_put_shape(args, shape);
+    const int missing = arr->rank - values->rank;
+    bool fits = args->broadcast.integer ? missing >= 0 : missing == 0 || values->rank == 0;
+    for (int i = 0; fits && i < values->rank; i++) {
+        const int64_t own = values->shape[i], needed = shape[i + missing];
+        fits = args->broadcast.integer ? own == needed || own == 1 : own >= needed;
+    }
+    if (fits)
+        return OAR_OK;
+    return oar_fail(OAR_BAD_VALUE, "values of shape %s does not %s the indices' shape %s",
+                    oar_format_shape(values).text,
+                    args->broadcast.integer ? "broadcast to" : "cover",
+                    oar_format_ints(shape, arr->rank).text);
+}
+
+oar_status oar_put_along_axis_infer(const oar_arg *list, oar_tensor *outputs) {
+    const oar_put_along_axis_args *args = (const void *)list;
+    const oar_tensor *arr = args->arr.tensor, *indices = args->indices.tensor;
+    OAR_TRY(oar_check_along_axis(arr, indices, args->axis.integer, args->broadcast.integer, false));
+    OAR_TRY(args->values.kind == OAR_ARG_TENSOR ? check_values(args)
+                                                : check_number(&args->values, arr->dtype));
+    if (!oar_put_adds(args) && strcmp(args->reduce.text, "assign") != 0)
+        return oar_fail(OAR_BAD_VALUE, "reduce is '%s'; it must be 'assign' or 'add'",
+                        args->reduce.text);
+    if (oar_put_adds(args) && !(OAR_DTYPE(arr->dtype) & OAR_DTYPES_REAL))
+        return oar_fail(OAR_BAD_TYPE, "arr has dtype %s; reduce 'add' needs integers or floats",
+                        oar_dtype_name(arr->dtype));
+    // With no output to write, no kernel would see these indices.
+    if (arr->shape[oar_wrap_axis(args->axis.integer, arr->rank)] == 0 &&
+        oar_tensor_count(indices) > 0)
+        return oar_fail(OAR_BAD_INDEX, "indices has elements, but axis %" PRId64 " of arr is empty",
+                        args->axis.integer);
+    return OAR_OK;
+}
+
+enum {
+    GRAIN_BYTES = 131072,
+    VALUE_BYTES = 16, // one value's cost, in bytes copied
+    BATCH_BYTES = 16384,
+    LEAST_ROW = 4,          // elements
+    WIDE_TILE_BYTES = 1024, // in narrower ones, threads fetch each other's lines
+    SPARSE_ELEMENTS = 32,   // converting so many in order costs as much as finding one
+    VALUES_PER_TALLY = 8    // for each element of a thread's own copy
+};
+
+static oar_status copy_array(const oar_call *call, const oar_put *put) {
+    const int64_t count = put->outer * put->length * put->inner;
+    const oar_tensor from = oar_tensor_view(put->arr, put->dtype, 1, &count);
+    const oar_tensor to = oar_tensor_view(put->out, put->dtype, 1, &count);
+    return oar_cpu_relayout(call, &from, &to);
+}
+
+static bool adds_halves(const oar_put *put) {
+    return put->add && (put->dtype == OAR_F16 || put->dtype == OAR_BF16);
+}
+
+// Outer positions that are too few for the threads are cut up.
+static void cut_tiles(oar_put_job *job, int32_t threads) {
+    const oar_put *put = &job->put;
+    const int64_t wanted = oar_ceil_div(threads, put->outer);
+    const int64_t bytes =
+        oar_round_up(oar_ceil_div(put->inner, wanted) * put->size, OAR_LINE_BYTES);
+    if (job->in_rows && !adds_halves(put) && bytes < WIDE_TILE_BYTES &&
+        put->inner * put->size >= OAR_LINE_BYTES) {
+        job->band_rows = oar_ceil_div(put->length, wanted);
+        job->tiles = oar_ceil_div(put->length, job->band_rows);
+    } else {
+        job->tile_width = oar_min_i64(bytes / put->size, put->inner);
+        job->tiles = oar_ceil_div(put->inner, job->tile_width);
+    }
+}
+
+static void plan_walk(oar_put_job *job) {
+    const oar_put *put = &job->put;
+    const oar_put_strides values = put->value_strides, indices = put->index_strides;
+    const bool in_sums = adds_halves(put);
+    const int64_t size = put->size, index_size = oar_dtype_size(put->indices.dtype);
+    oar_walk *walk = &job->walk;
+    walk->indices = &put->indices;
+    walk->size = in_sums ? 4 : size;
+    walk->step = (in_sums ? job->tile_width : put->inner) * walk->size;
+    const int64_t slab = put->length * walk->step;
+    walk->axes[0] = (oar_walk_axis){job->tile_width, walk->size, values.inner * size,
+                                    indices.inner * index_size};
+    walk->axes[1] = (oar_walk_axis){put->count, 0, values.along * size, indices.along * index_size};
+    walk->axes[2] =
+        (oar_walk_axis){put->outer, slab, values.outer * size, indices.outer * index_size};
+    oar_walk_plan(walk, put->arr == put->out && !in_sums ? put->outer * slab : slab,
+                  !in_sums && job->tiles == 1 ? OAR_LINE_BYTES / OAR_WALK_GROUP : 0);
+}
+
+static oar_status put_tiles(const oar_call *call, const oar_put *put) {
+    oar_put_job job = {*put, .tiles = 1, .tile_width = put->inner, .band_rows = put->length};
+    job.in_rows =
+        put->inner >= LEAST_ROW && put->index_strides.inner == 0 && put->value_strides.inner == 1;
+    const int64_t slab_bytes = put->length * put->inner * put->size;
+    const int64_t cost = slab_bytes + put->count * put->inner * VALUE_BYTES;
+    // Two grains are done before a thread could help.
+    const bool shares = call->threads > 1 && cost * put->outer > 2 * GRAIN_BYTES;
+    const bool few = shares && put->outer < 2 * call->threads;
+    if (few)
+        cut_tiles(&job, call->threads);
+    const int64_t items = put->outer * job.tiles;
+    plan_walk(&job);
+    // A sweep fetches the next batch. Without one, long copies are the faster.
+    const int64_t batch_bytes = job.walk.pace ? OAR_WALK_SWEEP : BATCH_BYTES;
+    job.batch = job.tiles > 1 ? 1 : oar_min_i64(oar_ceil_div(batch_bytes, slab_bytes), items);
+    if (adds_halves(put)) {
+        const int64_t run = put->index_strides.inner == 0 ? job.tile_width : 1;
+        job.sparse_sums = put->count * (2 * run + SPARSE_ELEMENTS) < put->length * run;
+        job.sums_by_item = items < call->threads && job.batch == 1;
+        OAR_WORKSPACE(call, job.sums,
+                      (job.sums_by_item ? items : call->threads) * job.batch * put->length *
+                          job.tile_width);
+    }
+    // Otherwise each item copies its own part, which is then in its cache.
+    if (few && put->arr != put->out && job.band_rows == put->length &&
+        (!job.sums || job.sparse_sums)) {
+        OAR_TRY(copy_array(call, put));
+        job.put.arr = put->out;
+    }
+    oar_parallel_for(call, items, shares ? oar_ceil_div(GRAIN_BYTES * job.tiles, cost) : items,
+                     OAR_SIMD_SELECT(call, oar_put_tiles), &job);
+    return atomic_load(&job.failed) ? oar_cpu_refuse_indices(call, &put->indices) : OAR_OK;
+}
+
+// Integers add up alike in any order. So each of `parts` shares of the values is tallied in an
+// array of its own, and those are then added to the result as rows.
+static oar_status tally_apart(const oar_call *call, const oar_put *put, int64_t parts) {
+    const int64_t elements = put->length * put->inner;
+    const int64_t rows =
+        oar_ceil_div(OAR_LINE_BYTES, put->inner * put->size); // between two tallies
+    oar_put first = *put, shares = *put;
+    first.count = put->count % parts;
+    OAR_TRY(put_tiles(call, &first));
+
+    const int64_t skipped = first.count * put->index_strides.along;
+    shares.indices.data =
+        (const char *)put->indices.data + skipped * oar_dtype_size(put->indices.dtype);
+    shares.indices.count -= skipped;
+    if (put->values)
+        shares.values += first.count * put->value_strides.along * put->size;
+    shares.outer = parts;
+    shares.length += rows;
+    shares.count = put->count / parts;
+    shares.index_strides.outer = shares.count * put->index_strides.along;
+    shares.value_strides.outer = shares.count * put->value_strides.along;
+    const int64_t pitch = shares.length * put->inner;
+    OAR_WORKSPACE(call, shares.out, parts * pitch * put->size);
+    shares.arr = memset(shares.out, 0, (size_t)(parts * pitch * put->size));
+    OAR_TRY(put_tiles(call, &shares));
+
+    static const int32_t zero = 0;
+    const oar_put total = {.arr = put->out,
+                           .out = put->out,
+                           .values = shares.out,
+                           .indices = {&zero, OAR_I32, 1, 0, 1, put->indices.message},
+                           .value_strides = {0, pitch, 1},
+                           .outer = 1,
+                           .length = 1,
+                           .inner = elements,
+                           .count = parts,
+                           .dtype = put->dtype,
+                           .size = put->size,
+                           .add = true,
+                           .include_self = true};
+    return put_tiles(call, &total);
+}
+
+static oar_status put_values(const oar_call *call, const oar_put *put) {
+    if (!call->created)
+        OAR_TRY(oar_cpu_check_indices(call, &put->indices));
+    if (put->add && put->include_self && put->outer == 1 &&
+        (OAR_DTYPE(put->dtype) & OAR_DTYPES_INTEGER)) {
+        const int64_t worth = oar_min_i64(put->count / (VALUES_PER_TALLY * put->length),
+                                          put->count * put->inner * VALUE_BYTES / GRAIN_BYTES / 2);
+        if (call->threads > 1 && worth > 1)
+            return tally_apart(call, put, oar_min_i64(worth, call->threads));
+    }
+    return put_tiles(call, put);
+}
+
+static oar_status run(const oar_call *call) {
+    return oar_put_run(call, oar_cpu_relayout, (oar_put_kernel){put_values, false});
+}
+
+const oar_kernel oar_put_along_axis_cpu_kernels[] = {
+    {"put_along_axis", "put_along_axis_cpu", run, OAR_DTYPES_ALL, OAR_PUT_ALONG_AXIS_STRIDED},
+    {0},
+};

@@ -1,6 +1,0 @@
-#include "args.h"
-#include "ops/order/ranking_ref.h"
-
-oar_status oar_argsort_ref(const oar_call *call) {
-    return oar_ranking_ref(call, oar_argsort_ranking(call));
-}

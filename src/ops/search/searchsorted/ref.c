@@ -1,6 +1,0 @@
-#include "args.h"
-
-oar_status oar_searchsorted_ref(const oar_call *call) {
-    const oar_search search = oar_searchsorted_problem(call);
-    return oar_search_ref(call, &search);
-}
