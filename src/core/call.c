@@ -139,7 +139,7 @@ static void settle_outputs(const oar_request *request, const oar_frame *frame, c
 }
 
 static oar_status launch(const oar_request *request, const oar_choice *choice, oar_frame *frame) {
-    frame->call.op = request->entry->given;
+    frame->call.op = request->entry->op;
     frame->call.dtype = request->dtype;
     frame->call.args = request->args;
     frame->call.created = request->to_create;

@@ -46,7 +46,7 @@ int64_t oar_fallback_count(const oar_op *op) {
     int64_t count = 0;
     const oar_op_entry *entry;
     for (int32_t i = 0; (entry = oar_registry_entry_at(i)); i++)
-        if (!op || entry->op == op || entry->given == op)
+        if (!op || entry->op == op)
             count += entry->fallbacks;
     return count;
 }

@@ -8,8 +8,8 @@
 #include "core/error.h"
 #include "core/view.h"
 
-enum { OP_SLOT_BITS = 12, OP_SLOTS = 1 << OP_SLOT_BITS };
-_Static_assert(OP_SLOTS > 2 * OAR_MAX_OPS, "a probe must end at an empty slot");
+enum { OP_SLOT_BITS = 11, OP_SLOTS = 1 << OP_SLOT_BITS };
+_Static_assert(OP_SLOTS > (int)OAR_MAX_OPS, "a probe must end at an empty slot");
 
 static oar_kind kinds[OAR_MAX_KINDS];
 static _Atomic int32_t kind_count;
@@ -43,7 +43,7 @@ static size_t first_slot(const oar_op *op) {
 oar_op_entry *oar_registry_entry(const oar_op *op) {
     for (size_t slot = first_slot(op);; slot = (slot + 1) % OP_SLOTS) {
         oar_op_entry *entry = ops_by_address[slot];
-        if (!entry || entry->op == op || entry->given == op)
+        if (!entry || entry->op == op)
             return entry;
     }
 }
@@ -117,8 +117,7 @@ static oar_status stage_device(addition *added) {
 
 static oar_status read_op(const oar_plugin *plugin, const oar_op *given, oar_op_entry *entry) {
     OAR_TRY(oar_contract_read_op(plugin, given, &entry->widened));
-    entry->given = given;
-    entry->op = plugin->op_size >= sizeof(oar_op) ? given : &entry->widened;
+    entry->op = given;
     entry->plugin = plugin->name;
     for (int i = 0; i < given->param_count; i++) {
         entry->param_flags |= given->params[i].flags;
@@ -207,13 +206,6 @@ static bool goes_before(const oar_kernel *a, const oar_kernel *b) {
     return a->priority != b->priority ? a->priority > b->priority : !a->strided && b->strided;
 }
 
-static void file_by_address(oar_op_entry *entry, const oar_op *address) {
-    size_t slot = first_slot(address);
-    while (ops_by_address[slot])
-        slot = (slot + 1) % OP_SLOTS;
-    ops_by_address[slot] = entry;
-}
-
 // Kernels go first, so that no call sees a new operator or kind without them.
 static void publish(const addition *added) {
     for (size_t i = 0; i < added->kernel_count; i++) {
@@ -226,10 +218,10 @@ static void publish(const addition *added) {
         *link = fresh;
     }
     for (int32_t i = 0; i < added->op_count; i++) {
-        oar_op_entry *entry = ops[op_count] = &added->ops[i];
-        file_by_address(entry, entry->op);
-        if (entry->given != entry->op)
-            file_by_address(entry, entry->given);
+        size_t slot = first_slot(added->ops[i].op);
+        while (ops_by_address[slot])
+            slot = (slot + 1) % OP_SLOTS;
+        ops_by_address[slot] = ops[op_count] = &added->ops[i];
         op_count++;
     }
     if (added->plugin->device) {

@@ -23,9 +23,8 @@ typedef struct oar_kernel_entry {
 } oar_kernel_entry;
 
 typedef struct oar_op_entry {
-    const oar_op *given; // as its plug-in has it
-    const oar_op *op;    // the same, or `widened` if that is shorter than today's
-    oar_op widened;
+    const oar_op *op;     // as its plug-in has it, by which callers name it
+    oar_op widened;       // the same at today's size, which the core reads
     uint32_t param_flags; // of all its parameters together
     int key;              // the position of the input whose dtype selects the kernel
     const char *plugin;

@@ -265,7 +265,7 @@ oar_status oar_request_check(oar_request *request, const oar_op *op, const oar_c
     request->entry = oar_registry_entry(op);
     if (!request->entry)
         return oar_fail(OAR_NOT_FOUND, "the operator is not registered");
-    request->op = op = request->entry->op;
+    request->op = op = &request->entry->widened;
     if (!args)
         return oar_fail(OAR_BAD_TYPE, "the arguments are NULL");
     const int inputs = op->param_count - op->output_count;

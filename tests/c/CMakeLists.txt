@@ -25,7 +25,7 @@ add_test_plugin(plugin_library searched/c_library.so ${reference})
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/searched/d_text.so "This is no library.\n")
 add_test_plugin(plugin_tutorial searched/tutorial.so ${PROJECT_SOURCE_DIR}/plugins/tutorial/tutorial.c)
 
-foreach(suite arguments context threads registration devices loading memory trimmed concurrency
+foreach(suite arguments descriptors context threads registration devices loading memory trimmed concurrency
     float_mode rewriting stack detect image order cli)
   add_executable(test_${suite} test_${suite}.c)
   target_link_libraries(test_${suite} PRIVATE test_support)
