@@ -4,7 +4,7 @@
 #define OAR_FAMILY "ops/proposals/operators.def"
 #include "ops/structs.h"
 
-// Takes the level and its rows, as long long.
+// The format of collect_fpn_proposals' error. It takes the level and its rows, as long long.
 #define OAR_COLLECT_BAD_COUNTS(relation)                                                           \
     "multi_rois_num[%lld] must hold counts that are not negative and add up to " relation          \
     "the level's %lld rows"

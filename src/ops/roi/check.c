@@ -69,7 +69,8 @@ static const oar_tensor *name_images(oar_case *c, const oar_tensor *boxes, int64
     return named;
 }
 
-// Values in [0, 1) sum without cancelling. A few that are not finite show a pixel read in vain.
+// Values in [0, 1) sum without cancelling. The few that are not finite expose a kernel that
+// multiplies a pixel by a weight of zero.
 static const oar_tensor *draw_terms(oar_case *c, oar_dtype dtype, const int64_t *shape) {
     oar_tensor *terms = oar_case_tensor(c, dtype, 4, shape, OAR_FILL_UNIT);
     const int64_t count = oar_tensor_count(terms);
@@ -125,7 +126,8 @@ static void draw(oar_case *c, oar_dtype dtype) {
             oar_arg_tensor(draw_terms(c, dtype, (int64_t[]){rows, channels, height, width})));
     if (is_maximum(c))
         return;
-    // Runs of samples in one pixel begin past 32; the reference visits every sample.
+    // Kernels merge the samples in one pixel only past 32 of them. Only small cases can have so
+    // many, as the reference visits every sample.
     const int64_t most = rows * channels * height * width < 1000 && map[0] + map[1] < 32 ? 70 : 4;
     oar_case_set(c, "sampling_ratio",
                  oar_arg_int(oar_case_chance(c, 0.4) ? -1 : oar_case_int(c, 0, most)));

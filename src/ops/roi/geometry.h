@@ -18,7 +18,7 @@ typedef struct oar_roi_rule {
     bool aligned;
     bool maximum; // roi_pool, not roi_align
     bool single;  // coordinates are computed in f32
-    bool coarse;  // roi_pool divides a box in f32 even if they are not, as Paddle's does
+    bool coarse; // roi_pool divides a box into bins in f32 even for f64 features, as Paddle's does
 } oar_roi_rule;
 
 // One box along one axis, in pixels of the features.
@@ -163,7 +163,7 @@ OAR_SHARED void oar_roi_take_samples(const oar_roi_axis *axis, oar_roi_walk *wal
     }
 }
 
-// Only taps from the pixel `from` on are whole; the caller must skip any before it.
+// Begins a walk. Taps before the pixel `from` may lack some weight, so the caller must skip them.
 OAR_SHARED oar_roi_walk oar_roi_walk_of(const oar_roi_axis *axis, int32_t bin, int32_t from) {
     oar_roi_walk walk = {OAR_ROI_END, 0, OAR_ROI_END, 0, 0, 0, 0, from - 1.0};
     if (axis->maximum) {

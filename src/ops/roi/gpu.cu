@@ -1,4 +1,5 @@
-// Plans roi_align and roi_pool: lanes run along whichever axis of the features is dense.
+// Chooses and launches the kernels of roi_align and roi_pool. The threads of a warp run along
+// whichever axis of the features is dense, so that their reads share cache lines.
 #include <algorithm>
 
 #include "ops/roi/pooling_pixels.cuh"
@@ -8,8 +9,8 @@ namespace gpu::roi {
 namespace forward {
 namespace {
 
-// Room for the taps of `bins` of the `all_bins` of any box up to twice the size of the image. It is
-// even, to keep what follows aligned.
+// How many taps a patch with `bins` of a box's `all_bins` along one axis needs room for, if the box
+// is at most twice the size of the image. The number is even, to keep what follows aligned.
 int tap_capacity(const oar_roi_rule &rule, int bins, int all_bins, int extent, int limit) {
     const int64_t adaptive = 2 * int64_t(extent) / all_bins + 5;
     const int64_t fixed = 2 * oar_min_i64(rule.sampling_ratio, limit);
@@ -17,8 +18,8 @@ int tap_capacity(const oar_roi_rule &rule, int bins, int all_bins, int extent, i
     return int(oar_round_up(oar_min_i64(each * bins, limit), 2));
 }
 
-// Returns the bytes of the lists. Taps hold 32-bit offsets; larger planes, and larger boxes, go
-// without lists.
+// Sizes the two lists of taps in shared memory, and returns their bytes. A tap holds a 32-bit
+// offset, so a plane too large for that gets no lists, and its bins go through walk_bin.
 size_t make_room_for_taps(job &work, int64_t most_taps, int tap_bytes, int unit) {
     const oar_roi_pooling &pooling = work.pooling;
     const oar_roi_maps &features = pooling.features, &pooled = pooling.pooled;
@@ -35,8 +36,9 @@ size_t make_room_for_taps(job &work, int64_t most_taps, int tap_bytes, int unit)
     return size_t(work.capacity[0] + work.capacity[1]) * tap_bytes;
 }
 
-// Only the device knows the boxes. Where bins read every pixel, a box is taken to be a quarter as
-// wide as the image. Otherwise its width does not matter, and this is 0.
+// A guess at the columns that a box reads, as the host cannot see the boxes: a quarter of the image
+// if bins read every pixel. With a fixed number of samples the width does not matter, and this is
+// 0.
 int likely_columns(const oar_roi_pooling &pooling) {
     return pooling.rule.sampling_ratio <= 0 ? pooling.features.width / 4 : 0;
 }
@@ -58,8 +60,8 @@ void share_out(const oar_call *call, job &work, int rows, int64_t channels, int6
     work.block_channels = oar_round_up(oar_ceil_div(pooling.channels, parts), step);
 }
 
-// A block's other warps wait while one lists the taps. So while there are more threads than the
-// device holds, and each has few of its block's `items`, blocks are made smaller.
+// The other warps of a block wait while its taps are listed. So blocks shrink while the grid has
+// more threads than the device holds at once and each thread would get only a few `items`.
 grid grid_of(const oar_call *call, const job &work, int64_t items, int least_threads) {
     grid shape{work.pooling.counts.rows * work.patches.count, most_threads, 0,
                oar_ceil_div(work.pooling.channels, work.block_channels)};
@@ -78,7 +80,8 @@ oar_status launch_pixels(const oar_call *call, job &work) {
     constexpr int tap_bytes = sizeof(tap<typename Sum::weight>), most_bins = 64;
     constexpr int pack_bytes = Width * sizeof(output);
     const oar_roi_maps &pooled = work.pooling.pooled;
-    // The turned results take at most 32 KiB, and large boxes go better in smaller blocks.
+    // A block's results must fit in 32 KiB of shared memory to be transposed. Large boxes run
+    // faster with half as many channels to a block.
     const bool light =
         int64_t(pooled.height) * pooled.width < most_bins && likely_columns(work.pooling) <= 32;
     const int packs = Width == 1 ? 32 : (light ? 512 : 256) / std::max(pack_bytes, 16);
@@ -147,9 +150,10 @@ oar_status launch_pooling(const oar_call *call, job &work) {
     return launch_planes<Sum, 1>(call, work);
 }
 
-// Channels-last features are read with no waste, which repays a copy once the boxes cover the
-// images many times over. Their sizes are not known here. Each box saves most if it has about 7 x 7
-// bins: with fewer it reads little, and with more it shares its rows well as they lie.
+// Whether to copy the features to channels-last order first. That order is read with no waste,
+// which repays the copy once the boxes cover the images many times over. The host cannot see their
+// sizes, so it judges by the bins. A box gains most at about 7 x 7: with fewer bins it reads
+// little, and with more its reads already share cache lines.
 bool repays_channels_last(const oar_tensor *x, const oar_roi_pooling &pooling, int width) {
     const int64_t area = int64_t(pooling.pooled.height) * pooling.pooled.width;
     const double planes = double(pooling.counts.rows) * double(pooling.channels);

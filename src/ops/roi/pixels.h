@@ -27,8 +27,8 @@ typedef void oar_roi_move_fn(const oar_roi_window *window, void *vectors);
 OAR_SIMD_DECLARE(oar_roi_move_fn, oar_roi_load_window);
 OAR_SIMD_DECLARE(oar_roi_move_fn, oar_roi_store_window);
 
-// Copies past the caches, but for the lines that `to` shares with its neighbours. A thread ends a
-// run of these with oar_roi_end_streams.
+// Copies with streaming stores, except in the cache lines that `to` shares with its neighbours. A
+// thread must call oar_roi_end_streams after its last copy.
 typedef void oar_roi_stream_fn(char *to, const char *from, int64_t bytes);
 typedef void oar_roi_end_streams_fn(void);
 OAR_SIMD_DECLARE(oar_roi_stream_fn, oar_roi_stream);

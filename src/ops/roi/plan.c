@@ -2,7 +2,8 @@
 
 #include "ops/roi/snapshot_cpu.h"
 
-// No more taps than this, since few of a huge box's bins can lie on the image.
+// A bound on a box's taps along one axis. It counts only the bins that can lie on the image, which
+// are few for a huge box.
 static int64_t room_for_taps(const oar_roi_axis *axis, int32_t bins) {
     const double size = fabs(axis->bin), reach = axis->extent + 1.0;
     const int64_t on_image = size * bins <= reach ? bins : (int64_t)(reach / size) + 4;

@@ -36,8 +36,8 @@ typedef struct oar_roi_plans {
 oar_status oar_roi_plans_create(const oar_call *call, oar_roi_pooling *pooling,
                                 oar_roi_plans *plans);
 
-// Lists the taps. Runs stay inside the image if it is as wide as one. Returns the most slots of a
-// box.
+// Lists the taps, and returns the greatest number of slots that a box has. Runs stay inside the
+// image unless it is narrower than a run.
 int64_t oar_roi_plans_fill(const oar_call *call, const oar_roi_pooling *pooling, int32_t run_width,
                            const oar_roi_plans *plans);
 

@@ -52,7 +52,8 @@ struct part_range {
     uint32_t begin, end;
 };
 
-// Each box has `parts`, numbered through all boxes. The rows of the grid divide an image's evenly.
+// This block's range of an image's parts, where each box has `parts` and they are numbered through
+// all boxes. The blocks along gridDim.y share the image's parts evenly.
 __device__ inline part_range share_of_rows(const placement &image, uint32_t parts) {
     const uint32_t all = (image.end - image.begin) * parts;
     const uint32_t each = (all + gridDim.y - 1) / gridDim.y, before = min(blockIdx.y * each, all);
@@ -60,7 +61,7 @@ __device__ inline part_range share_of_rows(const placement &image, uint32_t part
     return {begin, begin + min(each, all - before)};
 }
 
-// Division of numbers below 2^20 by one that only the device knows.
+// Divides numbers below 2^20 through a float reciprocal, for a divisor that the host cannot know.
 struct small_divisor {
     int value;
     float inverse;
@@ -69,7 +70,7 @@ struct small_divisor {
     __device__ int quotient(int n) const { return int((float(n) + 0.5F) * inverse); }
 };
 
-// Compilers spend twice the instructions on an address if they must scale its terms.
+// Adds an offset in bytes. Scaling an index by the element's size would double the instructions.
 template <typename T>
 __device__ const T *past(const void *from, int64_t bytes) {
     return reinterpret_cast<const T *>(static_cast<const char *>(from) + bytes);

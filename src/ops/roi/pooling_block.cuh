@@ -24,7 +24,9 @@ struct job {
     int buffer;             // pool_planes: how many slots fit after the taps
     bool packed_out;        // a thread's neighbouring channels are one store
     bool whole_out;         // pool_pixels: a block's results are one aligned run
-    int64_t plane_bytes[8]; // pool_planes: from a group's first channel to each, or to the last
+    // pool_planes: the offset of each channel of a group from its first. Those past the last
+    // channel repeat the last.
+    int64_t plane_bytes[8];
 };
 
 // Index 0 is across, 1 is down.
@@ -35,7 +37,7 @@ struct tap_lists {
     int first_column, last_column;
 };
 
-// The weight of the walk's next tap, past which it moves.
+// Returns the weight of the walk's next tap, and moves past that tap.
 template <typename Sum>
 __device__ typename Sum::weight take_tap(const oar_roi_pooling &pooling, const oar_roi_axis &axis,
                                          bool vertical, typename Sum::real share,
@@ -53,7 +55,8 @@ walk_bin(const oar_roi_pooling &pooling, const T *plane, int box, int row, int c
     using real = wide<T>;
     const oar_roi_axis rows = axis_of<T, Sum::maximum>(pooling, box, true);
     const oar_roi_axis columns = axis_of<T, Sum::maximum>(pooling, box, false);
-    // A walk is costly to begin, and the inner one begins anew for each tap of the outer.
+    // A walk is costly to begin, and the inner one restarts for each tap of the outer. So the axis
+    // with more taps is the inner one.
     const bool wider = oar_roi_most_taps(&columns) >= oar_roi_most_taps(&rows);
     const oar_roi_axis inner = wider ? columns : rows, outer = wider ? rows : columns;
     const int64_t across = pooling.features.column_stride, down = pooling.features.row_stride;
@@ -87,7 +90,7 @@ struct block {
     patch bins;
     int channels;
     const T *x;  // at the block's first channel
-    output *out; // at that and the patch's first bin
+    output *out; // at the block's first channel and the patch's first bin
 
     __device__ void *buffer() const { return down + work.capacity[1]; }
 
@@ -97,8 +100,8 @@ struct block {
                column * pooled.column_stride;
     }
 
-    // By whole warps. Threads 0 to 15 take the bins across, 16 to 31 those down, and any below 0
-    // none.
+    // Whole warps must call this. `thread` 0 to 15 lists a column of bins, 16 to 31 a row, and a
+    // negative one nothing.
     __device__ void list_taps(int thread) const {
         const bool vertical = thread >= max_patch_side;
         const int bin = thread - vertical * max_patch_side;
@@ -107,7 +110,7 @@ struct block {
         const bool has_bin = bin >= 0 && bin < side;
         const oar_roi_axis axis =
             has_bin ? axis_of<T, Sum::maximum>(work.pooling, box, vertical) : oar_roi_axis{};
-        // The first bin's thread decides for all, which may have seen the box change.
+        // All take the first bin's bound, as they might disagree if the box is being rewritten.
         const int most = port::shuffle(max(oar_roi_most_taps(&axis), 1), lane() & -max_patch_side);
         if (has_bin) {
             const int room = vertical ? work.capacity[1] : work.capacity[0];

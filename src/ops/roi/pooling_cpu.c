@@ -6,8 +6,8 @@
 
 enum {
     GRAIN_LOADS = 20000,
-    // A result so large would be read from memory only to be overwritten, and would evict the
-    // features. It goes past the caches, one box's block at a time.
+    // From this size on, the result is written with streaming stores, one box's block at a time.
+    // Plain stores would read it from memory only to overwrite it, and would evict the features.
     STREAMED_BYTES = 24 << 20,
     LEAST_STAGED_BYTES = 1024,
     MOST_STAGED_BYTES = 16384,
@@ -18,7 +18,7 @@ enum {
 typedef struct job {
     const oar_roi_pooling *pooling;
     const oar_roi_plan *plans;
-    const uint64_t *order; // boxes, in the low halves; NULL for their own order
+    const uint64_t *order; // each low 32 bits are a box; NULL for the given order
     int64_t group_boxes, blocks, bands, stagger;
     int32_t lanes;
     oar_roi_source source;              // at the first image and channel
@@ -78,7 +78,7 @@ static int64_t box_at(const job *j, int64_t nth) {
     return j->order ? (uint32_t)j->order[nth] : nth;
 }
 
-// Another thread has most likely written it.
+// The plan is probably in the cache of another core, which made it.
 static void prefetch_plan(const oar_roi_plan *plan) {
     if (plan->run_count == 0)
         return;
@@ -206,7 +206,8 @@ static void read_in_place(job *j) {
     j->image_stride = features->item_stride * size;
 }
 
-// A page that has yet to be touched will arrive in the cache, where plain stores are faster.
+// The system zeroes a page at its first touch, which leaves it in the cache. Plain stores are then
+// faster than streaming ones.
 static bool is_resident(const char *address) {
     const uintptr_t page = (uintptr_t)address & -(uintptr_t)sysconf(_SC_PAGESIZE);
     unsigned char state;

@@ -71,9 +71,9 @@ __device__ void store_turned(const block<Sum> &b, const T *turned, int area, int
         *to = turned[c * pitch + bin];
 }
 
-// For channels-last features: a thread takes `Width` channels of one bin. Bins go down the
-// columns, so that those of a warp have the same number of taps across. Unless the output is
-// channels-last too, results turn in shared memory.
+// For channels-last features: a thread takes `Width` channels of one bin. Bins are numbered down
+// the columns, so that those of a warp have the same number of taps across. Unless the output is
+// channels-last too, the results are transposed in shared memory.
 template <typename Sum, int Width>
 __global__ void __launch_bounds__(most_threads, resident_threads / most_threads)
     pool_pixels(const __grid_constant__ job work) {
@@ -101,7 +101,8 @@ __global__ void __launch_bounds__(most_threads, resident_threads / most_threads)
 #pragma unroll
         for (int c = 0; c < Width; c++)
             sums[c].start(empty, empty ? 0 : Sum::join(ys->weight, xs->weight));
-        // Rows too wide for one call of add_columns stay in order only if they go one by one.
+        // add_columns takes four columns at a time. Where the order of the pixels matters, wider
+        // bins must therefore go one row at a time.
         const int band = Sum::ordered && across > 4 ? 1 : down;
         int top = 0;
 #pragma unroll 1

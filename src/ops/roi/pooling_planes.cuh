@@ -10,7 +10,8 @@ constexpr int quad = 4; // channels that pool_planes moves through shared memory
 // For any strides, in two passes. A line is one row of bins in one group of channels. Threads first
 // combine each line's rows of pixels, column by column, and then each bin's columns.
 //
-// A slot is a column of the span that is read or, where samples lie far apart, a tap's own.
+// A slot holds the first pass's result for one column. If the columns that the patch reads are
+// close together, each column between them has a slot. Otherwise each tap has one.
 template <typename Sum, int Quads>
 struct two_passes {
     using T = typename Sum::input;
@@ -24,13 +25,14 @@ struct two_passes {
     small_divisor slots, rows;
     slot_values *buffer; // [quad of the group][line][slot]
 
-    // From the block's first channel. The last group overlaps the one before, if there is one.
+    // The first channel of group `own`, counted from the block's. The last group is moved back to
+    // overlap the one before it, so that it is full.
     __device__ int first_channel(int own) const {
         return b.work.pooling.channels < group ? 0 : min(own * group, b.channels - group);
     }
 
-    // With all their loads in flight at once. If fewer are `left` the last is read again, which
-    // halves its weight in a pair.
+    // Adds `Count` taps, with all their loads in flight at once. If fewer are `left`, the last is
+    // read again. That changes no maximum, and a sum, which takes pairs, halves its weight.
     template <int Count>
     __device__ void add_taps(const T *x, const tap_type *ys, int left, Sum (&sums)[group]) const {
         typename Sum::weight weights[Count];

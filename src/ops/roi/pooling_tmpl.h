@@ -60,8 +60,8 @@ LANE_FUNCTION void LANE(combine_short_run)(bool maximum, oar_dtype dtype,
     LANE(turn)(slots);
 }
 
-// `count` single columns: 8 whose channels are adjacent and fill the lanes, 4 whose channels are
-// adjacent, or any one.
+// Combines the rows of `count` separate columns. `count` is 8 if the channels are adjacent and fill
+// the lanes, 4 if they are only adjacent, and otherwise 1.
 LANE_FUNCTION void LANE(combine_pixels)(bool maximum, oar_dtype dtype, const oar_roi_source *source,
                                         const int32_t *columns, int count, const oar_roi_tap *tap,
                                         const oar_roi_tap *end, LANE_REAL *slots) {

@@ -1,5 +1,6 @@
-// What a bin makes of its pixels. Each pixel comes with a `weight`, joined from those of its row's
-// tap and its column's. A `partial` is the result for one line of pixels, which `merge` takes in.
+// The three ways to reduce a bin's pixels. `add` takes one pixel with its `weight`, which `join`
+// makes from the weights of its row and its column. A `partial` is the result for one line of
+// pixels, and `merge` takes that in.
 #pragma once
 
 #include "ops/roi/pooling.cuh"
@@ -33,8 +34,8 @@ struct weighted_sum : to_value<T> {
     __device__ T result() const { return narrow<T>(sum); }
 };
 
-// fmax passes over NaN. Summing sizes finds one with the idle adders, and costs less than
-// comparing.
+// fmax ignores NaN, so `sizes` sums the absolute values, and is NaN exactly if one of them is. An
+// addition costs less here than a comparison.
 template <typename T>
 struct greatest_value : to_value<T> {
     using real = wide<T>;
@@ -54,8 +55,8 @@ struct greatest_value : to_value<T> {
     __device__ T result() const { return narrow<T>(so_far()); }
 };
 
-// Where the first of the greatest pixels lies in its plane; 2^31 or more for an empty bin. A tap's
-// weight is its part of that position.
+// Finds where the first of the greatest pixels lies in its plane, or 2^31 or more for an empty bin.
+// A tap's weight is here its row's or its column's term of that position, so `join` adds.
 template <typename T>
 struct greatest_position {
     using input = T;

@@ -32,7 +32,7 @@ static inline oar_nms_rule oar_multiclass_rule(const oar_multiclass_nms3_args *a
                            args->nms_eta.real, oar_min_i64(problem->per_class, problem->per_image));
 }
 
-// Takes M, as long long.
+// The format of multiclass_nms3's error. It takes the rows of bboxes, as long long.
 #define OAR_MULTICLASS_BAD_COUNTS(relation)                                                        \
     "rois_num must hold counts that are not negative and add up to " relation                      \
     "the %lld rows of bboxes"

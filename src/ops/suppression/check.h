@@ -47,7 +47,7 @@ void oar_case_draw_class_limits(oar_case *c, int64_t classes, int64_t boxes);
 // sizes: dtype, images, classes, boxes, scoring, nms_top_k, keep_top_k.
 void oar_case_build_classwise(oar_case *c, const int64_t *sizes);
 
-// A double here holds a value as computed.
+// Its doubles hold values that have been rounded to the type that kernels compute in.
 typedef struct oar_ref_box {
     oar_box_f64 box;
     double score;

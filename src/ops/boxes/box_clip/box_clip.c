@@ -25,7 +25,8 @@ oar_status oar_box_clip_infer(const oar_arg *list, oar_tensor *outputs) {
     return OAR_OK;
 }
 
-enum { BYTES_PER_GRAIN = 1 << 18, IMAGE_COST = 1024 }; // beginning one costs as many bytes
+// Starting an image takes as long as IMAGE_COST bytes.
+enum { BYTES_PER_GRAIN = 1 << 18, IMAGE_COST = 1024 };
 
 typedef struct job {
     const oar_box_clip_args *args;

@@ -21,7 +21,8 @@ struct images {
     bool counted;
     splitter rows; // from a box to its row, or without counts to its image
 
-    // By all threads. Each image's first row and then the rows in use, or -1 there after a fault.
+    // All threads call this. It returns each image's first row, followed by the number of rows in
+    // use, or by -1 if the counts are bad.
     __device__ const int32_t *find_starts() const {
         if (vector.starts)
             return vector.starts;

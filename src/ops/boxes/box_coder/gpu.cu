@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(block_threads) code_boxes(operands<T> of, matr
     if (gpu::grid_thread() >= plan.threads)
         return;
     const matrix_plan::start start = plan.start_of(gpu::grid_thread());
-    // All loads come before the first store, which they could not pass.
+    // All loads come first, as the compiler cannot move one ahead of a store that might alias it.
     box<T> targets[most_rows_each] = {}, priors[most_rows_each] = {},
            variances[most_rows_each] = {};
 #pragma unroll

@@ -19,7 +19,7 @@ oar_status oar_box_iou_infer(const oar_arg *list, oar_tensor *outputs) {
     return OAR_OK;
 }
 
-enum { PAIRS_PER_GRAIN = 65536, ROW_COST = 32 }; // beginning a row costs as much as so many pairs
+enum { PAIRS_PER_GRAIN = 65536, ROW_COST = 32 }; // starting a row takes as long as ROW_COST pairs
 
 static oar_status run(const oar_call *call) {
     const oar_box_iou_args *args = (const void *)call->args;

@@ -53,5 +53,5 @@ static const oar_workload workloads[] = {
     {0},
 };
 
-// Less than one unit, so that only a NaN's bits may differ.
+// A tolerance below one ulp asks for equal values, but lets the bits of a NaN differ.
 const oar_cases oar_box_iou_cases = {draw, .ulps = 0.25, .workloads = workloads};

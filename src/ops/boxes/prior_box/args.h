@@ -5,7 +5,7 @@
 #include "math/decode.h"
 #include "ops/boxes/args.h"
 
-enum { OAR_PRIOR_MOST_RATIOS = 128 }; // as given
+enum { OAR_PRIOR_MOST_RATIOS = 128 }; // before reciprocals are added
 
 // Only their shapes are read.
 #define OAR_PRIOR_STRIDED                                                                          \

@@ -17,9 +17,10 @@ enum {
     WIDEST_VECTOR = 64 // bytes
 };
 
-// A level's cells lie in runs of even steps, and each run is cut into tiles.
+// A level's cells lie in runs of `run` that are evenly spaced in memory: a whole plane, or one row.
+// Each run is cut into tiles of `tile` cells.
 typedef struct tiling {
-    int64_t first; // tile, within the image
+    int64_t first; // the level's first tile, within the image
     int32_t run, tile, tiles_per_run;
 } tiling;
 

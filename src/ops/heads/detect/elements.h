@@ -4,7 +4,8 @@
 #include "ops/heads/detect/plan.h"
 #include "simd/vec.h"
 
-// A wide dtype gets 2, which is never its step, so it is never loaded as a vector.
+// The bytes of an element. A wide dtype (see oar_is_wide) gets 2, which never equals its stride, so
+// no caller takes its elements for a vector.
 VEC_INLINE int width_of(oar_dtype dtype) {
     return dtype == OAR_F32 ? 4 : dtype == OAR_I8 || dtype == OAR_U8 ? 1 : 2;
 }

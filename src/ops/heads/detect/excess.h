@@ -6,7 +6,8 @@
 // Rounding and quantization may take a probability a little above 1, but not above this.
 #define OAR_MOST_PROBABILITY 1.1F
 
-// A GPU reports a literal and three integers: here the image, and the score in two parts.
+// A GPU can report only a literal format and three integers: here the image, and the score's whole
+// part and hundredths.
 #define EXCESS(cause)                                                                              \
     "the head takes scores from 0 to 1, but image %lld of outputs has one of %lld.%02lld; " cause
 

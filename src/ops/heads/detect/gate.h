@@ -38,7 +38,7 @@ static gate gate_of(const oar_field *field, float floor) {
         const int32_t least = least_quantized(field, floor, sign - flip, most - flip) + flip;
         return (gate){flip, least - 1, width, least == sign};
     }
-    // No half lies between the floor and the one nearest to it.
+    // Rounding the floor to the nearest half loses no element that reaches it.
     const float size = fabsf(floor);
     const int32_t bits = field->dtype == OAR_F32   ? (int32_t)oar_f32_bits(size)
                          : field->dtype == OAR_F16 ? oar_f32_to_f16(size)
@@ -53,7 +53,7 @@ VEC_INLINE vu8 splat_as(int32_t value, int width) {
                         : (vu8)v_splat_i32(value);
 }
 
-// The compiler makes one instruction of each loop.
+// The lanes' maxima, for integers of `width` bytes. Compilers turn each loop into one instruction.
 VEC_INLINE vu8 max_as(vu8 a, vu8 b, int width) {
     if (width == 4)
         return (vu8)v_max_i32((vi32)a, (vi32)b);
@@ -99,8 +99,8 @@ VEC_INLINE void gate_across(gate g, int width, const char *data, int64_t step, i
         passing[i / LANES32] = nonzero_lanes(load_widened(greatest + i * width, width) ^ unchanged);
 }
 
-// For neighbouring channels. A cell with less than a vector of them is read on into the next cells,
-// so the last few are not looked at.
+// For channels that are adjacent in memory. If a cell's are less than a vector, the load runs on
+// into the next cells. The last few cells therefore pass unread.
 VEC_INLINE void gate_along(gate g, int width, const char *data, int64_t step, int channels,
                            int count, uint32_t *passing) {
     const vu8 flip = splat_as(g.flip, width), bar = splat_as(g.bar, width);
@@ -151,8 +151,8 @@ VEC_INLINE void gate_as(gate g, int width, const char *data, const oar_field *fi
         gate_one_by_one(g, width, data, field, channels, count, passing);
 }
 
-// For each LANES32 cells from `data` on, a bit for those that may have a channel at the floor.
-// Not inlined, so that its stack is free again for the scoring.
+// Sets a bit in `passing` for each cell that may have a channel at or above the floor, LANES32
+// cells to a word. It is not inlined, so that its stack is free again for the scoring.
 static __attribute__((noinline)) void gate_cells(const oar_field *field, const char *data,
                                                  int channels, float floor, int count,
                                                  uint32_t *passing) {

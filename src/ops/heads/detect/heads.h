@@ -1,5 +1,5 @@
-// The head that a call's arguments describe. Like all that leads from the
-// arguments to a plan, this is inline, because plug-ins link nothing of the library's.
+// The head that a call's arguments describe. Like all the code that turns arguments into a plan,
+// this is inline, because plug-ins link nothing of the library's.
 #pragma once
 
 #include "ops/heads/args.h"
@@ -60,7 +60,8 @@ static inline oar_head oar_head_of(const oar_detect_args *args, const oar_preset
     return head;
 }
 
-// A head whose tensors the caller has described otherwise has none of its preset's forms.
+// Whether the preset's other forms apply. They do not once the caller has changed its layout or its
+// box coding.
 static inline bool oar_is_usual_export(const oar_head *head, const oar_head *preset) {
     return head->box_coding == preset->box_coding && strcmp(head->layout, preset->layout) == 0;
 }
@@ -76,7 +77,8 @@ static inline void oar_reshape_head(const oar_detect_args *args, const oar_head 
     if (form->stage == OAR_FORM_DECODED)
         return;
     head->level_count = 0;
-    // A whole oar_head always states a suppression, so there only a change from the preset counts.
+    // A final form needs no suppression unless the caller chose one. A call that gives a whole
+    // oar_head always names one, so there only a change from the preset counts as a choice.
     const bool chosen = oar_is_given(args->layout) ? head->suppression != preset->suppression
                                                    : oar_is_given(args->suppression);
     if (!chosen)

@@ -1,5 +1,6 @@
-// Finding the reading of a call's outputs. If they fit as the head lists them, that is it.
-// Otherwise their shapes must allow only one, of those that leave the fewest of them unread.
+// Decides which output is which tensor of the head: a reading, as reading.h calls it. If the
+// outputs fit in the order that the head lists, that order is taken. Otherwise a search tries the
+// others and prefers those that use the most outputs. A call is refused if two are equally good.
 #pragma once
 
 #include "ops/heads/detect/reading.h"
@@ -9,7 +10,8 @@ enum {
     OAR_MOST_UNNAMED_ANCHORS = 4 // per cell, in a head whose boxes are decoded
 };
 
-// A named head also takes any run of these that `input_size` bears out.
+// Besides its own strides, a named head accepts any consecutive ones of these that give the right
+// number of cells for `input_size`.
 static const int64_t oar_pyramid[OAR_PYRAMID_STRIDES] = {4, 8, 16, 32, 64, 128};
 
 static inline bool oar_may_infer_strides(const oar_reading *r) {
@@ -37,7 +39,8 @@ static inline bool oar_grids_have(const oar_reading *r, const int64_t *strides, 
     return false;
 }
 
-// Decoded boxes need no grid, but a head that has strides still knows how many there must be.
+// Whether `cells` is the number that `input_size` implies. A head whose boxes are already decoded
+// has no grid, but its strides still tell that number.
 static inline bool oar_cells_suit_input(const oar_reading *r, int64_t cells) {
     if (!oar_is_given(r->args->input_size) || oar_has_grid(r->head.box_coding) || !oar_is_flat(r) ||
         r->head.level_count == 0 || oar_grids_have(r, r->head.strides, r->head.level_count, cells))
@@ -49,7 +52,7 @@ static inline bool oar_cells_suit_input(const oar_reading *r, int64_t cells) {
     return false;
 }
 
-// The steps of reading the outputs as listed, which checks.c retraces to explain a misfit.
+// The steps of reading the outputs as listed. infer.c repeats them to explain why they do not fit.
 
 // False if the head cannot have so many outputs.
 static inline bool oar_group_outputs(oar_reading *r) {
@@ -87,14 +90,15 @@ static inline int64_t oar_given_cells(const oar_reading *r, int level) {
                : oar_side_of(r, 0, output, OAR_AXIS_H) * oar_side_of(r, 0, output, OAR_AXIS_W);
 }
 
-// Whether the finer of two levels has been given the fewer cells.
+// Whether two levels are the wrong way round: the one with the finer stride has fewer cells.
 static inline bool oar_are_exchanged(const oar_reading *r, int a, int b) {
     const int64_t more = oar_given_cells(r, a) - oar_given_cells(r, b);
     const int64_t coarser = r->head.strides[a] - r->head.strides[b];
     return (more > 0 && coarser > 0) || (more < 0 && coarser < 0);
 }
 
-// For outputs of the right ranks. Levels of one size follow the direction of the whole list.
+// Matches levels to strides by their sizes, and measures them. The outputs' ranks must be right.
+// Levels of equal size keep their order, which is reversed if that of the whole list is.
 static inline void oar_measure_outputs(oar_reading *r) {
     const int last = oar_tensor_levels(r) - 1;
     if (last > 0 && oar_are_exchanged(r, 0, last))
@@ -127,8 +131,8 @@ static inline bool oar_fits_as_listed(oar_reading *r) {
 // The search, for outputs that do not fit as listed.
 
 typedef struct oar_readings {
-    int count; // 2 stands for more too
-    int merit; // of those counted
+    int count; // 2 means two or more
+    int merit; // of the best so far; only readings of this merit are counted
     oar_reading found[2];
 } oar_readings;
 
@@ -143,7 +147,8 @@ static inline int *oar_use_of(oar_reading *r, int number) {
 
 static inline void oar_offer_reading(oar_readings *all, oar_reading *r, const oar_head *stated) {
     const int used = oar_tensor_levels(r) * r->kinds;
-    // Fewer levels than stated, beside outputs left over, are likelier a level that is incomplete.
+    // If outputs are left over, a reading with fewer levels than the head states has probably
+    // dropped a level that lacks a tensor. That is an error, and not another head.
     if (r->head.level_count < stated->level_count && used < r->args->outputs.count)
         return;
     const int merit = 2 * used + (r->head.strides == stated->strides &&
@@ -193,7 +198,8 @@ static inline void oar_offer_twin(oar_readings *all, oar_reading *r, const oar_h
     }
 }
 
-// One tensor, taken for the finest of the telling kind, decides what shape all others must have.
+// Supposes that `pivot` is the finest level's tensor of the telling kind. That fixes the shape of
+// every other tensor, which is then looked for among the outputs.
 static inline bool oar_fits_around(oar_reading *r, const oar_tensor *pivot) {
     const int telling = oar_telling_kind(r);
     const oar_arg outputs = r->args->outputs;
@@ -296,7 +302,8 @@ oar_search_forms(oar_reading *r, const oar_head *stated, oar_reading *second) {
 static inline int oar_match_outputs(oar_reading *r, oar_reading *second) {
     const oar_head stated = r->head;
     const oar_form *forms[1 + OAR_MOST_FORMS];
-    // Under input_size, the head's own layout fits only with the right number of cells.
+    // With input_size the head's own layout can go first, as it then fits only if the number of
+    // cells is right.
     const int count = oar_list_forms(r, &stated, oar_is_given(r->args->input_size), forms);
     for (int i = 0; i < count; i++)
         if ((count == 1 || oar_take_form(r, &stated, forms[i])) && oar_fits_as_listed(r))

@@ -49,16 +49,17 @@ typedef struct oar_box_rule {
 
 typedef struct oar_detect_plan {
     int64_t images;
-    int32_t level_count, anchors, cells; // the last two per cell and per image
-    int32_t classes, label_bits;         // 1 and 0 if labelled
+    int32_t level_count, anchors, cells; // `anchors` is per cell, and `cells` per image
+    int32_t classes, label_bits; // these are 1 and 0 for a labelled head
     int32_t background_side;             // -1 before the classes, 1 after them, 0 for none
     bool has_objectness, labelled, multi_label;
     bool pixel_mask; // boxes are fractions of the picture, not of the padded input
     oar_activation activation;
     oar_suppression suppression;
     float threshold;
-    // No lesser value, before activation, gives a candidate: as an objectness, or as a class unless
-    // that is multiplied by an objectness which no sigmoid bounds.
+    // A bound on raw values, so that most cells are dropped without an activation. An objectness
+    // below it gives no candidate. Nor does a class score, unless that is multiplied by an
+    // objectness that has no sigmoid and so may exceed 1.
     float floor;
     float most_score;          // a candidate above it is an error, whatever its label
     const char *excess_format; // of that error, on the host
@@ -173,7 +174,8 @@ OAR_SHARED int32_t oar_candidate_label(const oar_detect_plan *plan, int64_t imag
     return (int32_t)(candidate & ((1U << plan->label_bits) - 1));
 }
 
-// Of a candidate that was wanted. Its label may have been rewritten since, but is never negative.
+// The label of a candidate. Another thread may have rewritten it since the scan accepted it, so a
+// bad one becomes 0 here.
 OAR_SHARED int32_t oar_listed_label(const oar_detect_plan *plan, int64_t image,
                                     uint64_t candidate) {
     const int32_t label = oar_candidate_label(plan, image, candidate);

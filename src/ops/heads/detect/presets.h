@@ -14,7 +14,7 @@ typedef enum oar_form_stage {
 typedef struct oar_form {
     const char *layout;
     oar_form_stage stage;
-    bool preferred; // to the head's own layout, where the outputs fit both
+    bool preferred; // whether it wins where the outputs also fit the head's own layout
 } oar_form;
 
 enum { OAR_MOST_FORMS = 2 };

@@ -14,8 +14,8 @@ typedef struct oar_reading {
     oar_head head;
     oar_layout layout;
 
-    int levels, anchors; // the latter per cell
-    int kinds;           // that are present
+    int levels, anchors; // `anchors` is per cell
+    int kinds; // how many of the layout's tensors are present
     bool joined;         // each tensor holds all levels
     bool batched;        // the tensors have the axis B
     // Positions in the list of outputs. Here, as below, levels are in the order of the strides.
@@ -142,7 +142,8 @@ static inline int oar_finest_level(const oar_reading *r) {
     return finest;
 }
 
-// From a tensor of the finest level, which tells the input's size unless that is given.
+// Sets the number of images and each level's rows and columns, given a tensor of the finest level.
+// Its shape tells the input's size unless that is an argument.
 static inline void oar_measure_grids(oar_reading *r, int kind, const oar_tensor *finest) {
     r->images = oar_extent_of(r, kind, finest, OAR_AXIS_B);
     if (!oar_has_grid(r->head.box_coding)) {
@@ -161,13 +162,13 @@ static inline void oar_measure_grids(oar_reading *r, int kind, const oar_tensor 
     }
 }
 
-// The kind whose channels count the classes, or else that of the boxes.
+// The kind whose shape tells the most: the one with the classes, or else the one with the boxes.
 static inline int oar_telling_kind(const oar_reading *r) {
     const int *home = r->layout.home;
     return home[OAR_PART_CLASSES] >= 0 ? home[OAR_PART_CLASSES] : home[OAR_PART_BOX];
 }
 
-// From a tensor of the telling kind.
+// Counts the classes, given a tensor of the telling kind.
 static inline void oar_measure_classes(oar_reading *r, const oar_tensor *output) {
     const int kind = r->layout.home[OAR_PART_CLASSES];
     r->classes = kind < 0 ? 1 : r->head.num_classes;
@@ -208,8 +209,8 @@ static inline bool oar_is_float(const oar_tensor *output) {
     return OAR_DTYPE(output->dtype) & OAR_DTYPES_FLOAT;
 }
 
-// Scores and labels in tensors of their own have one shape, but integers without a scale are
-// labels.
+// Tells a tensor of scores from one of labels, which has the same shape: integers without a scale
+// can only be labels.
 static inline bool oar_has_dtype(const oar_reading *r, int level, int kind,
                                  const oar_tensor *output) {
     const int *home = r->layout.home;

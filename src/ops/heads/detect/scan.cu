@@ -17,7 +17,7 @@ struct tiling {
     int32_t first[OAR_DETECT_MOST_LEVELS + 1]; // each level's first tile
     int32_t cells;                             // per tile, at most `threads`
     int32_t slice_bits;                        // 2^this threads share a cell's classes
-    bool along;                                // those are neighbours; otherwise the cells' are
+    bool along; // whether neighbouring lanes take one cell's classes, and not neighbouring cells
 };
 
 // The admitted cells of a tile.
@@ -26,7 +26,8 @@ struct tile_memory {
     int32_t numbers[threads];
     float objectness[threads];
     int32_t labels[threads]; // of a labelled head
-    // The best value's key above its inverted label, or 0.
+    // The best class so far: its value's key in the high half and its inverted label in the low
+    // half, so that a maximum prefers the lower label. It is 0 if there is none.
     unsigned long long best[threads];
     float top[threads], sum[threads]; // of a softmax
     bool has_candidate[threads];
@@ -154,7 +155,7 @@ struct tile {
         }
     }
 
-    // The slices are the softmax's sums.
+    // Each slice of the channels is one of the OAR_SOFTMAX_SUMS partial sums.
     __device__ void sum_softmax() const {
         const int low = plan.background_side < 0 ? -1 : 0;
         const int end = plan.classes + (plan.background_side > 0);
@@ -307,7 +308,8 @@ __global__ void __launch_bounds__(threads, 4)
             if (at < end)
                 words[at++] = word;
         });
-    // Scores that were rewritten since they were counted may leave room. Words must be distinct.
+    // If another thread has rewritten the scores since they were counted, some reserved words are
+    // left. They get distinct dummies, as the ranking needs all words to differ.
     for (; at < end; at++)
         words[at] = oar_candidate(oar_f32_from_bits(at + 1), uint32_t(last));
 }
@@ -317,7 +319,7 @@ tiling tiling_of(const oar_call *call, const oar_detect_plan &plan) {
     const bool softmax = plan.activation == OAR_ACTIVATION_SOFTMAX;
     tiling cut = {};
     cut.along = softmax || llabs(scores.channel) < llabs(scores.column);
-    // Sixteen lanes are the narrowest warp.
+    // At most 16 threads share a cell, as they must lie in one warp on every device.
     while (cut.slice_bits < 4 && (softmax || plan.classes > batch << cut.slice_bits))
         cut.slice_bits++;
     if (!cut.along && cut.slice_bits == 4)

@@ -7,7 +7,7 @@
 
 namespace gpu::detect {
 
-// The scan counts what it finds, and leaves the rest zero for the next step.
+// The scan sets `found`. It leaves `finalists` and `finished` zero for the next kernel.
 struct image_tally {
     uint32_t found, finalists, finished;
     uint32_t refused; // the first image's is 1 if any has a score above the plan's most

@@ -60,7 +60,7 @@ static __attribute__((noinline)) void hand_over(scan *s, bool more_to_come) {
     if (more_to_come && count > 2 * (int64_t)plan->most_ranked) {
         oar_sort_items(s->call, words, count, plan->most_ranked);
         count = plan->most_ranked;
-        // An equal score may yet win by its slot.
+        // An equal score must still pass, as it wins the tie if its slot is lower.
         s->threshold = nextafterf(oar_candidate_score(words[count - 1]), 0);
         if (plan->activation == OAR_ACTIVATION_SIGMOID)
             s->floor = oar_sigmoid_floor(s->threshold);

@@ -11,7 +11,7 @@ enum { OAR_DETECT_TILE = 2048 };
 typedef struct oar_detect_tile {
     int64_t image;
     const oar_level *level;
-    int32_t first, count; // the former within the level
+    int32_t first, count; // `first` counts from the start of the level
 } oar_detect_tile;
 
 // One image's candidates, in no order. `count` goes on past `capacity`.
@@ -22,7 +22,8 @@ typedef struct oar_candidate_list {
     _Atomic uint32_t excess; // the bits of the greatest score above the plan's most, or 0
 } oar_candidate_list;
 
-// Adds the tile's candidates to the list, but perhaps not those that `most_ranked` others beat.
+// Adds the tile's candidates to the list. It may leave out any that is worse than the plan's
+// `most_ranked` others.
 typedef void oar_detect_scan_fn(const oar_call *call, const oar_detect_plan *plan,
                                 const oar_detect_tile *tile, oar_candidate_list *list);
 OAR_SIMD_DECLARE(oar_detect_scan_fn, oar_detect_scan);

@@ -100,7 +100,7 @@ LANE_FUNCTION void LANE(decode_tile)(const oar_yolo_box_job *job, const tile *t,
     const int64_t classes = job->map.classes;
     if (found * (int64_t)LANE_COUNT < t->cells)
         clear_rows(job->args->scores.output, t);
-    // A few planes at a time, which the hardware can follow.
+    // Only a few planes are read at a time, so that hardware prefetching can follow them.
     for (int64_t label = 0; label < classes; label += LANE_COUNT) {
         const int labels = LANE(lanes_for)(classes - label);
         for (int i = 0; i < found; i++) {

@@ -6,7 +6,7 @@
 #include "ops/describe.h"
 #include "simd.h"
 
-// Of the parameter that `first` is at level 0.
+// The name of this level's parameter, given that of level 0, which the others follow in order.
 #define NAME_OF(first) (&OAR_PARAM_OF(yolo_box_post, first))[level].name
 
 static oar_status check_level(const oar_yolo_box_post_args *args, int level) {
@@ -51,8 +51,8 @@ typedef struct job {
     const oar_call *call;
     const oar_yolo_box_post_args *args;
     oar_nms_rule rule;
-    int64_t images, cells, tile_count; // the last two per image
-    int64_t width;                     // of the type computed in
+    int64_t images, cells, tile_count; // `cells` and `tile_count` are per image
+    int64_t width; // bytes of the type computed in
     oar_yolo_tile *tiles;
     int64_t *tile_slots;            // each tile's first cell
     oar_yolo_candidates candidates; // a slot for each cell of each image
@@ -61,12 +61,12 @@ typedef struct job {
     int64_t *kept;                  // slots within the image, in the order of the result
     int64_t *first_rows;            // by image
     int32_t *counts;
-    int64_t most; // candidates of any image
+    int64_t most; // the most candidates that an image has
     char *scratch;
     size_t scratch_bytes; // per worker
 } job;
 
-// Counts the tiles, and lists them once there is room.
+// Counts the tiles, and also lists them if `tiles` has been allocated.
 static int64_t list_tiles(const job *j) {
     int64_t count = 0, cell = 0;
     for (int level = 0; level < OAR_YOLO_POST_LEVELS; level++) {

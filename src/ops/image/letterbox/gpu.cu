@@ -9,7 +9,7 @@ namespace {
 constexpr int tile_width = 64, thread_rows = 4, tile_height = 16;
 constexpr int block_threads = tile_width * tile_height / thread_rows;
 
-// A launch copies all its parameters, so one tensor has a table of its own.
+// A launch copies its whole table of pictures, so a call with one tensor uses a table of one.
 constexpr int most_pictures = 40;
 
 // Every tensor but the last has one image.

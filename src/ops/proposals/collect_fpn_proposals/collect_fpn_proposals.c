@@ -50,7 +50,7 @@ oar_status oar_collect_fpn_proposals_infer(const oar_arg *list, oar_tensor *outp
 
 enum { STRIP = 64, SCORES_GRAIN = 65536, BOXES_GRAIN = 8192 };
 
-// The rows of one image in one level, of which there are some. Positions count through all levels.
+// The rows of one image in one level, never empty. Positions count through all levels.
 typedef struct segment {
     int32_t begin, end, image;
     const char *boxes, *scores;

@@ -40,7 +40,8 @@ typedef struct job {
     char *out;
     int32_t *restore;
     int32_t *first_rows; // of each piece, and then the end
-    int32_t *places;     // [piece][level]: first its boxes there, then where they go in the level
+    // By piece and level: first how many of its boxes go there, and then where they begin.
+    int32_t *places;
     int32_t totals[OAR_FPN_MAX_LEVELS], bases[OAR_FPN_MAX_LEVELS];
 } job;
 
@@ -86,7 +87,7 @@ static void move_pieces(void *opaque, int64_t begin, int64_t end, int32_t worker
     }
 }
 
-// Over the rows of all levels.
+// Clears the rows past each level's boxes. The range counts through all levels.
 static void zero_unused(void *opaque, int64_t begin, int64_t end, int32_t worker) {
     const job *j = opaque;
     for (int64_t level = begin / j->rows; level * j->rows < end; level++) {

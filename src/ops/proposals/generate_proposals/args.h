@@ -20,7 +20,7 @@ static inline oar_proposal_plan oar_proposal_plan_of(const oar_generate_proposal
     plan.anchors = scores->shape[1];
     plan.plane = oar_tensor_extent(scores, 2, 4);
     plan.selected = oar_limited(oar_tensor_extent(scores, 1, 4), before > 0 ? before : -1);
-    // No proposal lacks area, so the plain IoU gives what the gated one would.
+    // Every proposal has an area, so the plain IoU serves, without a test for empty boxes.
     plan.rule =
         oar_nms_rule_of(scores->dtype, args->pixel_offset.integer ? OAR_IOU_PIXELS : OAR_IOU_PLAIN,
                         suppresses ? args->nms_thresh.real : 1, suppresses ? args->eta.real : 1,

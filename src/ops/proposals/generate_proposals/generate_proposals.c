@@ -77,7 +77,7 @@ static oar_scores scores_of(const job *j, int64_t image) {
     return (oar_scores){j->scores + image * count * oar_dtype_size(dtype), dtype, count, 1};
 }
 
-// Writes the image's rows where they would be if all before it were full.
+// Writes the image's rows at the place that they would have if every earlier image were full.
 static void propose(const job *j, int64_t image, const scratch *s) {
     const oar_proposal_plan *plan = &j->plan;
     const oar_scores scores = scores_of(j, image);

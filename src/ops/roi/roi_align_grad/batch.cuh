@@ -20,10 +20,11 @@ struct piece {
     int down = int(threadIdx.x / Channels / (tile_side / width));
 };
 
-// The lines of a patch's bins that give to a line of pieces.
+// Which rows (or columns) of a patch's bins contribute to one row (or column) of pieces.
 struct alignas(4) givers {
     uint8_t first, count;
-    uint8_t skipped, staged; // of the lines that give to the whole tile: before `first`, and all
+    // `staged` of them contribute to the whole tile, and `skipped` of those come before `first`.
+    uint8_t skipped, staged;
 };
 
 // Lies in shared memory. Index 0 is across, 1 is down.
@@ -52,7 +53,7 @@ struct batch {
             reinterpret_cast<pack<real, at_once> *>(weights)[i] = {};
     }
 
-    // A thread to each line of bins. `top` and `left` are the tile's.
+    // Each thread weighs one row or column of bins. `top` and `left` are the tile's.
     __device__ void weigh(const oar_roi_pooling &pooling, const patching &cut,
                           const uint32_t *numbers, int count, int top, int left) {
         const int sides = cut.width + cut.height;
@@ -83,8 +84,8 @@ struct batch {
         }
     }
 
-    // By all threads, each for one word of `giving`. A patch's first thread gets the slots that it
-    // needs, and has to place them.
+    // All threads call this, and each turns one word of `giving` into `lines`. It returns the
+    // number of slots that a patch needs to the patch's first thread, and 0 to the others.
     __device__ int find_givers(const oar_roi_maps &pooled) {
         const int own = int(threadIdx.x / threads_per_patch),
                   nth = int(threadIdx.x % threads_per_patch);
@@ -107,8 +108,8 @@ struct batch {
         return needed;
     }
 
-    // Fills the thread's slot, which one of the patches [first, end) has. Returns whether a value
-    // is, or may add up to, infinity or NaN.
+    // Fills the thread's slot, which belongs to one of the patches [first, end). Returns whether a
+    // value is infinite or NaN, or so large that a sum might overflow.
     __device__ bool stage(const oar_roi_maps &pooled, const T *grad, int channels, int first,
                           int end) {
         const int slot = first_slots[first] + int(threadIdx.x);
@@ -136,7 +137,7 @@ struct batch {
         return !(sizes * (2 * max_patch_side) < real(INFINITY));
     }
 
-    // Unless all is `Finite`, a weight of zero must not multiply.
+    // Unless all values are `Finite`, a weight of zero is skipped, as 0 times infinity is NaN.
     template <bool Finite>
     __device__ static real add_product(real weight, real value, real sum) {
         return Finite || weight != 0 ? fma(weight, value, sum) : sum;

@@ -168,7 +168,8 @@ static oar_status run(const oar_call *call) {
         spread / (double)(images * j.strips) + (double)j.strip_height * features->width;
     const int64_t grain = 1 + (int64_t)(GRAIN_VECTORS / vectors);
     OAR_WORKSPACE(call, j.scratch, j.worker_bytes * (items > grain ? call->threads : 1));
-    // A block of channels that lie last is scattered in small pieces, which are slow to clear.
+    // With channels last, a block's pixels are small scattered pieces, which are slow to clear. If
+    // the boxes cover little, the whole output is cleared first.
     j.cleared = features->channel_stride == 1 && j.blocks > 1 && pooling.channels <= INT32_MAX &&
                 plans.pixels < (double)images * features->height * features->width;
     if (j.cleared)

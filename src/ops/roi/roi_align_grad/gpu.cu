@@ -15,7 +15,7 @@ namespace {
 
 constexpr int few_channels = 8;
 
-// A band is a row of tiles. Bit t: some box reaches its tile t.
+// A band is a row of tiles. Bit t of its map says that some box reaches its tile t.
 constexpr int band_words = 16;
 using band_map = uint32_t[band_words];
 
@@ -47,7 +47,7 @@ struct tile {
         left = int(work.tiles_across.remainder(number)) * tile_side;
     }
 
-    // At the block's first channel.
+    // The `nth` share of this tile's sums, from the block's first channel on.
     __device__ real *share(int64_t nth) const {
         const int64_t tiles = work.channel_groups.quotient(gridDim.x);
         return static_cast<real *>(work.shares) +
@@ -80,8 +80,9 @@ struct tile {
         return across.end > left && across.begin < left + tile_side;
     }
 
-    // Rows of tiles that end within a 32-byte sector are slow to write. So the blocks of a band,
-    // which is dense in each channel, cut it at sectors to clear what none of them has sums for.
+    // Clears the tiles of this band that no box reaches. A tile's rows would end inside 32-byte
+    // sectors, which are slow to write in part. But a band is contiguous in each channel, so its
+    // blocks divide it at the bounds of sectors instead.
     __device__ void clear_band(const band_map &band) const {
         constexpr int at_once = 16 / sizeof(T), packs = tile_area / at_once;
         const oar_roi_maps &maps = work.pooling.features;
@@ -166,7 +167,7 @@ struct gathering {
         block_scan(scan).ExclusiveSum(needed, before, all_slots);
         if (leads)
             shared.first_slots[thread / threads_per_patch] = before;
-        // As many patches at a time as have slots.
+        // Each round takes as many patches as fit in the slots.
         for (int first = 0, done = 0; done < all_slots;) {
             const int end = __syncthreads_count(leads && before + needed - done <= tile_area);
             const int taken = (end < count ? shared.first_slots[end] : all_slots) - done;
@@ -243,7 +244,7 @@ __global__ void __launch_bounds__(block_threads, sizeof(T) == 8             ? 2
         own.share(blockIdx.y)[c * tile_area + threadIdx.x] = shared.slots[c][threadIdx.x];
 }
 
-// Its blocks take fewer channels, so that there are enough of them.
+// Adds up the shares. Its blocks take few channels each, so that there are enough of them.
 template <typename T>
 __global__ void __launch_bounds__(block_threads)
     add_shares(const __grid_constant__ job work, int shares) {
@@ -267,14 +268,15 @@ __global__ void __launch_bounds__(block_threads)
     own.store([&](int c, int pixel) { return turned[c][pixel]; });
 }
 
-// Returns the blocks.
+// Gives each block `channels` channels, and returns the number of blocks.
 int64_t group_channels(job &work, int64_t tiles, int channels) {
     work.channel_groups = divisor<uint32_t>(oar_ceil_div(work.pooling.channels, channels));
     return tiles * oar_ceil_div(work.pooling.channels, channels);
 }
 
-// Parts of sectors cost little while the result stays in the cache. Rows that end within one leave
-// room in the last tile for moving a band's cuts back.
+// Writing part of a sector costs little while the result stays in the cache, so only a large result
+// needs clear_band. Its rows end inside a sector and hence inside the last tile, which leaves the
+// room that clear_band needs to move its cuts back.
 template <typename T>
 bool clears_by_bands(const oar_call *call, const job &work) {
     const oar_roi_maps &maps = work.pooling.features;
@@ -305,7 +307,8 @@ oar_status launch_gather(const oar_call *call, job &work, int64_t tiles, int64_t
     return launch(call, add_shares<T>, shape, work, int(shares));
 }
 
-// Boxes crowd, so the busiest of an image's tiles is taken to get the bins of one row of them.
+// How many blocks a tile's work is worth. Boxes crowd together, so the busiest tile is assumed to
+// get as many bins as an average row of tiles.
 int64_t useful_shares(const job &work) {
     const oar_roi_pooling &pooling = work.pooling;
     const double boxes = double(pooling.counts.rows) / double(pooling.counts.images);

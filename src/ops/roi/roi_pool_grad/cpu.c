@@ -30,7 +30,7 @@ static int32_t reach(const oar_roi_span *spans, int32_t count) {
     return count > 0 ? spans[count - 1].end - spans[0].begin : 0;
 }
 
-// Its channels are then read side by side, which no hardware foresees.
+// The channels are about to be read side by side, a pattern that hardware does not prefetch.
 static void prefetch_gradient(oar_roi_window bins) {
     const int64_t bytes = bins.channels * bins.maps->channel_stride * oar_dtype_size(bins.dtype);
     bins.top = bins.left = 0;

@@ -14,19 +14,21 @@ namespace gpu::roi {
 namespace {
 
 constexpr int most_threads = 512;
-constexpr int boxes_per_thread = 2; // that a block lists at once
-constexpr int at_once = 4;          // boxes that a thread loads from
-constexpr int alignment = 16;       // elements; totals lie as the output does, up to this
+constexpr int boxes_per_thread = 2; // in each batch that a block lists
+constexpr int at_once = 4; // boxes whose loads a thread has in flight
+constexpr int alignment = 16; // elements; totals are aligned as the output is, modulo this
 
 struct job {
     oar_roi_pooling pooling;
     count_vector counts;
     const uint32_t *winners; // laid out as out_grad
     int plane, chunk_channels, capacity;
-    int64_t block_channels, box_bins; // the latter in one chunk
+    int64_t block_channels, box_bins; // `box_bins` is the number of a box's bins in one chunk
     divisor<uint32_t> strips, strip_size, channel_groups, width;
-    divisor<uint32_t> team, area; // the threads that take one box, and its bins up to their number
-    bool dense;                   // x_grad, within an image
+    // `team` is the threads that take one box. `area` is the bins of one channel, or `team` if that
+    // is less.
+    divisor<uint32_t> team, area;
+    bool dense; // whether each image of x_grad is dense
     void *shares;                 // [share][block][element], or NULL if a chunk has one block
 };
 
@@ -78,8 +80,8 @@ struct chunk {
                oar_roi_pool_span(&rows, work.pooling.pooled.height - 1).end * width > begin;
     }
 
-    // Lists where those of the boxes [first, end) that reach the strip lie in out_grad, in any
-    // order.
+    // Lists the offsets in out_grad of those boxes in [first, end) that reach the strip, in any
+    // order, and returns their number.
     __device__ int list(uint32_t first, uint32_t end, int64_t *boxes) const {
         __shared__ int count;
         __syncthreads();
@@ -98,7 +100,8 @@ struct chunk {
     __device__ int teams() const { return int(work.team.quotient(blockDim.x)); }
     __device__ uint32_t member() const { return work.team.remainder(threadIdx.x); }
 
-    // From the chunk that begins at channel `from`. `skipped` counts bins, and `first` boxes.
+    // Loads this thread's winners and gradients for `at_once` boxes from the listed box `first` on,
+    // in the chunk that begins at channel `from`, and `skipped` bins into each box.
     __device__ terms<T> load(const int64_t *boxes, int count, int64_t from, int64_t skipped,
                              int first) const {
         const oar_roi_maps &pooled = work.pooling.pooled;
@@ -156,7 +159,7 @@ struct chunk {
     template <typename Four>
     __device__ void store_all(Four four) const {
         const int size = channels() * pixels, threads = int(blockDim.x);
-        // Those from `inner` to `outer` are one store each.
+        // The groups of four in [inner, outer) are whole and aligned, and take one store each.
         const bool packed = work.dense && !work.shares && size >= 8;
         const int inner = packed ? (lead + 3) / 4 : 0, outer = packed ? (lead + size) / 4 : 0;
         auto *packs = reinterpret_cast<pack<T, 4> *>(first_plane + begin - lead);
@@ -206,7 +209,8 @@ __global__ void __launch_bounds__(most_threads, 2)
             own.store_all([](int) { return pack<real, 4>{}; });
         return;
     }
-    // Loads that are slow while the result is being written begin early.
+    // Each chunk's first loads are issued before the previous chunk's stores, which would delay
+    // them.
     terms<T> held = own.load(boxes, listed, own.channel, 0, 0);
     const auto for_all_bins = [&](auto visit) {
         __syncthreads();
@@ -258,7 +262,8 @@ int64_t cut_into_chunks(const oar_call *call, job &work, int bytes_each) {
         std::min(limits(call).shared_bytes - 10 * 1024, (crowded ? 96 : 56) * 1024) / bytes_each;
     work.strip_size = divisor<uint32_t>(oar_ceil_div(work.plane, oar_ceil_div(work.plane, room)));
     work.strips = divisor<uint32_t>(oar_ceil_div(work.plane, work.strip_size.value));
-    // Planes go together while chunks stay plentiful, or until a box's bins fill two sectors.
+    // A chunk takes several planes as long as enough chunks remain to fill the device, and at least
+    // so many that a box's bins fill two 32-byte sectors.
     const int64_t wanted = std::max(images * channels / limits(call).processors / 4, 16 / area);
     work.chunk_channels = int(
         std::max<int64_t>(std::min({wanted, channels, room / work.plane, most_threads / area}), 1));
@@ -268,7 +273,8 @@ int64_t cut_into_chunks(const oar_call *call, job &work, int bytes_each) {
     return images * oar_ceil_div(channels, work.chunk_channels) * work.strips.value;
 }
 
-// Returns a block's threads: one for 16 totals or for one load of the `bins`, in whole teams.
+// Returns the threads of a block: one for every 16 totals or every `at_once` of the `bins`,
+// whichever is more, in whole teams.
 int form_teams(job &work, int64_t bins) {
     const int64_t wanted = std::clamp<int64_t>(
         std::max<int64_t>(work.capacity / 16, bins / at_once), 64, most_threads);
@@ -295,7 +301,8 @@ oar_status scatter(const oar_call *call, job &work) {
         OAR_WORKSPACE(call, memory, shares * chunks * work.capacity);
         work.shares = memory;
     }
-    // Turns save listing the boxes again, which counts only where they bring few bins.
+    // A block that takes several chunks in turn lists the boxes only once. That matters only where
+    // the boxes have few bins.
     const int64_t turns = shares > 1 ? 1 : std::min(chunks / (6 * processors), 8192 / (bins + 1));
     work.block_channels = std::max<int64_t>(turns, 1) * work.chunk_channels;
     work.channel_groups =

@@ -3,7 +3,7 @@
 #include "math/scalar.h"
 #include "ops/roi/lanes.h"
 
-// Positions travel as the bits of a lane.
+// A position is kept as the bits of a float lane, so that one mask selects it with its value.
 typedef int32_t v_index_f32;
 typedef int64_t v_index_f64;
 VEC_INLINE vf32 v_position_f32(int64_t at) { return (vf32)v_splat_i32((int32_t)at); }
@@ -14,7 +14,7 @@ VEC_INLINE vf64 v_advance_f64(vf64 at, int64_t by) { return (vf64)((vi64)at + by
 enum { SEARCHES = VEC_BYTES == 64 ? OAR_ROI_BAND : 4 }; // as many as the registers hold
 enum { AT_ONCE = 4 };                                   // channels whose sums are updated together
 
-// Rises with the value. NaN is the greatest, and the zeros are equal.
+// An integer that orders as the value does. NaN is the greatest, and the zeros are equal.
 VEC_INLINE int64_t order_of(double value) {
     int64_t bits;
     memcpy(&bits, &value, sizeof bits);

@@ -130,5 +130,5 @@ static const oar_workload workloads[] = {
     {0},
 };
 
-// Less than one unit, so that only a NaN's bits may differ.
+// A tolerance below one ulp asks for equal values, but lets the bits of a NaN differ.
 const oar_cases oar_multiclass_nms3_cases = {draw, .ulps = 0.25, .workloads = workloads};
