@@ -1,7 +1,7 @@
-// How an operator's cases.c describes its inputs to `oarlock check` and `oarlock bench`.
+// How an operator's check.c describes its inputs to `oarlock check` and `oarlock bench`.
 //
 // A case is built from dense host tensors. The harness gives them other strides and offsets, puts
-// guards around them, moves them to the device, and compares with ref.c. To time another
+// guards around them, moves them to the device, and compares with the reference. To time another
 // layout, such as channels-last, a workload permutes a tensor's shape and strides: it keeps them.
 #pragma once
 

@@ -1,6 +1,6 @@
 // The family's typed calls.
 #include "ops/describe.h"
-#include "ops/heads/detect/checks.h"
+#include "ops/heads/detect/heads.h"
 
 oar_status oar_yolo_box_head(const oar_context *context, const oar_tensor *x,
                              const int64_t *anchors, int32_t anchor_values, int64_t class_num,

@@ -116,8 +116,7 @@ oar_status oar_take_along_axis_ref(const oar_call *call) {
             continue;
         }
         position[axis] = (index + list.extent) % list.extent;
-        memcpy(target, (const char *)oar_tensor_data(arr) + oar_ravel(arr, rank, position) * size,
-               (size_t)size);
+        oar_copy_element(arr, position, out, i);
     }
     return oar_check_each_index(call, &list);
 }

@@ -1,14 +1,14 @@
 // The references and cases of flip and transpose.
-#include "ops/movement/check.h"
 #include "check/shapes.h"
 #include "ops/movement/args.h"
+#include "ops/position_ref.h"
 
 oar_status oar_flip_ref(const oar_call *call) {
     const oar_flip_args *args = (const void *)call->args;
     const oar_tensor *x = args->x.tensor, *out = args->out.output;
     int64_t index[OAR_MAX_RANK] = {0};
     for (int64_t i = 0, count = oar_tensor_count(out); i < count; i++) {
-        oar_unravel(out, i, index);
+        oar_unravel(i, out->rank, out->shape, index);
         for (int32_t k = 0; k < args->axis.count; k++) {
             const int axis = oar_wrap_axis(args->axis.integers[k], x->rank);
             index[axis] = x->shape[axis] - 1 - index[axis];
@@ -47,7 +47,7 @@ oar_status oar_transpose_ref(const oar_call *call) {
     const oar_tensor *x = args->x.tensor, *out = args->out.output;
     int64_t index[OAR_MAX_RANK] = {0}, x_index[OAR_MAX_RANK] = {0};
     for (int64_t i = 0, count = oar_tensor_count(out); i < count; i++) {
-        oar_unravel(out, i, index);
+        oar_unravel(i, out->rank, out->shape, index);
         for (int axis = 0; axis < x->rank; axis++)
             x_index[oar_wrap_axis(args->perm.integers[axis], x->rank)] = index[axis];
         oar_copy_element(x, x_index, out, i);

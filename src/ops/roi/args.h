@@ -64,38 +64,30 @@ static inline oar_roi_pooling oar_roi_pooling_of(const oar_tensor *features,
 
 static inline oar_roi_pooling oar_roi_align_pooling(const oar_call *call) {
     const oar_roi_align_args *args = (const oar_roi_align_args *)call->args;
-    const oar_roi_rule rule = {args->spatial_scale.real,
-                               args->sampling_ratio.integer,
-                               args->aligned.integer != 0,
-                               false,
-                               false,
-                               false};
+    const oar_roi_rule rule = {args->spatial_scale.real, args->sampling_ratio.integer,
+                               args->aligned.integer != 0};
     return oar_roi_pooling_of(args->x.tensor, args->out.output, args->boxes.tensor,
                               args->boxes_num.tensor, args->padded.integer, rule);
 }
 
 static inline oar_roi_pooling oar_roi_align_grad_pooling(const oar_call *call) {
     const oar_roi_align_grad_args *args = (const oar_roi_align_grad_args *)call->args;
-    const oar_roi_rule rule = {args->spatial_scale.real,
-                               args->sampling_ratio.integer,
-                               args->aligned.integer != 0,
-                               false,
-                               false,
-                               false};
+    const oar_roi_rule rule = {args->spatial_scale.real, args->sampling_ratio.integer,
+                               args->aligned.integer != 0};
     return oar_roi_pooling_of(args->x_grad.output, args->out_grad.tensor, args->boxes.tensor,
                               args->boxes_num.tensor, args->padded.integer, rule);
 }
 
 static inline oar_roi_pooling oar_roi_pool_pooling(const oar_call *call) {
     const oar_roi_pool_args *args = (const oar_roi_pool_args *)call->args;
-    const oar_roi_rule rule = {args->spatial_scale.real, 0, false, true, false, false};
+    const oar_roi_rule rule = {args->spatial_scale.real, 0, false, /* maximum */ true};
     return oar_roi_pooling_of(args->x.tensor, args->out.output, args->boxes.tensor,
                               args->boxes_num.tensor, args->padded.integer, rule);
 }
 
 static inline oar_roi_pooling oar_roi_pool_grad_pooling(const oar_call *call) {
     const oar_roi_pool_grad_args *args = (const oar_roi_pool_grad_args *)call->args;
-    const oar_roi_rule rule = {args->spatial_scale.real, 0, false, true, false, false};
+    const oar_roi_rule rule = {args->spatial_scale.real, 0, false, /* maximum */ true};
     return oar_roi_pooling_of(args->x_grad.output, args->out_grad.tensor, args->boxes.tensor,
                               args->boxes_num.tensor, args->padded.integer, rule);
 }

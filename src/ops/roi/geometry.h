@@ -18,7 +18,7 @@ typedef struct oar_roi_rule {
     bool aligned;
     bool maximum; // roi_pool, not roi_align
     bool single;  // coordinates are computed in f32
-    bool coarse; // roi_pool divides a box into bins in f32 even for f64 features, as Paddle's does
+    bool coarse;  // roi_pool divides a box into bins in f32 even for f64 features, as Paddle's does
 } oar_roi_rule;
 
 // One box along one axis, in pixels of the features.

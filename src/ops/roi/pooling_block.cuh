@@ -19,11 +19,11 @@ struct job {
     count_vector counts;
     patching patches;
     int64_t block_channels;
-    int tap_strides[2];     // across and down
-    int capacity[2];        // taps, across and down
-    int buffer;             // pool_planes: how many slots fit after the taps
-    bool packed_out;        // a thread's neighbouring channels are one store
-    bool whole_out;         // pool_pixels: a block's results are one aligned run
+    int tap_strides[2]; // across and down
+    int capacity[2];    // taps, across and down
+    int buffer;         // pool_planes: how many slots fit after the taps
+    bool packed_out;    // a thread's neighbouring channels are one store
+    bool whole_out;     // pool_pixels: a block's results are one aligned run
     // pool_planes: the offset of each channel of a group from its first. Those past the last
     // channel repeat the last.
     int64_t plane_bytes[8];

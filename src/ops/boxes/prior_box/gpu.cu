@@ -15,8 +15,8 @@ struct layout {
     gpu::wide<T> offset;
     bool clip;
     int64_t width, priors; // of the result
-    int64_t first; // the first prior of this launch
-    splitter cells; // divides by the number of priors in this launch
+    int64_t first;         // the first prior of this launch
+    splitter cells;        // divides by the number of priors in this launch
     gpu::wide<T> widths[priors_per_launch], heights[priors_per_launch];
 };
 

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "ops/describe.h"
-#include "ops/heads/detect/checks.h"
+#include "ops/heads/detect/heads.h"
 
 // The name that this thread last failed to find, for the call that is then given NULL.
 static _Thread_local char unknown_name[64];

@@ -84,3 +84,6 @@ static inline void oar_reshape_head(const oar_detect_args *args, const oar_head 
     if (!chosen)
         head->suppression = OAR_SUPPRESS_NONE;
 }
+
+// Fails for a name that no preset has, or for NULL in place of a head. Only the library has this.
+oar_status oar_refuse_head(const char *name);

@@ -50,7 +50,7 @@ typedef struct oar_box_rule {
 typedef struct oar_detect_plan {
     int64_t images;
     int32_t level_count, anchors, cells; // `anchors` is per cell, and `cells` per image
-    int32_t classes, label_bits; // these are 1 and 0 for a labelled head
+    int32_t classes, label_bits;         // these are 1 and 0 for a labelled head
     int32_t background_side;             // -1 before the classes, 1 after them, 0 for none
     bool has_objectness, labelled, multi_label;
     bool pixel_mask; // boxes are fractions of the picture, not of the padded input

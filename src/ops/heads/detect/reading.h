@@ -15,7 +15,7 @@ typedef struct oar_reading {
     oar_layout layout;
 
     int levels, anchors; // `anchors` is per cell
-    int kinds; // how many of the layout's tensors are present
+    int kinds;           // how many of the layout's tensors are present
     bool joined;         // each tensor holds all levels
     bool batched;        // the tensors have the axis B
     // Positions in the list of outputs. Here, as below, levels are in the order of the strides.

@@ -52,7 +52,7 @@ typedef struct job {
     const oar_yolo_box_post_args *args;
     oar_nms_rule rule;
     int64_t images, cells, tile_count; // `cells` and `tile_count` are per image
-    int64_t width; // bytes of the type computed in
+    int64_t width;                     // bytes of the type computed in
     oar_yolo_tile *tiles;
     int64_t *tile_slots;            // each tile's first cell
     oar_yolo_candidates candidates; // a slot for each cell of each image

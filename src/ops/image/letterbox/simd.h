@@ -5,7 +5,7 @@
 
 typedef struct oar_letterbox_worker {
     _Alignas(64) char painter[1024]; // private to each build of the SIMD source
-    int32_t tensor; // the one that `painter` has a plan for; at first -1
+    int32_t tensor;                  // the one that `painter` has a plan for; at first -1
 } oar_letterbox_worker;
 
 // A row of the canvas is one run of samples in each plane: three planes in NCHW, and otherwise one,

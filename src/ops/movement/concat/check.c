@@ -1,6 +1,6 @@
-#include "ops/movement/check.h"
 #include "args.h"
 #include "check/shapes.h"
+#include "ops/position_ref.h"
 
 oar_status oar_concat_ref(const oar_call *call) {
     const oar_concat_args *args = (const void *)call->args;
@@ -8,7 +8,7 @@ oar_status oar_concat_ref(const oar_call *call) {
     const int axis = oar_wrap_axis(args->axis.integer, out->rank);
     int64_t index[OAR_MAX_RANK] = {0};
     for (int64_t i = 0, count = oar_tensor_count(out); i < count; i++) {
-        oar_unravel(out, i, index);
+        oar_unravel(i, out->rank, out->shape, index);
         const oar_tensor *x = args->x.tensor;
         for (; index[axis] >= x->shape[axis]; x++)
             index[axis] -= x->shape[axis];

@@ -1,6 +1,6 @@
-#include "ops/movement/check.h"
 #include "args.h"
 #include "check/shapes.h"
+#include "ops/position_ref.h"
 
 static int64_t before_shift(int64_t index, int64_t shift, int64_t extent) {
     return (index - shift % extent + extent) % extent;
@@ -12,7 +12,8 @@ oar_status oar_roll_ref(const oar_call *call) {
     const int64_t *shifts = args->shifts.integers;
     int64_t index[OAR_MAX_RANK] = {0};
     for (int64_t i = 0, count = oar_tensor_count(out); i < count; i++) {
-        oar_unravel(out, args->axis.count == 0 ? before_shift(i, shifts[0], count) : i, index);
+        oar_unravel(args->axis.count == 0 ? before_shift(i, shifts[0], count) : i, out->rank,
+                    out->shape, index);
         for (int32_t k = 0; k < args->axis.count; k++) {
             const int axis = oar_wrap_axis(args->axis.integers[k], x->rank);
             index[axis] = before_shift(index[axis], shifts[k], x->shape[axis]);

@@ -15,8 +15,8 @@ namespace {
 
 constexpr int most_threads = 512;
 constexpr int boxes_per_thread = 2; // in each batch that a block lists
-constexpr int at_once = 4; // boxes whose loads a thread has in flight
-constexpr int alignment = 16; // elements; totals are aligned as the output is, modulo this
+constexpr int at_once = 4;          // boxes whose loads a thread has in flight
+constexpr int alignment = 16;       // elements; totals are aligned as the output is, modulo this
 
 struct job {
     oar_roi_pooling pooling;
@@ -28,8 +28,8 @@ struct job {
     // `team` is the threads that take one box. `area` is the bins of one channel, or `team` if that
     // is less.
     divisor<uint32_t> team, area;
-    bool dense; // whether each image of x_grad is dense
-    void *shares;                 // [share][block][element], or NULL if a chunk has one block
+    bool dense;   // whether each image of x_grad is dense
+    void *shares; // [share][block][element], or NULL if a chunk has one block
 };
 
 template <typename T>
