@@ -10,26 +10,33 @@
 
 namespace sim::cub {
 
+enum BlockScanAlgorithm { BLOCK_SCAN_RAKING, BLOCK_SCAN_WARP_SCANS };
+
 // As in CUB, storage may be used again only after a barrier of the caller's.
-template <typename T, int Threads>
+template <typename T, int Threads, BlockScanAlgorithm = BLOCK_SCAN_RAKING>
 struct BlockScan {
     struct TempStorage {
-        T sums[Threads + 1];
+        T sums[Threads];
     };
     TempStorage &storage;
     explicit BlockScan(TempStorage &storage) : storage(storage) {}
 
+    // By doubling, so that float sums are as accurate as CUB's. `total` leaves out `initial`.
+    template <typename Combine>
+    void ExclusiveScan(T input, T &output, T initial, Combine combine, T &total) {
+        storage.sums[threadIdx.x] = input;
+        __syncthreads();
+        for (int distance = 1; threadIdx.x == 0 && distance < Threads; distance *= 2)
+            for (int t = Threads - 1; t >= distance; t--)
+                storage.sums[t] = combine(storage.sums[t - distance], storage.sums[t]);
+        __syncthreads();
+        output = threadIdx.x ? combine(initial, storage.sums[threadIdx.x - 1]) : initial;
+        total = storage.sums[Threads - 1];
+    }
+
     void ExclusiveSum(T input, T &output, T &total) {
-        storage.sums[threadIdx.x + 1] = input;
-        __syncthreads();
-        if (threadIdx.x == 0) {
-            storage.sums[0] = T();
-            for (int t = 0; t < Threads; t++)
-                storage.sums[t + 1] = storage.sums[t] + storage.sums[t + 1];
-        }
-        __syncthreads();
-        output = storage.sums[threadIdx.x];
-        total = storage.sums[Threads];
+        ExclusiveScan(
+            input, output, T(), [](T a, T b) { return T(a + b); }, total);
     }
 
     void ExclusiveSum(T input, T &output) {

@@ -1,0 +1,19 @@
+// The compact engine on the CPU.
+#pragma once
+
+#include "engines/compact/compact.h"
+
+// Rows from `row` on, for the elements at `first + offsets[i]`.
+typedef struct oar_compact_batch {
+    int64_t row, count, first;
+    const uint32_t *offsets;
+} oar_compact_batch;
+
+typedef struct oar_compact_writer {
+    void (*write)(const oar_compact_batch *batch, const void *user);
+    void (*pad)(int64_t begin, int64_t end, const void *user); // rows past the count
+    const void *user;
+} oar_compact_writer;
+
+oar_status oar_compact_cpu(const oar_call *call, const oar_compaction *compaction,
+                           const oar_compact_writer *writer);

@@ -1,0 +1,96 @@
+// The compact engine's first pass. A thread tests 8 neighbouring elements, and stores their byte.
+#include "engines/compact/gpu/compact.cuh"
+
+#include "gpu/arena.cuh"
+
+namespace gpu::compact {
+namespace {
+
+// An element is `Words` of `Word`.
+template <typename Word, int Words>
+__global__ void __launch_bounds__(block_threads)
+    mark_nonzero(const Word *words, const int64_t elements, const bool aligned,
+                 const Word magnitude, const marks marked) {
+    using eight = pack<Word, 8 * Words>;
+    using count_scan = port::cub::BlockScan<int64_t, block_threads>;
+    __shared__ typename count_scan::TempStorage storage;
+    constexpr int tile_bytes = tile_elements / 8, rounds = tile_bytes / block_threads;
+    const auto test = [&](const eight &loaded) {
+        uint32_t bits = 0;
+#pragma unroll
+        for (int w = 0; w < 8 * Words; w++)
+            bits |= uint32_t((loaded.items[w] & magnitude) != 0) << w / Words;
+        return bits;
+    };
+
+    int64_t found = 0;
+    for (int64_t tile = marked.first_tile(); tile < marked.end_tile(); tile++) {
+        const int64_t first = tile * tile_bytes + threadIdx.x;
+        uint32_t bits[rounds] = {};
+        if (aligned && (tile + 1) * tile_elements <= elements) {
+#pragma unroll
+            for (int r = 0; r < rounds; r++) {
+                const eight loaded =
+                    reinterpret_cast<const eight *>(words)[first + r * block_threads];
+                bits[r] = test(loaded);
+            }
+        } else {
+#pragma unroll
+            for (int r = 0; r < rounds; r++) {
+                const int64_t at = (first + r * block_threads) * 8 * Words;
+                eight loaded;
+#pragma unroll
+                for (int w = 0; w < 8 * Words; w++)
+                    loaded.items[w] = at + w < elements * Words ? words[at + w] : 0;
+                bits[r] = test(loaded);
+            }
+        }
+#pragma unroll
+        for (int r = 0; r < rounds; r++) {
+            reinterpret_cast<uint8_t *>(marked.bits)[first + r * block_threads] = uint8_t(bits[r]);
+            found += __popc(bits[r]);
+        }
+    }
+    int64_t before, total;
+    count_scan(storage).ExclusiveSum(found, before, total);
+    if (threadIdx.x == 0)
+        marked.counts[blockIdx.x] = total;
+}
+
+} // namespace
+
+oar_status mark(const oar_call *call, const oar_compaction &compaction, marks &marked) {
+    const int64_t most_blocks = oar_route(call, "compact.b512", false)    ? 512
+                                : oar_route(call, "compact.b2048", false) ? 2048
+                                                                          : 1024;
+    const char *memory;
+    OAR_TRY(oar_compaction_elements(call, relayout, &compaction, &memory));
+    const int64_t elements = oar_tensor_count(compaction.mask);
+    marked.tiles = oar_max_i64(oar_ceil_div(elements, tile_elements), 1);
+    marked.block_tiles = oar_ceil_div(marked.tiles, most_blocks);
+    marked.blocks = oar_ceil_div(marked.tiles, marked.block_tiles);
+    OAR_TRY(arena::divide(call, [&](arena &a) {
+        a.take(marked.bits, marked.tiles * block_threads);
+        a.take(marked.counts, marked.blocks);
+    }));
+
+    const oar_dtype dtype = compaction.mask->dtype;
+    const auto run_as = [&](auto word, auto words) {
+        using Word = decltype(word);
+        return launch(call, mark_nonzero<Word, decltype(words)::value>,
+                      {marked.blocks, block_threads}, reinterpret_cast<const Word *>(memory),
+                      elements, aligned(alignof(pack<Word, 8>), memory),
+                      Word(oar_magnitude_bits(dtype)), marked);
+    };
+    const std::integral_constant<int, 1> one;
+    const std::integral_constant<int, 2> two;
+    switch (dtype >= OAR_C64 ? 0 : oar_dtype_size(dtype)) {
+    case 1: return run_as(uint8_t(), one);
+    case 2: return run_as(uint16_t(), one);
+    case 4: return run_as(uint32_t(), one);
+    case 8: return run_as(uint64_t(), one);
+    default: return dtype == OAR_C64 ? run_as(uint32_t(), two) : run_as(uint64_t(), two);
+    }
+}
+
+} // namespace gpu::compact

@@ -1,0 +1,165 @@
+// The loops of the scan engine's leaves, for SIMD sources. Every argument after the first is a
+// constant that describes the formula. Lanes are moved as words of 4 bytes, whatever their size.
+#pragma once
+
+#include "engines/scan/cpu/scan.h"
+#include "simd/vec.h"
+
+#define LANE_TEMPLATE "engines/scan/carry_tmpl.h"
+#include "simd/for_vectors.h"
+
+typedef vi32 oar_scan_formula(vi32 earlier, vi32 later);
+
+// `summed` is the dtype of the lanes if the formula is a sum, and otherwise OAR_DTYPE_NONE.
+VEC_INLINE void oar_scan_take(vi32 *before, vi32 *lost, vi32 total, oar_scan_formula *combine,
+                              oar_dtype summed) {
+    if (summed == OAR_F32) {
+        vf32 sum = (vf32)*before, rest = (vf32)*lost;
+        v_add_carefully_f32(&sum, &rest, (vf32)total);
+        *before = (vi32)sum, *lost = (vi32)rest;
+    } else if (summed == OAR_F64) {
+        vf64 sum = (vf64)*before, rest = (vf64)*lost;
+        v_add_carefully_f64(&sum, &rest, (vf64)total);
+        *before = (vi32)sum, *lost = (vi32)rest;
+    } else {
+        *before = combine(*before, total);
+    }
+}
+
+VEC_INLINE void oar_scan_carry(char *before, char *lost, const char *totals, int64_t bytes,
+                               oar_scan_formula *combine, vi32 identity, oar_dtype summed) {
+    for (int64_t at = 0; at < bytes; at += VEC_BYTES) {
+        vi32 all = identity, rest = {0};
+        if (totals) {
+            all = (vi32)v_load(before + at), rest = (vi32)v_load(lost + at);
+            oar_scan_take(&all, &rest, (vi32)v_load(totals + at), combine, summed);
+        }
+        v_store(before + at, (vu8)all);
+        v_store(lost + at, (vu8)rest);
+    }
+}
+
+// One step in each of the columns, from `earlier` totals unless those are NULL.
+VEC_INLINE void oar_scan_step(const oar_scan_piece p, const char *earlier,
+                              oar_scan_formula *combine) {
+    int64_t at = 0;
+    for (; at + VEC_BYTES <= p.bytes; at += VEC_BYTES) {
+        // The hardware does not foresee the jump from one step of a strip to the next.
+        __builtin_prefetch((const char *)((uintptr_t)p.x + p.x_step + at));
+        __builtin_prefetch((const char *)((uintptr_t)p.out + p.out_step + at), 1);
+        const vi32 x = (vi32)v_load(p.x + at);
+        const vi32 total = earlier ? combine((vi32)v_load(earlier + at), x) : x;
+        v_store(p.totals + at, (vu8)total);
+        v_store(p.out + at, (vu8)combine((vi32)v_load(p.before + at), total));
+    }
+    if (at < p.bytes) {
+        const int rest = (int)(p.bytes - at) & -4;
+        const vi32 x = (vi32)v_load_part(p.x + at, rest);
+        const vi32 total = earlier ? combine((vi32)v_load(earlier + at), x) : x;
+        v_store(p.totals + at, (vu8)total);
+        v_store_part(p.out + at, rest, (vu8)combine((vi32)v_load(p.before + at), total));
+    }
+}
+
+VEC_INLINE void oar_scan_wide(const oar_scan_piece *piece, oar_scan_formula *combine) {
+    for (oar_scan_piece p = *piece; p.slabs > 0; p.slabs--)
+        for (int64_t step = 0; step < p.steps; step++, p.x += p.x_step, p.out += p.out_step)
+            step > 0 || p.resumes ? oar_scan_step(p, p.totals, combine)
+                                  : oar_scan_step(p, NULL, combine);
+}
+
+enum { OAR_SCAN_DOUBLINGS = __builtin_ctz(LANES32) };
+
+// A scan within a vector. In each doubling, a word meets the one `from` if its mask is set.
+typedef struct oar_scan_network {
+    vi32 from[OAR_SCAN_DOUBLINGS], masks[OAR_SCAN_DOUBLINGS];
+} oar_scan_network;
+
+// Each word's position modulo `period`.
+VEC_INLINE vi32 oar_scan_phases(int period) {
+    const vi32 periods = __builtin_convertvector(
+        (__builtin_convertvector(v_iota_i32(), vf32) + 0.5F) * (1.0F / (float)period), vi32);
+    return v_iota_i32() - periods * period;
+}
+
+VEC_INLINE vi32 oar_scan_vector(vi32 v, const oar_scan_network *network, int doublings,
+                                oar_scan_formula *combine, vi32 identity) {
+#pragma GCC unroll 4
+    for (int i = 0; i < doublings; i++) {
+        const vi32 mask = network->masks[i];
+        v = combine((v_permute_i32(v, network->from[i]) & mask) | (identity & ~mask), v);
+    }
+    return v;
+}
+
+// A vector holds whole steps: those of as many whole slabs as fit, or else part of one slab. Its
+// other words are stored too, and the next store puts them right.
+VEC_INLINE void oar_scan_narrow(const oar_scan_piece *piece, oar_scan_formula *combine,
+                                vi32 identity, oar_dtype summed, int size) {
+    enum { BLOCK_VECTORS = 16 }; // summed plainly, which is quicker than carefully
+    const int doublings = OAR_SCAN_DOUBLINGS - (size == 8), bytes = (int)piece->bytes;
+    const int64_t slab = piece->steps * bytes, end = piece->slabs * slab;
+    const bool many = piece->slabs > 1 && slab <= VEC_BYTES;
+    const int unit = many ? (int)slab : bytes, advance = VEC_BYTES / unit * unit;
+    const vi32 phases = many ? oar_scan_phases(unit / 4) : v_iota_i32();
+    oar_scan_network network;
+#pragma GCC unroll 4
+    for (int i = 0; i < doublings; i++) {
+        network.from[i] = v_iota_i32() - (bytes / 4 << i);
+        network.masks[i] = phases >= bytes / 4 << i;
+    }
+    const char *x = piece->x;
+    char *out = piece->out;
+    if (many) {
+        int64_t at = 0;
+        for (; at + VEC_BYTES <= end; at += advance)
+            v_store(out + at, (vu8)oar_scan_vector((vi32)v_load(x + at), &network, doublings,
+                                                   combine, identity));
+        const int rest = (int)(end - at);
+        v_store_part(out + at, rest,
+                     (vu8)oar_scan_vector((vi32)v_load_part(x + at, rest), &network, doublings,
+                                          combine, identity));
+        return;
+    }
+
+    const vi32 columns = oar_scan_phases(bytes / 4), last_step = columns + (advance - bytes) / 4;
+    const vi32 before = v_permute_i32((vi32)v_load(piece->before), columns);
+    for (int64_t at = 0, slab_end = slab; at < end; at = slab_end, slab_end += slab) {
+        vi32 blocks = identity, lost = {0}, start = before, vectors = identity;
+        // Less than a step lies past `advance`, so these vectors end within the slab.
+        for (int left = BLOCK_VECTORS; at + advance < slab_end; at += advance) {
+            const vi32 v =
+                oar_scan_vector((vi32)v_load(x + at), &network, doublings, combine, identity);
+            v_store(out + at, (vu8)combine(start, combine(vectors, v)));
+            vectors = combine(vectors, v_permute_i32(v, last_step));
+            if (--left == 0) {
+                oar_scan_take(&blocks, &lost, vectors, combine, summed);
+                start = combine(before, blocks), vectors = identity, left = BLOCK_VECTORS;
+            }
+        }
+        const int rest = (int)(slab_end - at) & -4;
+        const bool is_last = at + VEC_BYTES > end || slab_end == end;
+        vi32 v = (vi32)(is_last ? v_load_part(x + at, rest) : v_load(x + at));
+        v = combine(vectors, oar_scan_vector(v, &network, doublings, combine, identity));
+        if (!is_last) {
+            v_store(out + at, (vu8)combine(start, v));
+            continue;
+        }
+        v_store_part(out + at, rest, (vu8)combine(start, v));
+        v_store(piece->totals,
+                (vu8)combine(blocks, v_permute_i32(v, columns + (rest - bytes) / 4)));
+    }
+}
+
+// Defines `name` as the leaves of a formula for lanes of `dtype`.
+#define OAR_SCAN_LEAVES(name, combine, identity, dtype, adds)                                      \
+    static void name##_narrow(const oar_scan_piece *piece) {                                       \
+        oar_scan_narrow(piece, combine, identity, (adds) ? (dtype) : OAR_DTYPE_NONE,               \
+                        oar_dtype_size(dtype));                                                    \
+    }                                                                                              \
+    static void name##_wide(const oar_scan_piece *piece) { oar_scan_wide(piece, combine); }        \
+    static void name##_carry(char *before, char *lost, const char *totals, int64_t bytes) {        \
+        oar_scan_carry(before, lost, totals, bytes, combine, identity,                             \
+                       (adds) ? (dtype) : OAR_DTYPE_NONE);                                         \
+    }                                                                                              \
+    static const oar_scan_leaves name = {VEC_BYTES, name##_narrow, name##_wide, name##_carry};

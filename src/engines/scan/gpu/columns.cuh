@@ -1,0 +1,117 @@
+// Scans along any axis but the last. The threads of a block stand in bands of `across`, each thread
+// on a pack of columns. A band takes a few steps along the axis, and the next band the next few.
+#pragma once
+
+#include "engines/scan/gpu/job.cuh"
+
+namespace gpu::scan {
+
+template <int Values>
+constexpr int band_steps = Values > 4 ? 4 : 8;
+
+template <typename Formula, int Values, typename In, typename Out>
+__global__ void __launch_bounds__(block_threads) scan_columns(const job<In, Out> j) {
+    using value = wide<Out>;
+    using values = pack<value, Values>;
+    constexpr int steps = band_steps<Values>;
+    __shared__ values exchanged[2][block_threads];
+    const auto combine = [](const values &earlier, values later) {
+#pragma unroll
+        for (int v = 0; v < Values; v++)
+            later.items[v] = Formula::combine(earlier.items[v], later.items[v]);
+        return later;
+    };
+    const auto widened = [](const pack<In, Values> &stored) {
+        values wider;
+#pragma unroll
+        for (int v = 0; v < Values; v++)
+            wider.items[v] = value(widen(stored.items[v]));
+        return wider;
+    };
+
+    const int thread = int(threadIdx.x), bands = block_threads / j.across;
+    const int band = thread / j.across, place = thread % j.across;
+    const int64_t position = (int64_t(blockIdx.x) * j.across + place) * Values;
+    const int64_t slab = position / j.width, column = position % j.width, segment = j.segment();
+    const bool works = band < bands && slab < j.slabs, whole = Values == 1 || j.aligned;
+    const int64_t total = (slab * j.segments + segment) * j.width + column;
+    carry<Formula, value> carried[Values];
+    values identity;
+#pragma unroll
+    for (int v = 0; v < Values; v++) {
+        identity.items[v] = carried[v].total;
+        if (works && j.out && segment > 0)
+            carried[v].total = j.totals[total - j.width + v];
+    }
+
+    const int64_t begin = segment * j.segment_steps, end = min(begin + j.segment_steps, j.length);
+    int side = 0; // of `exchanged`; taking turns saves a barrier before each write
+    for (int64_t start = begin; start < end; start += bands * steps) {
+        const int64_t first = start + band * steps,
+                      at = (slab * j.length + first) * j.width + column;
+        const int count = works ? int(min(end - first, int64_t(steps))) : 0;
+        pack<In, Values> loaded[steps];
+#pragma unroll
+        for (int s = 0; s < steps; s++)
+            if (s < count)
+                move_pack<In, Values>(loaded[s].items, j.x + at + s * j.width, whole);
+        values own = identity;
+#pragma unroll
+        for (int s = 0; s < steps; s++)
+            if (s < count)
+                own = combine(own, widened(loaded[s]));
+
+        // Scans the bands' totals by doubling.
+        for (int distance = j.across;; distance *= 2) {
+            side ^= 1;
+            exchanged[side][thread] = own;
+            __syncthreads();
+            if (distance >= bands * j.across)
+                break;
+            if (thread >= distance)
+                own = combine(exchanged[side][thread - distance], own);
+        }
+
+        own = band > 0 ? exchanged[side][thread - j.across] : identity;
+#pragma unroll
+        for (int s = 0; s < steps; s++) {
+            if (!j.out || s >= count)
+                continue;
+            own = combine(own, widened(loaded[s]));
+            pack<Out, Values> results;
+#pragma unroll
+            for (int v = 0; v < Values; v++)
+                results.items[v] = narrow<Out>(Formula::combine(carried[v].total, own.items[v]));
+            move_pack<Out, Values>(j.out + at + s * j.width, results.items, whole);
+        }
+        const values tile = exchanged[side][(bands - 1) * j.across + place];
+#pragma unroll
+        for (int v = 0; v < Values; v++)
+            carried[v].take(tile.items[v]);
+    }
+#pragma unroll
+    for (int v = 0; v < Values; v++)
+        if (!j.out && works && band == 0)
+            j.totals[total + v] = carried[v].total;
+}
+
+// Bands are as wide as they can be while there are blocks to fill the device, unless the slabs
+// are so narrow that a wide band would scatter its loads.
+template <typename Formula, int Values, typename In, typename Out>
+layout<In, Out> column_layout(const oar_call *call, job<In, Out> &j) {
+    const int64_t wanted_blocks = oar_route(call, "scan.few", false) ? 256 : 1024;
+    const int least_bytes = oar_route(call, "scan.b32", false)    ? 32
+                            : oar_route(call, "scan.b128", false) ? 128
+                                                                  : 64;
+    const int64_t slab_packs = j.width / Values, packs = j.slabs * slab_packs;
+    const int64_t least = oar_min_i64(least_bytes / (Values * sizeof(Out)), slab_packs);
+    int across = block_threads;
+    while (across / 2 >= least && (packs < across * wanted_blocks || slab_packs == least) &&
+           block_threads / across * band_steps<Values> < j.length)
+        across /= 2;
+    j.across = int(oar_min_i64(across, packs));
+    return {scan_columns<Formula, Values, In, Out>, oar_ceil_div(packs, j.across),
+            block_threads / j.across * band_steps<Values>};
+}
+
+} // namespace gpu::scan

@@ -1,0 +1,73 @@
+// What the scan engine's kernels share.
+#pragma once
+
+#include "gpu/kernel.cuh"
+
+#define LANE_TEMPLATE "engines/scan/carry_tmpl.h"
+#include "math/for_scalars.h"
+
+namespace gpu::scan {
+
+constexpr int block_threads = 256;
+
+template <typename Out>
+constexpr int pack_values = 16 / sizeof(Out);
+
+// A stored bool.
+struct truth {
+    uint8_t byte;
+    __device__ explicit operator uint64_t() const { return byte != 0; }
+};
+
+template <typename In, typename Out>
+struct job {
+    const In *x;
+    Out *out;          // NULL in the pass that only writes `totals`
+    wide<Out> *totals; // [slabs, segments, width]; scanned by the time of the second pass
+    int64_t slabs, length, width;
+    int64_t segment_steps, segments;
+    bool aligned; // `x` and `out`, to a pack
+    int across;   // the rows or the packs of columns that one block takes
+    divisor<uint32_t> row_length;
+
+    // The second pass goes backwards, to begin with what the first has left in the cache.
+    __device__ int64_t segment() const { return out ? segments - 1 - blockIdx.y : blockIdx.y; }
+};
+
+// How a kernel covers a job.
+template <typename In, typename Out>
+struct layout {
+    void (*kernel)(job<In, Out>);
+    int64_t blocks;     // for each segment
+    int64_t tile_steps; // along the axis
+};
+
+// The combination of all earlier tiles.
+template <typename Formula, typename Value>
+struct carry {
+    Value total = Formula::template identity<Value>(), lost = 0;
+
+    __device__ void take(Value tile) {
+        if constexpr (Formula::adds && std::is_same_v<Value, float>)
+            oar_add_carefully_f32(&total, &lost, tile);
+        else if constexpr (Formula::adds && std::is_same_v<Value, double>)
+            oar_add_carefully_f64(&total, &lost, tile);
+        else
+            total = Formula::combine(total, tile);
+    }
+};
+
+// Moves items [first, last) of a pack, in one instruction if it is `whole`.
+template <typename T, int Values>
+__device__ void move_pack(T *to, const T *from, bool whole, int first = 0, int last = Values) {
+    if (whole) {
+        *reinterpret_cast<pack<T, Values> *>(to) = *reinterpret_cast<const pack<T, Values> *>(from);
+    } else {
+#pragma unroll
+        for (int v = 0; v < Values; v++)
+            if (v >= first && v < last)
+                to[v] = from[v];
+    }
+}
+
+} // namespace gpu::scan

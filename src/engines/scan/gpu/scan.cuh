@@ -1,0 +1,71 @@
+// The scan engine on a GPU. A block walks along the axis a tile at a time. Where that would leave
+// too few blocks, the axis is cut into segments: a first pass finds their totals, the engine scans
+// those, and a second pass starts each segment from the one before. CUB's device-wide scan has one
+// pass, but the order of its sums depends on timing.
+#pragma once
+
+#include "engines/map/gpu/map.cuh"
+#include "engines/scan/gpu/columns.cuh"
+#include "engines/scan/gpu/rows.cuh"
+#include "engines/scan/scan.h"
+
+namespace gpu::scan {
+
+// These are no properties of the device, so that every GPU adds in one order.
+constexpr int64_t enough_blocks = 256;   // two for each processor of an H100
+constexpr int64_t segment_blocks = 2048; // what a cut aims for
+constexpr int64_t least_cut_tiles = 6;   // fewer take less time than two more launches
+
+template <typename Formula, typename In, typename Out>
+oar_status run_dense(const oar_call *call, const In *x, Out *out, int64_t slabs, int64_t length,
+                     int64_t width) {
+    using value = wide<Out>;
+    constexpr int values = pack_values<Out>;
+    job<In, Out> j = {x, out, nullptr, slabs, length, width, length, 1};
+    j.aligned = aligned(sizeof(pack<In, values>), x) && aligned(sizeof(pack<Out, values>), out);
+    const layout<In, Out> chosen = width == 1            ? row_layout<Formula>(call, j)
+                                   : width % values == 0 ? column_layout<Formula, values>(call, j)
+                                                         : column_layout<Formula, 1>(call, j);
+    const int64_t tiles = oar_ceil_div(length, chosen.tile_steps);
+    if (tiles > 1 && oar_route(call, "scan.segments",
+                               chosen.blocks < enough_blocks && tiles >= least_cut_tiles)) {
+        const int64_t wanted = oar_max_i64(segment_blocks / chosen.blocks, 2);
+        j.segment_steps = oar_ceil_div(tiles, wanted) * chosen.tile_steps;
+        j.segments = oar_ceil_div(length, j.segment_steps);
+        OAR_WORKSPACE(call, j.totals, slabs * j.segments * width);
+        job<In, Out> first = j;
+        first.out = nullptr;
+        OAR_TRY(launch(call, chosen.kernel, {chosen.blocks, block_threads, 0, j.segments}, first));
+        OAR_TRY((run_dense<Formula, value>(call, j.totals, j.totals, slabs, j.segments, width)));
+    }
+    return launch(call, chosen.kernel, {chosen.blocks, block_threads, 0, j.segments}, j);
+}
+
+// `Formula` has, for float, double, uint32_t and uint64_t: identity<T>(), combine(earlier, later),
+// and the constant `adds`, which says that it is a sum.
+template <typename Formula>
+oar_status run(const oar_call *call, const oar_scan &scan) {
+    oar_scan_plan plan;
+    OAR_TRY(oar_scan_start(call, relayout, &scan, &plan));
+    const auto run_as = [&](auto from, auto to) {
+        return run_dense<Formula>(call, data<const decltype(from)>(&plan.x),
+                                  data<decltype(to)>(&plan.out), plan.slabs, plan.length,
+                                  plan.width);
+    };
+    // Counts and masks are widened in registers, and rarer casts in a pass of their own.
+    const oar_dtype from = plan.x.dtype, to = plan.out.dtype;
+    if (to == OAR_I64 && (from == OAR_I32 || from == OAR_BOOL)) {
+        OAR_TRY(from == OAR_I32 ? run_as(int32_t(), uint64_t()) : run_as(truth(), uint64_t()));
+    } else {
+        if (!oar_cast_is_copy(from, to)) {
+            OAR_TRY(map::convert(call, &plan.x, &plan.out));
+            plan.x = plan.out;
+        }
+        OAR_TRY(to >= OAR_F16   ? for_float(to, [&](auto real) { return run_as(real, real); })
+                : to >= OAR_I64 ? run_as(uint64_t(), uint64_t())
+                                : run_as(uint32_t(), uint32_t()));
+    }
+    return oar_scan_finish(call, relayout, &plan);
+}
+
+} // namespace gpu::scan
