@@ -43,6 +43,7 @@ _HOMES = {
     "heads": "_detect",
     "kernels": "_registry",
     "matrix_nms": "_suppression",
+    "nonzero": "_selection",
     "operators": "_registry",
     "plugins": "_registry",
     "select": "_registry",
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from oarlock._registry import plugins as plugins
     from oarlock._registry import select as select
     from oarlock._roi import distribute_fpn_proposals as distribute_fpn_proposals
+    from oarlock._selection import nonzero as nonzero
     from oarlock._signatures.boxes import *  # noqa: F403
     from oarlock._signatures.detection import *  # noqa: F403
     from oarlock._signatures.image import *  # noqa: F403

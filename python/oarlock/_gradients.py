@@ -60,6 +60,13 @@ def _hardswish(call: Any, grad: Any) -> Any:
     return _ops.cast(slope * _widen(grad), grad.dtype)
 
 
+def _cumsum(call: Any, grad: Any) -> Any:
+    if grad.ndim:
+        axis = call.axis or 0
+        grad = _ops.flip(_ops.cumsum(_ops.flip(grad, axis), axis), axis)
+    return _for_operand(grad.reshape(list(call.x.shape)), call.x)
+
+
 def _transpose(call: Any, grad: Any) -> Any:
     perm = [axis % len(call.perm) for axis in call.perm]
     return _ops.transpose(grad, [perm.index(axis) for axis in range(len(perm))])
@@ -193,6 +200,7 @@ RULES = {
         },
         ("condition",),
     ),
+    "cumsum": Rule({"x": _cumsum}),
     "gather": Rule({"x": _gather}, ("index",)),
     "take_along_axis": Rule({"arr": _take}, ("indices",)),
     "put_along_axis": Rule({"arr": _put_arr, "values": _put_values}, ("indices",)),

@@ -27,6 +27,7 @@ OTHERS = {
         ("argsort", real(3, 4), 0),
         ("searchsorted", np.sort(real(5)), real(2, 3)),
         ("bucketize", real(2, 3), np.sort(real(5)), True),
+        ("nonzero", real(3, 4) > 0),
         ("box_iou", BOXES, BOXES[:2]),
         ("nms", BOXES, 0.1, SCORES, None, None, 2),
         ("multiclass_nms3", BOXES[None], PER_CLASS),

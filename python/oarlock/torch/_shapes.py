@@ -5,6 +5,7 @@ numbers. So where an extent is symbolic it runs on example values, and a formula
 """
 
 import functools
+import math
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -49,6 +50,16 @@ def _pooled(call: Any) -> Shape:
 def _nms(call: Any) -> list[Shape]:
     count = call.boxes.shape[0]
     return [[count if call.top_k is None else torch.sym_min(count, call.top_k)], [1]]
+
+
+def _cumsum(call: Any) -> Shape:
+    return [math.prod(call.x.shape)] if call.axis is None else list(call.x.shape)
+
+
+def _nonzero(call: Any) -> list[Shape]:
+    count = math.prod(call.x.shape)
+    rows = count if call.limit == -1 else torch.sym_min(count, call.limit)
+    return [[rows, len(call.x.shape)], [1]]
 
 
 def _box_coder(call: Any) -> Shape:
@@ -105,11 +116,13 @@ _FORMULAS: dict[str, Callable[[Any], list[Shape]]] = {
     "box_coder": lambda call: [_box_coder(call)],
     "box_iou": lambda call: [[*call.boxes1.shape[:-1], call.boxes2.shape[-2]]],
     "concat": lambda call: [_concat(call)],
+    "cumsum": lambda call: [_cumsum(call)],
     "detect": _detect,
     "gather": lambda call: [_replace(call.x.shape, call.axis, *call.index.shape[:1])],
     "kthvalue": lambda call: [_reduced(call)] * 2,
     "letterbox": _letterbox,
     "nms": _nms,
+    "nonzero": _nonzero,
     "prior_box": lambda call: _leading(call, *call.input.shape[2:]),
     "put_along_axis": lambda call: [call.arr.shape],
     "roi_align": lambda call: [_pooled(call)],

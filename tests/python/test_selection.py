@@ -1,0 +1,114 @@
+"""nonzero, and through it the compact engine."""
+
+import importlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes
+
+import oarlock
+from backends import FLOATS, INTEGERS
+from graphs import assert_replays
+from views import LAYOUTS, laid_out
+
+
+def nonzero(backend, x, **options):
+    return backend.get(oarlock.nonzero(backend.put(x), **options))
+
+
+def same(got, expected):
+    np.testing.assert_array_equal(got, np.asarray(expected, np.int64), strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.dtype(bool), *INTEGERS, *FLOATS], ids=str)
+def test_each_dtype(backend, rng, dtype):
+    mask = rng.random((30, 333)) < 0.3
+    same(nonzero(backend, mask.astype(dtype)), np.argwhere(mask))
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.05, 0.5, 1])
+def test_any_share_of_many_tiles(backend, rng, share):
+    mask = rng.random((3, 211, 101)) < share
+    same(nonzero(backend, mask), np.argwhere(mask))
+
+
+@given(array_shapes(min_dims=1, max_dims=6, min_side=0, max_side=6), st.sampled_from(LAYOUTS))
+def test_any_shape_and_strides(backend, shape, layout):
+    x = laid_out(np.random.default_rng(0).integers(-1, 2, shape), layout)
+    same(nonzero(backend, x), np.argwhere(x))
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_nan_and_subnormals_are_not_zero_but_minus_zero_is(backend, dtype):
+    x = np.array([-0.0, np.nan, 0, 2, 0], dtype)
+    x[4:].view(np.uint8)[0] = 1
+    same(nonzero(backend, x), [[1], [3], [4]])
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_a_complex_number_is_zero_if_both_parts_are(backend, dtype):
+    same(nonzero(backend, np.array([complex(-0.0, -0.0), 1j, 0, 1], dtype)), [[1], [3]])
+
+
+def test_any_nonzero_byte_is_true():
+    same(oarlock.nonzero(np.uint8([2, 0, 128]).view(bool)), [[0], [2]])
+
+
+def test_a_scalar_gives_one_empty_row_or_none(backend):
+    assert tuple(oarlock.nonzero(backend.put(np.array(5))).shape) == (1, 0)
+    assert tuple(oarlock.nonzero(backend.put(np.array(0))).shape) == (0, 0)
+
+
+def test_as_tuple_gives_the_columns(backend, rng):
+    x = rng.integers(0, 2, (4, 5, 6))
+    columns = oarlock.nonzero(backend.put(x), as_tuple=True)
+    assert isinstance(columns, tuple)
+    same([backend.get(column) for column in columns], x.nonzero())
+
+
+def test_padding_and_limit(backend):
+    x = np.array([[0, 3], [4, 0]])
+    same(nonzero(backend, x, limit=1), [[0, 1]])
+    for limit, rows, found in [(None, 4, 2), (9, 4, 2), (3, 3, 2), (1, 1, 1), (0, 0, 0)]:
+        indices, count = oarlock.nonzero(backend.put(x), limit=limit, padded=True)
+        same(backend.get(indices), np.array([[0, 1], [1, 0], [-1, -1], [-1, -1]])[:rows])
+        same(backend.get(count), [found])
+    columns, count = oarlock.nonzero(backend.put(x), True, limit=3, padded=True)
+    same([backend.get(column) for column in columns], [[0, 1, -1], [1, 0, -1]])
+
+
+def test_a_negative_limit_is_refused():
+    with pytest.raises(ValueError, match=r"nonzero: limit.*-2"):
+        oarlock.nonzero(np.ones(3), limit=-2)
+
+
+@pytest.mark.peers
+def test_agrees_with_paddle_and_pytorch(rng):
+    paddle, torch = map(importlib.import_module, ("paddle", "torch"))
+    x = rng.integers(0, 2, (5, 6, 70)).astype(np.float32)
+    same(oarlock.nonzero(x), paddle.nonzero(paddle.to_tensor(x)).numpy())
+    same(oarlock.nonzero(x), torch.from_numpy(x).nonzero().numpy())
+    same(oarlock.nonzero(x, True), [c.numpy() for c in paddle.nonzero(paddle.to_tensor(x), True)])
+
+
+@pytest.mark.gpu
+def test_more_than_2_to_the_31_rows_on_a_gpu():
+    torch = importlib.import_module("torch")
+    x = torch.ones(2**31 + 8, dtype=torch.bool, device="cuda")
+    x[5] = False
+    indices = oarlock.nonzero(x)
+    assert (len(indices), indices[-1].tolist()) == (2**31 + 7, [2**31 + 7])
+    del indices
+    x.zero_()[-3] = True
+    assert oarlock.nonzero(x.view(-1, 8), limit=9).tolist() == [[2**28, 5]]
+
+
+@pytest.mark.gpu
+def test_in_a_graph(rng):
+    assert_replays(
+        lambda x: oarlock.nonzero(x, limit=500, padded=True)[0],
+        lambda x: np.argwhere(x)[:500],
+        lambda: [rng.random((300, 400)) < 0.01],
+    )
