@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+import bench
 import oarlock
 from bench import frameworks, summary
 from bench.contest import Case
