@@ -58,7 +58,7 @@ def _cumsum(call: Any) -> Shape:
 
 def _nonzero(call: Any) -> list[Shape]:
     count = math.prod(call.x.shape)
-    rows = count if call.limit == -1 else torch.sym_min(count, call.limit)
+    rows = count if call.limit is None else torch.sym_min(count, call.limit)
     return [[rows, len(call.x.shape)], [1]]
 
 

@@ -5,9 +5,10 @@
 
 oar_status oar_nonzero_infer(const oar_arg *list, oar_tensor *outputs) {
     const oar_nonzero_args *args = (const void *)list;
-    const int64_t count = oar_tensor_count(args->x.tensor), limit = args->limit.integer;
-    OAR_TRY(oar_check_range("limit", limit, -1, INT64_MAX));
-    const int64_t capacity = limit < 0 ? count : oar_min_i64(limit, count);
+    const int64_t count = oar_tensor_count(args->x.tensor);
+    const int64_t limit = args->limit.kind == OAR_ARG_ABSENT ? count : args->limit.integer;
+    OAR_TRY(oar_check_range("limit", limit, 0, INT64_MAX));
+    const int64_t capacity = oar_min_i64(limit, count);
     oar_tensor_set_shape(&outputs[0], OAR_I64, OAR_SHAPE(capacity, args->x.tensor->rank));
     oar_tensor_set_shape(&outputs[1], OAR_I64, OAR_SHAPE(1));
     return OAR_OK;
