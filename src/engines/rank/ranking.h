@@ -2,7 +2,7 @@
 // stable order of key.h, and write out the elements of ranks [first, first + count).
 #pragma once
 
-#include "core/kernel.h"
+#include "engines/iterate/iterate.h"
 
 // `x` has the shape [outer, length, inner], and the outputs, which are dense, [outer, count,
 // inner].
@@ -35,4 +35,21 @@ static inline oar_ranking oar_ranking_of(const oar_tensor *x, int64_t axis, bool
     ranking.values = values ? oar_tensor_data(values) : NULL;
     ranking.indices = indices ? (int64_t *)oar_tensor_data(indices) : NULL;
     return ranking;
+}
+
+// The merged axes along which rows lie. Its operands are `x` and an output, and as the two outputs
+// differ in dtype, its strides count elements.
+static inline void oar_ranking_rows(const oar_ranking *ranking, oar_iteration *rows) {
+    const oar_tensor *x = ranking->x;
+    oar_iteration_begin(rows, x->rank, x->shape);
+    rows->operands = 2;
+    int64_t out_stride = 1;
+    for (int a = 0, i = x->rank - 1; i >= 0; a++, i--) {
+        rows->axes[a].strides[0] = x->strides[i];
+        rows->axes[a].strides[1] = out_stride;
+        out_stride *= i == ranking->axis ? ranking->count : x->shape[i];
+    }
+    if (x->rank > 0)
+        oar_iteration_remove(rows, x->rank - 1 - ranking->axis);
+    oar_iteration_merge(rows);
 }

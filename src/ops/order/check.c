@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "check/case.h"
-#include "math/shared.h"
+#include "math/scalar.h"
 #include "ops/exact_ref.h"
 #include "ops/order/args.h"
 
@@ -76,13 +76,29 @@ static int64_t draw_k(oar_case *c, int64_t length) {
     }
 }
 
-// sizes: dtype, rows, length, and k unless it is 0.
+// Labels are 5 classes, ids are drawn from a million, and times rise with a few repeats.
+typedef enum contents { USUAL, LABELS, IDS, TIMES, TIMES_REVERSED } contents;
+
+static double element_of(oar_case *c, contents kind, int64_t i, int64_t count) {
+    if (kind == LABELS || kind == IDS)
+        return (double)oar_case_int(c, 0, kind == LABELS ? 4 : 999999);
+    return (double)((kind == TIMES ? i : count - i) + oar_case_chance(c, 0.02));
+}
+
+// sizes: dtype, the two extents, k unless it is 0, and the contents.
 static void build_rows(oar_case *c, const int64_t *sizes) {
-    oar_case_set(
-        c, "x",
-        oar_arg_tensor(oar_case_tensor(c, (oar_dtype)sizes[0], 2, sizes + 1, OAR_FILL_USUAL)));
+    oar_tensor *x = oar_case_tensor(c, (oar_dtype)sizes[0], 2, sizes + 1, OAR_FILL_USUAL);
+    const int64_t count = sizes[1] * sizes[2];
+    for (int64_t i = 0; sizes[4] != USUAL && i < count; i++)
+        oar_store_f64(x->data, x->dtype, i, element_of(c, (contents)sizes[4], i, count));
+    oar_case_set(c, "x", oar_arg_tensor(x));
     if (sizes[3])
         oar_case_set(c, "k", oar_arg_int(sizes[3]));
+}
+
+static void build_columns(oar_case *c, const int64_t *sizes) {
+    build_rows(c, sizes);
+    oar_case_set(c, "axis", oar_arg_int(0));
 }
 
 oar_status oar_sort_ref(const oar_call *call) { return ranking_ref(call, oar_sort_ranking(call)); }
@@ -93,10 +109,18 @@ static void draw_sort(oar_case *c, oar_dtype dtype) {
 }
 
 static const oar_workload sort_workloads[] = {
+    {"1x30000 f32", build_rows, {OAR_F32, 1, 30000}},
+    {"1x300000 f32", build_rows, {OAR_F32, 1, 300000}},
     {"1x3000000 f32", build_rows, {OAR_F32, 1, 3000000}},
+    {"1x1000000 f32, in order", build_rows, {OAR_F32, 1, 1000000, 0, TIMES}},
+    {"1x1000000 f32, reversed", build_rows, {OAR_F32, 1, 1000000, 0, TIMES_REVERSED}},
     {"1x1000000 i64", build_rows, {OAR_I64, 1, 1000000}},
+    {"1x1000000 i64, ids", build_rows, {OAR_I64, 1, 1000000, 0, IDS}},
+    {"1x1000000 i64, 5 labels", build_rows, {OAR_I64, 1, 1000000, 0, LABELS}},
+    {"1x1000000 u8", build_rows, {OAR_U8, 1, 1000000}},
     {"16x151936 bf16", build_rows, {OAR_BF16, 16, 151936}},
     {"1000x1000 f32", build_rows, {OAR_F32, 1000, 1000}},
+    {"1000x1000 f32, axis 0", build_columns, {OAR_F32, 1000, 1000}},
     {"100000x64 f32", build_rows, {OAR_F32, 100000, 64}},
     {0},
 };
@@ -122,6 +146,9 @@ static const oar_workload topk_workloads[] = {
     {"1x1000000 f32, k 100000", build_rows, {OAR_F32, 1, 1000000, 100000}},
     {"60x151936 f32, k 50", build_rows, {OAR_F32, 60, 151936, 50}},
     {"60x151936 bf16, k 50", build_rows, {OAR_BF16, 60, 151936, 50}},
+    {"256x1000 f32, k 5", build_rows, {OAR_F32, 256, 1000, 5}},
+    {"16x8400 f32, k 300", build_rows, {OAR_F32, 16, 8400, 300}},
+    {"4096x1024 f32, k 10, axis 0", build_columns, {OAR_F32, 4096, 1024, 10}},
     {"100000x8 f32, k 2", build_rows, {OAR_F32, 100000, 8, 2}},
     {"100000x256 f32, k 8", build_rows, {OAR_F32, 100000, 256, 8}},
     {0},
@@ -142,6 +169,7 @@ static void draw_kthvalue(oar_case *c, oar_dtype dtype) {
 static const oar_workload kthvalue_workloads[] = {
     {"1x10000000 f32, median", build_rows, {OAR_F32, 1, 10000000, 5000000}},
     {"60x151936 f32, k 1000", build_rows, {OAR_F32, 60, 151936, 1000}},
+    {"1000x1000 f32, median", build_rows, {OAR_F32, 1000, 1000, 500}},
     {"100000x64 f32, median", build_rows, {OAR_F32, 100000, 64, 32}},
     {0},
 };

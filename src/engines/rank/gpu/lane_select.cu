@@ -63,8 +63,9 @@ __global__ void __launch_bounds__(block_threads) select_in_lanes(row_job job, in
 } // namespace
 
 // A rank takes about as long as half a level of a sorting network.
-bool lanes_suit(const row_job &job) {
-    return job.length <= lane_items * warp_width && job.last <= 2 * bit_width(job.length / 2) - 1;
+bool takes_lanes(const oar_call *call, const row_job &job) {
+    return job.length <= lane_items * warp_width &&
+           oar_route(call, "rank.lanes", job.last < 2 * bit_width(job.length / 2));
 }
 
 oar_status select_by_lanes(const oar_call *call, const row_job &job) {

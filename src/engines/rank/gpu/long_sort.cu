@@ -101,11 +101,14 @@ void *lent_output(const row_job &job, int bytes) {
     return bytes == oar_dtype_size(job.dtype) ? job.values : nullptr;
 }
 
-word_format format_for(const row_job &job, int64_t batch) {
+word_format format_for(const oar_call *call, const row_job &job, int64_t batch) {
     const int bytes = oar_dtype_size(job.dtype);
-    const int index_bits = job.indices || (bytes == 8 && batch > 1) ? bit_width(job.length - 1) : 0;
+    const bool indexed =
+        job.indices || (bytes == 8 && batch > 1) || !oar_route(call, "rank.bare_keys", true);
+    const int index_bits = indexed ? bit_width(job.length - 1) : 0;
     const bool keys_apart =
-        bytes == 8 || (bytes == 2 && batch == 1 && index_bits > 16 && index_bits <= 32);
+        bytes == 8 || (bytes == 2 && batch == 1 && indexed && index_bits <= 32 &&
+                       oar_route(call, "rank.keys_apart", index_bits > 16));
     return {keys_apart ? 0 : 8 * bytes, index_bits, bit_width(batch - 1)};
 }
 
@@ -120,20 +123,20 @@ int key_bytes(const row_job &job, word_format format) {
 }
 
 // CUB's own scratch is under half a byte an element.
-int64_t workspace_for(const row_job &job, int64_t batch) {
+int64_t workspace_for(const oar_call *call, const row_job &job, int64_t batch) {
     const auto buffers_of = [&](int bytes) { return lent_output(job, bytes) ? bytes : 2 * bytes; };
-    const word_format format = format_for(job, batch);
+    const word_format format = format_for(call, job, batch);
     const int each = buffers_of(word_bytes(format)) + buffers_of(key_bytes(job, format));
     return batch * job.length * (2 * each + 1) / 2;
 }
 
 // A batch's rows cost one more pass of the sort, which very long rows do without.
-int64_t batch_rows(const row_job &job) {
+int64_t batch_rows(const oar_call *call, const row_job &job) {
     if (job.length >= 1 << 21)
         return 1;
     int64_t most = oar_min_i64(256, (1 << 24) / job.length);
     most = oar_min_i64(most, job.rows);
-    while (most > 1 && workspace_for(job, most) > job.room)
+    while (most > 1 && workspace_for(call, job, most) > job.room)
         most--;
     return oar_ceil_div(job.rows, oar_ceil_div(job.rows, most));
 }
@@ -157,10 +160,10 @@ struct sort_memory {
 template <typename Bits, typename Word>
 oar_status write_batch(const oar_call *call, const row_job &job, int64_t first_row, int64_t rows,
                        word_format format, const Word *words, const Bits *keys) {
-    if (!job.indices && !format.row_bits && lent_output(job, sizeof(Bits))) {
+    if (!format.index_bits && !format.row_bits && lent_output(job, sizeof(Bits))) {
         const Bits *bare = format.key_bits ? reinterpret_cast<const Bits *>(words) : keys;
         Bits *values = static_cast<Bits *>(job.values) + first_row * job.length;
-        if (aligned(16, bare, values))
+        if (aligned(16, bare, values) && oar_route(call, "rank.decode_keys", true))
             return launch(call, decode_keys<Bits>,
                           {oar_ceil_div(job.length * int64_t(sizeof(Bits)), 16 * block_threads),
                            block_threads},
@@ -209,10 +212,10 @@ oar_status sort_batches(const oar_call *call, const row_job &job, int64_t batch,
 } // namespace
 
 int64_t radix_sort_cost(const oar_call *call, const row_job &job) {
-    const int64_t batch = batch_rows(job);
-    if (workspace_for(job, batch) > job.room)
+    const int64_t batch = batch_rows(call, job);
+    if (workspace_for(call, job, batch) > job.room)
         return no_plan;
-    const word_format format = format_for(job, batch);
+    const word_format format = format_for(call, job, batch);
     const int64_t passes = oar_dtype_size(job.dtype) + (batch > 1);
     const int64_t bytes = word_bytes(format) + key_bytes(job, format);
     return oar_ceil_div(job.rows, batch) * (7 + passes * 5 / 2) * launch_cost(call) +
@@ -220,8 +223,8 @@ int64_t radix_sort_cost(const oar_call *call, const row_job &job) {
 }
 
 oar_status sort_by_radix(const oar_call *call, const row_job &job) {
-    const int64_t batch = batch_rows(job);
-    const word_format format = format_for(job, batch);
+    const int64_t batch = batch_rows(call, job);
+    const word_format format = format_for(call, job, batch);
     return for_width(job.dtype, [&](auto bits) {
         using Bits = decltype(bits);
         if constexpr (sizeof bits == 1)

@@ -13,26 +13,27 @@ constexpr int64_t worth_copying = 2048;
 // Workspace beyond twice the input and outputs, so that small calls need not be done in batches.
 constexpr int64_t spare_room = 768 << 10;
 
-// The one stride that walks the axes [first, last) in order, if there is one.
-bool merge_axes(const oar_tensor *x, int first, int last, int64_t &stride) {
-    int64_t covered = 1;
-    stride = 0;
-    for (int axis = last - 1; axis >= first; axis--) {
-        if (x->shape[axis] == 1)
-            continue;
-        if (covered == 1)
-            stride = x->strides[axis];
-        else if (x->strides[axis] != stride * covered)
-            return false;
-        covered *= x->shape[axis];
-    }
-    return true;
-}
+struct method {
+    const char *route;
+    int64_t cost;
+};
 
-row_layout layout_of(int64_t step, int64_t outer, int64_t outer_stride, int64_t inner,
-                     int64_t inner_stride) {
-    return outer == 1 ? row_layout(step, inner_stride)
-                      : row_layout(step, outer_stride, inner, inner_stride);
+// The cheapest method, unless routes are forced. If all cost no_plan, it is the first.
+template <int Count>
+int choose(const oar_call *call, const method (&methods)[Count]) {
+    int64_t least = no_plan, chosen_cost = no_plan;
+    for (const method &each : methods)
+        least = oar_min_i64(least, each.cost);
+    int chosen = 0;
+    for (int i = 0; i < Count; i++) {
+        int64_t cost = methods[i].cost;
+        const bool pays = cost == least;
+        if (cost < no_plan && oar_route(call, methods[i].route, pays) != pays)
+            cost = pays ? no_plan - 1 : 0;
+        if (cost < chosen_cost)
+            chosen = i, chosen_cost = cost;
+    }
+    return chosen;
 }
 
 oar_tensor view_of(const oar_call *call, const void *data, oar_dtype dtype, int64_t rows,
@@ -64,9 +65,21 @@ bool repays_copy(const oar_call *call, const row_job &job, int64_t length, int64
            job.rows * length >= worth_copying * limits(call).processors;
 }
 
+bool takes_copy(const oar_call *call, const row_job &job, int64_t length, int64_t step) {
+    return step != 1 && oar_route(call, "rank.dense_copies", repays_copy(call, job, length, step));
+}
+
 oar_status sort_as_laid(const oar_call *call, const row_job &job) {
-    return tile_sort_cost(call, job) < radix_sort_cost(call, job) ? sort_in_tiles(call, job)
-                                                                  : sort_by_radix(call, job);
+    const tile_plan whole = plan_tiles(call, job, merging::none);
+    if (job.length <= shortest_piece)
+        return sort_in_tiles(call, job, whole);
+    const tile_plan plans[] = {whole, plan_tiles(call, job, merging::by_search),
+                               plan_tiles(call, job, merging::in_pairs)};
+    const int chosen = choose(call, {{"rank.radix_sort", radix_sort_cost(call, job)},
+                                     {"rank.block_sort", plans[0].cost},
+                                     {"rank.merge_by_search", plans[1].cost},
+                                     {"rank.merge_in_pairs", plans[2].cost}});
+    return chosen == 0 ? sort_by_radix(call, job) : sort_in_tiles(call, job, plans[chosen - 1]);
 }
 
 int64_t input_bytes(const row_job &job) {
@@ -78,31 +91,9 @@ int64_t output_bytes(const row_job &job) {
            ((job.values ? oar_dtype_size(job.dtype) : 0) + (job.indices ? 8 : 0));
 }
 
-oar_status rank_rows(const oar_call *call, row_job job) {
-    job.room = 2 * (input_bytes(job) + output_bytes(job)) + spare_room;
-    if (lanes_suit(job))
-        return select_by_lanes(call, job);
-    if (job.length <= always_sorted || job.last - job.first == job.length)
-        return sort_rows(call, job);
-    const tree_plan plan = plan_tree(call, job);
-    const int64_t by_radix = radix_select_cost(call, job);
-    // A small k is never sorted for, which would take workspace as large as the input.
-    if (job.last > oar_min_i64(always_sorted, job.length / 3) &&
-        sort_cost(call, job) < oar_min_i64(plan.cost, by_radix))
-        return sort_rows(call, job);
-    if (by_radix < plan.cost) {
-        OAR_TRY(straighten_input(call, job));
-        return select_by_radix(call, job);
-    }
-    if (plan.levels == 0)
-        OAR_TRY(straighten_input(call, job));
-    return select_by_tree(call, job, plan);
-}
-
-} // namespace
-
+// Copies strided rows into workspace, if they are many enough to repay the launch.
 oar_status straighten_input(const oar_call *call, row_job &job) {
-    if (!repays_copy(call, job, job.length, job.in.step))
+    if (!takes_copy(call, job, job.length, job.in.step))
         return OAR_OK;
     oar_tensor copy;
     OAR_TRY(copy_to_workspace(
@@ -113,18 +104,48 @@ oar_status straighten_input(const oar_call *call, row_job &job) {
     return OAR_OK;
 }
 
+oar_status rank_rows(const oar_call *call, row_job job) {
+    job.room = 2 * (input_bytes(job) + output_bytes(job)) + spare_room;
+    if (takes_lanes(call, job))
+        return select_by_lanes(call, job);
+    if (job.length <= always_sorted || job.last - job.first == job.length)
+        return sort_rows(call, job);
+    // A small k is promised little workspace, so sorting comes last for it.
+    const bool small_k = job.last <= oar_min_i64(always_sorted, job.length / 3);
+    const tree_plan plans[] = {plan_block(call, job), plan_minima(call, job),
+                               plan_one_rank(call, job)};
+    enum { by_radix, by_sort, by_tree };
+    const int chosen = choose(call, {{"rank.radix_select", radix_select_cost(call, job)},
+                                     {"rank.sort", small_k ? no_plan / 2 : sort_cost(call, job)},
+                                     {"rank.block_select", plans[0].cost},
+                                     {"rank.minima", plans[1].cost},
+                                     {"rank.one_rank", plans[2].cost}});
+    if (chosen == by_sort)
+        return sort_rows(call, job);
+    // Minima read strided rows well, and only once.
+    if (chosen == by_radix || plans[chosen - by_tree].levels == 0)
+        OAR_TRY(straighten_input(call, job));
+    return chosen == by_radix ? select_by_radix(call, job)
+                              : select_by_tree(call, job, plans[chosen - by_tree]);
+}
+
+} // namespace
+
 int64_t sort_cost(const oar_call *call, row_job job) {
     const bool copies_input = repays_copy(call, job, job.length, job.in.step);
     const bool copies_output = repays_copy(call, job, job.last - job.first, job.out.step);
     job.room -= copies_input * input_bytes(job) + copies_output * output_bytes(job);
     job.out.step = copies_output ? 1 : job.out.step;
-    return oar_min_i64(tile_sort_cost(call, job), radix_sort_cost(call, job));
+    int64_t least = radix_sort_cost(call, job);
+    for (const merging merge : {merging::none, merging::by_search, merging::in_pairs})
+        least = oar_min_i64(least, plan_tiles(call, job, merge).cost);
+    return least;
 }
 
 oar_status sort_rows(const oar_call *call, row_job job) {
     OAR_TRY(straighten_input(call, job));
     const int64_t ranks = job.last - job.first;
-    if (!repays_copy(call, job, ranks, job.out.step))
+    if (!takes_copy(call, job, ranks, job.out.step))
         return sort_as_laid(call, job);
 
     row_job straight = job;
@@ -155,31 +176,38 @@ oar_status run(const oar_call *call, const oar_ranking &ranking) {
     const oar_tensor *x = ranking.x;
     if (ranking.outer * ranking.inner * ranking.count == 0)
         return OAR_OK;
-    int64_t outer_stride = 0, inner_stride = 0;
-    if (!merge_axes(x, 0, ranking.axis, outer_stride) ||
-        !merge_axes(x, ranking.axis + 1, x->rank, inner_stride)) {
+    oar_iteration rows;
+    oar_ranking_rows(&ranking, &rows);
+    if (rows.rank > 2) {
         oar_tensor copy;
         OAR_TRY(copy_to_workspace(call, *x, copy));
         oar_ranking of_copy = ranking;
         of_copy.x = &copy;
         return run(call, of_copy);
     }
-    const int64_t bytes = oar_dtype_size(x->dtype), inner = ranking.inner;
+    const oar_axis outer = rows.axes[rows.rank - 1];
+    const oar_axis inner = rows.rank == 2 ? rows.axes[0] : oar_axis{1, {0}};
+    const int64_t bytes = oar_dtype_size(x->dtype);
     const int64_t step = ranking.length > 1 ? x->strides[ranking.axis] : 1;
-    const int64_t slice = oar_max_i64(INT32_MAX / inner, 1);
     row_job job = {};
     job.dtype = x->dtype;
     job.codec = key_codec(x->dtype, ranking.descending);
     job.length = ranking.length;
     job.first = ranking.first;
     job.last = ranking.first + ranking.count;
-    for (int64_t done = 0; done < ranking.outer; done += slice) {
-        const int64_t outer = oar_min_i64(slice, ranking.outer - done);
-        const int64_t written = done * ranking.count * inner;
-        job.data = gpu::data<const char>(x) + done * outer_stride * bytes;
-        job.rows = outer * inner;
-        job.in = layout_of(step, outer, outer_stride, inner, inner_stride);
-        job.out = layout_of(inner, outer, ranking.count * inner, inner, 1);
+    const int64_t slice = oar_max_i64(INT32_MAX / inner.extent, 1);
+    for (int64_t done = 0; done < outer.extent; done += slice) {
+        const int64_t written = done * outer.strides[1];
+        job.data = gpu::data<const char>(x) + done * outer.strides[0] * bytes;
+        job.rows = oar_min_i64(slice, outer.extent - done) * inner.extent;
+        const auto layout = [&](int64_t along, int operand) {
+            return job.rows == inner.extent && inner.extent > 1
+                       ? row_layout(along, inner.strides[operand])
+                       : row_layout(along, outer.strides[operand], inner.extent,
+                                    inner.strides[operand]);
+        };
+        job.in = layout(step, 0);
+        job.out = layout(ranking.inner, 1);
         job.values =
             ranking.values ? static_cast<char *>(ranking.values) + written * bytes : nullptr;
         job.indices = ranking.indices ? ranking.indices + written : nullptr;

@@ -70,45 +70,56 @@ struct row_job {
     }
 };
 
-// A cost is a time, counted in the elements that one block could visit in it.
-constexpr int64_t no_plan = INT64_MAX / 4;
+// A cost is a time, counted in the elements that one block could visit in it: about 0.2 ns on an
+// H100. The factors in each method's cost are fitted to the workloads of `oarlock bench` there.
+constexpr int64_t no_plan = INT64_MAX / 4; // the method cannot serve
 inline int64_t launch_cost(const oar_call *call) { return 128 * int64_t(limits(call).processors); }
+// Of visiting every element once, on the whole device.
 inline int64_t sweep_cost(const oar_call *call, const row_job &job) {
     return job.rows * job.length / limits(call).processors;
 }
 
-// Copies strided rows into workspace, if they are many enough to repay the launch.
-oar_status straighten_input(const oar_call *call, row_job &job);
+// tile_sort.cu: blocks sort whole rows, or pieces of them that are then merged.
+enum class merging { none, by_search, in_pairs };
+struct tile_plan {
+    merging merge;
+    int64_t segment, cost; // a row or a piece takes `segment` slots, a power of two
+};
+constexpr int64_t shortest_piece = 1024;
+tile_plan plan_tiles(const oar_call *call, const row_job &job, merging merge);
+oar_status sort_in_tiles(const oar_call *call, const row_job &job, const tile_plan &plan);
 
-// Sorts whole rows, by the cheaper of the next two.
-int64_t sort_cost(const oar_call *call, row_job job);
-oar_status sort_rows(const oar_call *call, row_job job);
-// tile_sort.cu: rows that fit one block, or whose pieces do.
-int64_t tile_sort_cost(const oar_call *call, const row_job &job);
-oar_status sort_in_tiles(const oar_call *call, const row_job &job);
-// long_sort.cu: rows of any length, though the cost is no_plan where there is no room.
-int64_t radix_sort_cost(const oar_call *call, const row_job &job);
-oar_status sort_by_radix(const oar_call *call, const row_job &job);
-
-// merge_runs.cu: finishes rows [rows, length] that are sorted in runs of `run`, a power of two.
+// merge_pairs.cu: finishes rows [rows, length] that are sorted in runs of `run`, a power of two.
 struct sorted_runs {
     void *values;
     uint32_t *indices; // NULL if the job wants none
 };
-int64_t merge_cost(const oar_call *call, const row_job &job, int64_t run);
+int64_t pair_merge_cost(const oar_call *call, const row_job &job, int64_t run);
 oar_status reserve_runs(const oar_call *call, const row_job &job, sorted_runs &runs);
-oar_status merge_runs(const oar_call *call, const row_job &job, sorted_runs runs, int64_t run);
+oar_status merge_in_pairs(const oar_call *call, const row_job &job, sorted_runs runs, int64_t run);
+
+// long_sort.cu: rows of any length, though the cost is no_plan where there is no room.
+int64_t radix_sort_cost(const oar_call *call, const row_job &job);
+oar_status sort_by_radix(const oar_call *call, const row_job &job);
+
+// rank.cu: sorts whole rows, by the cheapest of the above.
+int64_t sort_cost(const oar_call *call, row_job job);
+oar_status sort_rows(const oar_call *call, row_job job);
 
 // lane_select.cu: a few ranks of a row that a warp can hold.
-bool lanes_suit(const row_job &job);
+bool takes_lanes(const oar_call *call, const row_job &job);
 oar_status select_by_lanes(const oar_call *call, const row_job &job);
 
-// tree_select.cu: one block finishes each row, helped by `levels` of minima of 2^group_bits.
+// tree_select.cu: one block finishes each row. It finds one rank, or gathers all up to the last,
+// with or without the help of `levels` of minima of groups of 2^group_bits.
 struct tree_plan {
+    bool one_rank;
     int levels, group_bits;
     int64_t cost;
 };
-tree_plan plan_tree(const oar_call *call, const row_job &job);
+tree_plan plan_one_rank(const oar_call *call, const row_job &job);
+tree_plan plan_block(const oar_call *call, const row_job &job);
+tree_plan plan_minima(const oar_call *call, const row_job &job);
 oar_status select_by_tree(const oar_call *call, const row_job &job, const tree_plan &plan);
 
 // radix_select.cu: many blocks to a row, for any rank and length.

@@ -1,6 +1,6 @@
-// Sorts rows in shared memory: many short rows to a block, one row, or a piece of one. A small call
-// merges a row's pieces in one launch, by searching each for the keys of the others.
+// Sorts rows in shared memory: many short rows to a block, one row, or a piece of one.
 #include "engines/rank/gpu/block_sort.cuh"
+#include "engines/rank/gpu/merge.cuh"
 #include "engines/rank/gpu/rows.cuh"
 
 namespace gpu::rank {
@@ -12,10 +12,8 @@ struct tiling {
     int segment_bits;          // a row or a piece takes 2^segment_bits slots
     int row_bits;              // a tile has 2^row_bits rows
     int in_across, out_across; // neighbouring threads take 2^across rows, where that coalesces
-    int pieces;                // per row
+    bool dense_in, dense_out;  // the rows are [rows, length], and the outputs [rows, ranks]
     sorted_runs runs;          // where pieces go that are merged in pairs
-    void *piece_keys;          // [rows, length], for pieces that are searched
-    uint16_t *piece_order;
 };
 
 // The slot that the thread numbered `turn` takes.
@@ -80,7 +78,8 @@ __device__ void store_tile(const row_job &job, const tiling &tile, const tile_pa
 }
 
 template <typename Bits>
-__global__ void __launch_bounds__(1024) sort_tiles(row_job job, tiling tile) {
+__global__ void __launch_bounds__(1024)
+    sort_tiles(row_job job, tiling tile, run_table<entry_of<Bits>> searched) {
     using Key = key_of<Bits>;
     const int segment = 1 << tile.segment_bits, slots = segment << tile.row_bits;
     Key *keys = static_cast<Key *>(port::dynamic_shared());
@@ -92,12 +91,10 @@ __global__ void __launch_bounds__(1024) sort_tiles(row_job job, tiling tile) {
     part.rows = int(min(job.rows - part.first_row, int64_t(1) << tile.row_bits));
     part.skipped = int(blockIdx.y) * segment;
     part.length = min(int(job.length) - part.skipped, segment);
-    const bool dense = job.in.step == 1 &&
-                       (part.rows == 1 || (job.in.inner == 1 && job.in.outer_stride == job.length));
     const block_sorter<Key> sorter = {
         keys, words, order, part.length, segment, (part.rows - 1) * segment + part.length};
-    sorter.sort(block_bounds(dense ? load_tile<Bits, true>(job, tile, part, keys)
-                                   : load_tile<Bits, false>(job, tile, part, keys)));
+    sorter.sort(block_bounds(tile.dense_in ? load_tile<Bits, true>(job, tile, part, keys)
+                                           : load_tile<Bits, false>(job, tile, part, keys)));
 
     const int64_t start = part.first_row * job.length + part.skipped;
     if (tile.runs.values) {
@@ -109,72 +106,35 @@ __global__ void __launch_bounds__(1024) sort_tiles(row_job job, tiling tile) {
             if (tile.runs.indices)
                 tile.runs.indices[start + rank] = index;
         }
-    } else if (tile.pieces > 1) {
+    } else if (searched.entries) {
+        const entry_format<entry_of<Bits>> format(job.length);
+        const int kept = min(part.length, int(searched.most));
+        if (threadIdx.x == 0)
+            searched.length(part.first_row, int(blockIdx.y)) = kept;
 #pragma unroll 1
-        for (int rank = threadIdx.x; rank < part.length; rank += int(blockDim.x)) {
-            static_cast<Bits *>(tile.piece_keys)[start + rank] = Bits(keys[order[rank]]);
-            tile.piece_order[start + rank] = order[rank];
-        }
-    } else if (job.out.step == 1) {
+        for (int rank = threadIdx.x; rank < kept; rank += int(blockDim.x))
+            searched.start(part.first_row, int(blockIdx.y))[rank] =
+                format.make(keys[order[rank]], part.skipped + order[rank]);
+    } else if (tile.dense_out) {
         store_tile<Bits, true>(job, tile, part, sorter);
     } else {
         store_tile<Bits, false>(job, tile, part, sorter);
     }
 }
 
-constexpr int thread_searches = 2, most_pieces = 1024 / 64 * thread_searches + 1;
-
-// An element's rank is the number of keys before it in each piece. Equal keys come before it in
-// the earlier pieces only. A block has 2^element_bits elements, and shares out their searches.
+// A job as merge.cuh takes it.
 template <typename Bits>
-__global__ void __launch_bounds__(1024) merge_pieces(row_job job, tiling tile, int element_bits) {
-    using Key = key_of<Bits>;
-    __shared__ int ranks[256];
-    const int64_t row = blockIdx.x;
-    const int length = int(job.length), segment = 1 << tile.segment_bits;
-    const int first = int(blockIdx.y) << element_bits, own_piece = first >> tile.segment_bits;
-    if ((first & (segment - 1)) >= job.last)
-        return;
-    const int element = int(threadIdx.x) & ((1 << element_bits) - 1), at = first + element;
-    const int share = int(threadIdx.x) >> element_bits;
-    const Bits *keys = static_cast<const Bits *>(tile.piece_keys) + row * length;
-    const Key key = keys[min(at, length - 1)];
-    const int slot = share == 0 && at < length ? tile.piece_order[row * length + at] : 0;
-    if (share == 0)
-        ranks[element] = at & (segment - 1);
-    __syncthreads();
+struct merged_rows {
+    row_job job;
 
-    // A search past the end of its piece repeats the last key, and is cut back afterwards.
-    uint32_t start[thread_searches], last[thread_searches], probe[thread_searches];
-    Key limit[thread_searches];
-    bool counts[thread_searches];
-#pragma unroll
-    for (int i = 0; i < thread_searches; i++) {
-        const int other = share * thread_searches + i, piece = other + (other >= own_piece);
-        counts[i] = piece < tile.pieces && (piece < own_piece || key > 0);
-        limit[i] = key - (piece > own_piece);
-        probe[i] = start[i] = piece * segment;
-        last[i] = min((piece + 1) * segment, length) - 1;
+    __device__ int length(int64_t) const { return int(job.length); }
+    __device__ void place(int64_t row, int rank, entry_of<Bits> entry) const {
+        const entry_format<entry_of<Bits>> format(job.length);
+        if (rank >= job.first)
+            job.emit<Bits>(row, rank, key_of<Bits>(format.key(entry)), format.index(entry));
     }
-    const auto advance = [&](uint32_t step) {
-#pragma unroll
-        for (int i = 0; i < thread_searches; i++)
-            if (keys[min(probe[i] + step - 1, last[i])] <= limit[i])
-                probe[i] += step;
-    };
-    for (uint32_t step = uint32_t(segment) / 2; step > 0; step /= 2)
-        advance(step);
-    advance(1);
-    int passed = 0;
-#pragma unroll
-    for (int i = 0; i < thread_searches; i++)
-        passed += counts[i] ? int(min(probe[i], last[i] + 1) - start[i]) : 0;
-    atomicAdd(&ranks[element], passed);
-    __syncthreads();
-    const int rank = ranks[element];
-    if (share == 0 && at < length && rank >= job.first && rank < job.last)
-        job.emit<Bits>(row, rank, key, own_piece * segment + slot);
-}
+    __device__ void finish(int64_t, int) const {}
+};
 
 int slot_bytes(const row_job &job) { return (oar_dtype_size(job.dtype) == 8 ? 8 : 4) + 6; }
 
@@ -185,13 +145,6 @@ int largest_tile(const oar_call *call, const row_job &job) {
     return slots;
 }
 
-// A row's pieces are merged by searches, which grow with the square of its length, or in pairs.
-struct tile_plan {
-    int64_t segment;
-    bool searched;
-    int64_t cost;
-};
-
 int64_t tiles_cost(const oar_call *call, const row_job &job, int64_t segment) {
     const int64_t blocks = job.rows * oar_ceil_div(job.length, segment);
     const int64_t slots = oar_ceil_div(blocks, limits(call).processors) * segment;
@@ -200,73 +153,79 @@ int64_t tiles_cost(const oar_call *call, const row_job &job, int64_t segment) {
     return launch_cost(call) + slots * (bit_width(segment) + extra);
 }
 
-// Smaller pieces put more processors to work on a small call, and take more merging.
-tile_plan plan_tiles(const oar_call *call, const row_job &job) {
-    const int64_t largest = oar_min_i64(ceil_power(job.length), largest_tile(call, job));
-    tile_plan best = {largest, false,
-                      job.length <= largest ? tiles_cost(call, job, largest) : no_plan};
-    // The second launch would cost the host more than it saves.
-    if (job.length <= oar_min_i64(largest, launch_cost(call) / 4))
-        return best;
-    const bool has_room = job.rows * job.length * (oar_dtype_size(job.dtype) + 2) <= job.room;
-    for (int64_t segment = oar_min_i64(largest, ceil_power(job.length) / 2); segment >= 1024;
-         segment /= 2) {
-        const int64_t pieces = oar_ceil_div(job.length, segment),
-                      tiles = tiles_cost(call, job, segment);
-        const int64_t paired = tiles + merge_cost(call, job, segment);
-        if (paired < best.cost)
-            best = {segment, false, paired};
-        if (pieces > most_pieces || !has_room)
-            continue;
-        const int64_t searched =
-            tiles + launch_cost(call) + sweep_cost(call, job) * pieces * bit_width(segment) * 2 / 5;
-        if (searched < best.cost)
-            best = {segment, true, searched};
-    }
-    return best;
+// Every element is sought in every piece, so this grows with the square of a row's length.
+int64_t search_merge_cost(const oar_call *call, const row_job &job, int64_t segment) {
+    const int64_t pieces = oar_ceil_div(job.length, segment);
+    const int64_t entry_bytes = oar_dtype_size(job.dtype) == 8 ? 16 : 8;
+    if (pieces > 64 * fan_in || job.rows * job.length * entry_bytes > job.room)
+        return no_plan;
+    return launch_cost(call) + sweep_cost(call, job) * pieces * bit_width(segment) * 2 / 5;
+}
+
+// Short rows share a block until it has `fullest` slots, or the device has a few blocks left to
+// each processor. Strided rows want more company, as a sector holds one element of each.
+int row_bits_for(const oar_call *call, const row_job &job, int64_t segment) {
+    constexpr int64_t emptiest = 64 * thread_items, processor_blocks = 4;
+    const bool strided = job.in.step != 1 || job.out.step != 1;
+    const int64_t fullest =
+        oar_min_i64(strided && segment >= 512 ? 4096 : 2048, largest_tile(call, job));
+    const int64_t even =
+        ceil_power(job.rows * segment / (processor_blocks * limits(call).processors));
+    return max(bit_width(oar_min_i64(oar_max_i64(even, emptiest), fullest) / segment) - 1, 0);
 }
 
 } // namespace
 
-int64_t tile_sort_cost(const oar_call *call, const row_job &job) {
-    return plan_tiles(call, job).cost;
+// Smaller pieces put more processors to work on a small call, and take more merging.
+tile_plan plan_tiles(const oar_call *call, const row_job &job, merging merge) {
+    const int64_t whole = ceil_power(job.length), largest = largest_tile(call, job);
+    if (merge == merging::none)
+        return {merge, whole, whole <= largest ? tiles_cost(call, job, whole) : no_plan};
+    tile_plan best = {merge, 0, no_plan};
+    for (int64_t piece = oar_min_i64(largest, whole / 2); piece >= shortest_piece; piece /= 2) {
+        const int64_t cost = tiles_cost(call, job, piece) +
+                             (merge == merging::in_pairs ? pair_merge_cost(call, job, piece)
+                                                         : search_merge_cost(call, job, piece));
+        if (cost < best.cost)
+            best = {merge, piece, cost};
+    }
+    // Below this, the second launch costs the host more than it saves the device.
+    if (job.length <= oar_min_i64(largest, launch_cost(call) / 4) && best.cost < no_plan)
+        best.cost = oar_max_i64(best.cost, tiles_cost(call, job, whole) + 1);
+    return best;
 }
 
-oar_status sort_in_tiles(const oar_call *call, const row_job &job) {
-    const tile_plan plan = plan_tiles(call, job);
-    const int64_t segment = plan.segment;
+oar_status sort_in_tiles(const oar_call *call, const row_job &job, const tile_plan &plan) {
+    constexpr int sector_row_bits = 3; // 8 rows of 4-byte elements fill a sector
     tiling tile = {};
-    tile.segment_bits = bit_width(segment - 1);
-    tile.pieces = int(oar_ceil_div(job.length, segment));
-    if (tile.pieces == 1) {
-        const bool strided = job.in.step != 1 || job.out.step != 1;
-        const int64_t share = ceil_power(job.rows * segment / (4 * limits(call).processors));
-        const int64_t wanted = oar_min_i64(oar_max_i64(share, 64 * thread_items),
-                                           strided && segment >= 512 ? 4096 : 2048);
-        tile.row_bits =
-            max(bit_width(oar_min_i64(wanted, largest_tile(call, job)) - 1) - tile.segment_bits, 0);
-        tile.in_across = job.in.step == 1 ? 0 : min(tile.row_bits, 3);
-        tile.out_across = job.out.step == 1 ? 0 : min(tile.row_bits, 3);
-    } else if (!plan.searched) {
-        OAR_TRY(reserve_runs(call, job, tile.runs));
-    } else {
-        const int64_t total = oar_round_up(job.rows * job.length, 4);
-        OAR_WORKSPACE(call, tile.piece_order, total + total * oar_dtype_size(job.dtype) / 2);
-        tile.piece_keys = tile.piece_order + total;
-    }
-    const int slots = int(segment) << tile.row_bits;
+    tile.segment_bits = bit_width(plan.segment - 1);
+    tile.row_bits = plan.merge == merging::none ? row_bits_for(call, job, plan.segment) : 0;
+    tile.in_across = job.in.step == 1 ? 0 : min(tile.row_bits, sector_row_bits);
+    tile.out_across = job.out.step == 1 ? 0 : min(tile.row_bits, sector_row_bits);
+    const bool adjoin = tile.row_bits == 0 || job.rows == 1 ||
+                        (job.in.inner == 1 && job.in.outer_stride == job.length);
+    tile.dense_in = job.in.step == 1 && adjoin && oar_route(call, "rank.dense_tiles", true);
+    tile.dense_out = job.out.step == 1 && oar_route(call, "rank.dense_tiles", true);
+    const int slots = int(plan.segment) << tile.row_bits;
     const grid tiles = {oar_ceil_div(job.rows, int64_t(1) << tile.row_bits), slots / thread_items,
-                        size_t(slots) * slot_bytes(job), tile.pieces};
+                        size_t(slots) * slot_bytes(job), oar_ceil_div(job.length, plan.segment)};
     return for_width(job.dtype, [&](auto bits) {
-        OAR_TRY(launch(call, sort_tiles<decltype(bits)>, tiles, job, tile));
-        if (!plan.searched)
-            return tile.pieces == 1 ? OAR_OK : merge_runs(call, job, tile.runs, segment);
-        const int shares = int(oar_ceil_div(tile.pieces - 1, thread_searches));
-        const int element_bits = shares <= 2 ? 8 : 6;
-        return launch(
-            call, merge_pieces<decltype(bits)>,
-            {job.rows, shares << element_bits, 0, oar_ceil_div(job.length, 1 << element_bits)}, job,
-            tile, element_bits);
+        using Bits = decltype(bits);
+        run_merger<entry_of<Bits>> merger = {job.rows, job.length, job.last};
+        if (plan.merge == merging::by_search && tiles.rows > 5)
+            merger.fan = oar_route(call, "rank.fan3", false)   ? 3
+                         : oar_route(call, "rank.fan5", false) ? 5
+                                                               : fan_in;
+        if (plan.merge == merging::by_search)
+            OAR_TRY(merger.reserve(call, plan.segment));
+        if (plan.merge == merging::in_pairs)
+            OAR_TRY(reserve_runs(call, job, tile.runs));
+        OAR_TRY(launch(call, sort_tiles<Bits>, tiles, job, tile, merger.pieces));
+        constexpr int blocks_per_processor = 32; // all have work, and small shares even it out
+        if (plan.merge == merging::by_search)
+            return merger.merge(call, merged_rows<Bits>{job}, blocks_per_processor);
+        return plan.merge == merging::none ? OAR_OK
+                                           : merge_in_pairs(call, job, tile.runs, plan.segment);
     });
 }
 

@@ -172,29 +172,23 @@ __global__ void __launch_bounds__(1024) find_one_rank(row_job job, int capacity)
         job.emit<Bits>(blockIdx.x, job.first, key_of<Bits>(format.key(entry)), format.index(entry));
 }
 
-// Past this rank, a single one is found without gathering those before it.
-bool wants_one_late_rank(const row_job &job) {
-    return job.last - job.first == 1 && job.first >= 256;
-}
+// Entries that a block keeps.
+int64_t kept_by(const row_job &job, const tree_plan &plan) { return plan.one_rank ? 1 : job.last; }
 
-int capacity_of(const row_job &job) {
-    return block_selector<uint64_t>::capacity_for(wants_one_late_rank(job) ? 1 : int(job.last));
-}
+int capacity_of(int64_t kept) { return block_selector<uint64_t>::capacity_for(int(kept)); }
 
-size_t shared_bytes_of(const row_job &job, int threads, int levels) {
-    const int capacity = capacity_of(job);
+size_t shared_bytes_of(const row_job &job, int64_t kept, int threads, int levels) {
+    const int capacity = capacity_of(kept);
     return (levels ? capacity * sizeof(uint32_t) : 0) +
            (oar_dtype_size(job.dtype) == 8
                 ? block_selector<uint128_t>::shared_bytes(capacity, threads)
                 : block_selector<uint64_t>::shared_bytes(capacity, threads));
 }
 
-int64_t element_bytes(const row_job &job) { return oar_max_i64(oar_dtype_size(job.dtype), 1); }
-
 // A contiguous row is counted with its greatest skew. A last group that turns out empty has the
 // greatest key and index, so it is selected only if all are.
 int64_t first_level_length(const row_job &job) {
-    return job.length + (job.in.step == 1 ? vector_bytes / element_bytes(job) - 1 : 0);
+    return job.length + (job.in.step == 1 ? vector_bytes / oar_element_bytes(job.dtype) - 1 : 0);
 }
 
 template <typename Bits>
@@ -233,7 +227,7 @@ oar_status build_levels(const oar_call *call, const row_job &job, tree &above) {
 
 // Few rows want the shortest wait, and many the least work in barriers and histograms.
 int threads_for(const oar_call *call, const row_job &job, const tree_plan &plan) {
-    const int64_t k = wants_one_late_rank(job) ? 1 : job.last;
+    const int64_t k = kept_by(job, plan);
     const int64_t widest = plan.levels ? oar_max_i64(job.length >> (plan.levels * plan.group_bits),
                                                      k << plan.group_bits)
                                        : job.length;
@@ -243,42 +237,72 @@ int threads_for(const oar_call *call, const row_job &job, const tree_plan &plan)
         ceil_power(oar_min_i64(oar_max_i64(oar_max_i64(widest / per_thread, k / 2), 64), 1024)));
 }
 
+constexpr int64_t most_kept = 8192;
+// Up to this k, a block's threads have minima enough to bound the row without a histogram.
+constexpr int64_t most_bounded = 1024 * thread_bins / 2;
+// Passes over a row: to bound and collect it, or to survey, narrow twice and collect it.
+constexpr int64_t bounded_passes = 2, narrowed_passes = 4;
+// What else a block does, in visits: reading a strided element, and sorting a kept one.
+constexpr int64_t strided_visits = 2, kept_visits = 16;
+
+bool block_can_keep(const oar_call *call, const row_job &job, int64_t kept, int levels) {
+    return job.length <= INT32_MAX - vector_bytes && kept <= most_kept &&
+           shared_bytes_of(job, kept, 1024, levels) <= shared_budget(call);
+}
+
+int64_t passes_for(int64_t k) { return k > most_bounded ? narrowed_passes : bounded_passes; }
+
+// Of `visits` in each row, by one block to a row.
+int64_t block_cost(const oar_call *call, const row_job &job, int64_t visits) {
+    const int64_t processors = limits(call).processors;
+    return launch_cost(call) + visits * oar_max_i64(job.rows, processors) / processors;
+}
+
+// Entries of 64-bit keys are twice as wide.
+int64_t descent_cost(const oar_call *call, const row_job &job, int64_t visits) {
+    return block_cost(call, job, visits * (oar_dtype_size(job.dtype) == 8 ? 2 : 1));
+}
+
+int64_t row_visits(const row_job &job, int64_t passes) {
+    return job.length * (passes + (job.in.step == 1 ? 0 : strided_visits));
+}
+
 } // namespace
 
-tree_plan plan_tree(const oar_call *call, const row_job &job) {
-    const int64_t processors = limits(call).processors, bytes = element_bytes(job);
-    const int64_t total = job.rows * job.length, k = job.last;
-    const auto fits = [&](int levels) {
-        return shared_bytes_of(job, 1024, levels) <= shared_budget(call);
-    };
-    const auto over_rows = [&](int64_t visits) {
-        return visits * oar_max_i64(job.rows, processors) / processors;
-    };
-    tree_plan best = {0, 0, no_plan};
-    const bool late = wants_one_late_rank(job);
-    if (job.length > INT32_MAX - vector_bytes || (!late && k > 8192) || !fits(0))
-        return best;
-    const int64_t passes = late || k > 2048 ? 4 : 2;
-    // Entries of 64-bit keys are twice as wide.
-    const auto descent = [&](int64_t visits) {
-        return launch_cost(call) + over_rows((visits + (late ? 0 : 16 * k)) * (bytes == 8 ? 2 : 1));
-    };
-    best.cost = descent(job.length * (passes + (job.in.step == 1 ? 0 : 2)));
-    if (late || !fits(1) || total * bytes > int64_t(1) << 36)
-        return best;
+tree_plan plan_one_rank(const oar_call *call, const row_job &job) {
+    const bool serves = job.last - job.first == 1 && block_can_keep(call, job, 1, 0);
+    return {true, 0, 0,
+            serves ? descent_cost(call, job, row_visits(job, narrowed_passes)) : no_plan};
+}
 
-    // A level's launch and barriers take as long as visiting this many elements.
-    const int64_t level_cost = launch_cost(call) + over_rows(2048);
+tree_plan plan_block(const oar_call *call, const row_job &job) {
+    const int64_t k = job.last, visits = row_visits(job, passes_for(k)) + kept_visits * k;
+    return {false, 0, 0,
+            block_can_keep(call, job, k, 0) ? descent_cost(call, job, visits) : no_plan};
+}
+
+tree_plan plan_minima(const oar_call *call, const row_job &job) {
+    constexpr int64_t most_bytes = int64_t(1) << 36; // for threads numbered in 32 bits
+    constexpr int64_t barrier_visits = 2048;         // of each level
+    const int64_t bytes = oar_element_bytes(job.dtype), k = job.last;
+    tree_plan best = {false, 0, 0, no_plan};
+    if (!block_can_keep(call, job, k, 1) || job.rows * job.length * bytes > most_bytes)
+        return best;
+    const int64_t reading = sweep_cost(call, job) * bytes / 4;
     const int least_bits = bit_width(vector_bytes * thread_vectors / bytes - 1);
     for (int levels = 1; levels <= max_levels; levels++) {
         for (int bits = least_bits; bits <= least_bits + most_lanes_bits; bits++) {
             const int64_t top = job.length >> (levels * bits);
+            if (top < 2 * k)
+                break;
             // With a large k, a guess from few minima lets in more than there is room for.
-            const int64_t visits = (k << bits) * (k > 2048 && top < 6 * k ? 10 : 3) / 2;
-            const int64_t cost = total * bytes / 4 / processors + levels * level_cost +
-                                 descent(top * passes + levels * visits);
-            if (top >= 2 * k && cost < best.cost)
-                best = {levels, bits, cost};
+            const bool overflows = k > most_bounded && top < 6 * k;
+            const int64_t level_visits = (k << bits) * (overflows ? 10 : 3) / 2;
+            const int64_t visits = top * passes_for(k) + levels * level_visits + kept_visits * k;
+            const int64_t cost = reading + levels * block_cost(call, job, barrier_visits) +
+                                 descent_cost(call, job, visits);
+            if (cost < best.cost)
+                best = {false, levels, bits, cost};
         }
     }
     return best;
@@ -286,15 +310,16 @@ tree_plan plan_tree(const oar_call *call, const row_job &job) {
 
 oar_status select_by_tree(const oar_call *call, const row_job &job, const tree_plan &plan) {
     const int threads = threads_for(call, job, plan);
-    const grid blocks = {job.rows, threads, shared_bytes_of(job, threads, plan.levels)};
+    const int64_t kept = kept_by(job, plan);
+    const grid blocks = {job.rows, threads, shared_bytes_of(job, kept, threads, plan.levels)};
     return for_width(job.dtype, [&](auto bits) {
         using Bits = decltype(bits);
-        if (wants_one_late_rank(job))
-            return launch(call, find_one_rank<Bits>, blocks, job, capacity_of(job));
+        if (plan.one_rank)
+            return launch(call, find_one_rank<Bits>, blocks, job, capacity_of(kept));
         tree above = {plan.levels, plan.group_bits, {}};
         if (plan.levels > 0)
             OAR_TRY(build_levels<Bits>(call, job, above));
-        return launch(call, descend<Bits>, blocks, job, above, capacity_of(job));
+        return launch(call, descend<Bits>, blocks, job, above, capacity_of(kept));
     });
 }
 

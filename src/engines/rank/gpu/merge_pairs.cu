@@ -142,9 +142,9 @@ int passes_for(const row_job &job, int64_t run) { return bit_width((job.length -
 
 } // namespace
 
-int64_t merge_cost(const oar_call *call, const row_job &job, int64_t run) {
+int64_t pair_merge_cost(const oar_call *call, const row_job &job, int64_t run) {
     const int64_t total = job.rows * job.length, passes = passes_for(job, run);
-    if (job.length > 65535 * stretch || run < stretch ||
+    if (job.length > max_rows * stretch || run < stretch ||
         oar_min_i64(passes, 2) * total * element_bytes(job) > job.room)
         return no_plan;
     const int64_t launch = launch_cost(call),
@@ -163,7 +163,7 @@ oar_status reserve_runs(const oar_call *call, const row_job &job, sorted_runs &r
     return OAR_OK;
 }
 
-oar_status merge_runs(const oar_call *call, const row_job &job, sorted_runs runs, int64_t run) {
+oar_status merge_in_pairs(const oar_call *call, const row_job &job, sorted_runs runs, int64_t run) {
     sorted_runs spare = {};
     if (passes_for(job, run) > 1)
         OAR_TRY(reserve_runs(call, job, spare));
