@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "cpu/device.h"
-#include "engines/map/cpu/convert.h"
 #include "ops/describe.h"
 #include "ops/elementwise/simd.h"
 
@@ -48,26 +47,11 @@ static oar_status run_formula(const oar_call *call, oar_formula formula, oar_lan
         OAR_FORMULA_KERNEL(name, lanes, "simd", run_##name), {0}};
 #include "ops/elementwise/formulas.def"
 
-typedef struct cast_job {
-    oar_cast_fn *convert;
-    oar_cast_plan plan;
-} cast_job;
-
-static void cast_run(const oar_map_run *run, const void *user) {
-    const cast_job *job = user;
-    job->convert(&job->plan, run->inputs[0], run->out, run->count);
-}
-
 static oar_status run_cast(const oar_call *call) {
     const oar_cast_args *args = (const void *)call->args;
     oar_tensor x = *args->x.tensor, out = *args->out.output;
-    if (oar_cast_is_copy(x.dtype, out.dtype))
-        return oar_cpu_relayout(call, &x, &out);
     OAR_TRY(oar_cast_split_complex(call, oar_cpu_relayout, &x, &out));
-    const cast_job job = {OAR_SIMD_SELECT(call, oar_cast_elements),
-                          oar_cast_plan_of(x.dtype, out.dtype)};
-    return oar_map_cpu(call, &(oar_map){&out, 1, {oar_arg_tensor(&x)}},
-                       &(oar_map_leaf){cast_run, &job, {out.dtype, x.dtype}});
+    return oar_map_convert_cpu(call, &x, &out);
 }
 
 const oar_kernel oar_cast_cpu_kernels[] = {

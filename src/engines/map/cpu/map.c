@@ -206,3 +206,22 @@ oar_status oar_map_cpu(const oar_call *call, const oar_map *map, const oar_map_l
                           &job);
     return oar_map_finish(call, &cpu, &job.plan);
 }
+
+typedef struct cast_job {
+    oar_cast_fn *convert;
+    oar_cast_plan plan;
+} cast_job;
+
+static void cast_run(const oar_map_run *run, const void *user) {
+    const cast_job *job = user;
+    job->convert(&job->plan, run->inputs[0], run->out, run->count);
+}
+
+oar_status oar_map_convert_cpu(const oar_call *call, const oar_tensor *x, const oar_tensor *out) {
+    if (oar_cast_is_copy(x->dtype, out->dtype))
+        return oar_cpu_relayout(call, x, out);
+    const cast_job job = {OAR_SIMD_SELECT(call, oar_cast_elements),
+                          oar_cast_plan_of(x->dtype, out->dtype)};
+    return oar_map_cpu(call, &(oar_map){out, 1, {oar_arg_tensor(x)}},
+                       &(oar_map_leaf){cast_run, &job, {out->dtype, x->dtype}});
+}

@@ -27,3 +27,6 @@ typedef struct oar_map_leaf {
 } oar_map_leaf;
 
 oar_status oar_map_cpu(const oar_call *call, const oar_map *map, const oar_map_leaf *leaf);
+
+// Converts `x` to the dtype of `out`, which has its shape. They are not different complex dtypes.
+oar_status oar_map_convert_cpu(const oar_call *call, const oar_tensor *x, const oar_tensor *out);
