@@ -1,10 +1,9 @@
 // argmax and argmin with a lane for each output: columns as they lie, and short rows transposed.
-// A load may run past a row, into lanes that are ignored, but never past the tensor.
 #include "engines/reduce/cpu/grades.h"
 #include "simd/blocks.h"
 
 enum {
-    TILE = OAR_EXTREME_TILE,
+    TILE = OAR_REDUCE_TILE,
     BLOCK = 16,        // bytes of a short row that are loaded at a time
     LINES_AT_ONCE = 8, // that go by between loading and storing their leaders
     MOST_MARKS = 255,
@@ -17,14 +16,6 @@ typedef struct tile {
     vu8 best[TILE / VEC_BYTES], marks[TILE / VEC_BYTES];
     _Alignas(64) int32_t lines[TILE];
 } tile;
-
-// Just past the element with the highest address.
-VEC_INLINE uintptr_t end_of(const oar_extreme *e) {
-    const int64_t last = oar_max_i64((e->outer - 1) * e->outer_stride, 0) +
-                         oar_max_i64((e->inner - 1) * e->inner_stride, 0) +
-                         oar_max_i64((e->length - 1) * e->stride, 0);
-    return (uintptr_t)(e->x + (last + 1) * e->size);
-}
 
 VEC_INLINE vi32 load_marks(const tile *t, int output, int size) {
     const uint8_t *from = (const uint8_t *)t->marks + output * size;
@@ -83,12 +74,12 @@ VEC_INLINE vu8 scan_batch(const char *from, const int64_t *offsets, int length, 
     return l.marks;
 }
 
-// A row of the problem, by its place along `inner` and the bytes from `x` to it.
+// A row of the piece, by its place along `inner` and the bytes from `x` to it.
 typedef struct cursor {
     int64_t column, offset;
 } cursor;
 
-VEC_INLINE void advance(cursor *c, const oar_extreme *e, int rows) {
+VEC_INLINE void advance(cursor *c, const oar_reduce_pass *e, int rows) {
     c->column += rows, c->offset += rows * e->inner_stride * e->size;
     if (c->column == e->inner)
         c->column = 0, c->offset += (e->outer_stride - e->inner * e->inner_stride) * e->size;
@@ -96,10 +87,10 @@ VEC_INLINE void advance(cursor *c, const oar_extreme *e, int rows) {
 
 // Lists the next `rows` rows, and fills up `lanes` with the last of them. Returns what the offsets
 // count from: `spare`, with copies of the rows, if these are shorter than a block.
-static const char *list_rows(const oar_extreme *e, cursor *c, int rows, int lanes, int64_t *offsets,
-                             char *spare) {
+static const char *list_rows(const oar_reduce_pass *e, cursor *c, int rows, int lanes,
+                             int64_t *offsets, char *spare) {
     const int bytes = (int)e->length * e->size;
-    const uintptr_t end = end_of(e);
+    const uintptr_t end = oar_reduce_end_of(e);
     for (int i = 0; i < rows; i++, advance(c, e, 1)) {
         offsets[i] = bytes < BLOCK ? i * BLOCK : c->offset;
         const char *row = e->x + c->offset;
@@ -113,20 +104,18 @@ static const char *list_rows(const oar_extreme *e, cursor *c, int rows, int lane
     return bytes < BLOCK ? spare : e->x;
 }
 
-VEC_INLINE void scan_short_rows_as(const oar_extreme *given, int64_t begin, int64_t end, tile *t,
-                                   grading g) {
-    const oar_extreme e = *given;
+VEC_INLINE void scan_short_rows_as(const oar_reduce_pass *given, tile *t, grading g) {
+    const oar_reduce_pass e = *given;
     const int lanes = VEC_BYTES / g.size;
     const int64_t pitch = e.inner_stride * g.size;
     const uintptr_t reach = (uintptr_t)oar_max_i64((lanes - 1) * pitch, 0) + BLOCK;
-    const uintptr_t limit = end_of(&e);
+    const uintptr_t limit = oar_reduce_end_of(&e);
     int64_t even[VEC_BYTES], listed[VEC_BYTES];
     char spare[(BLOCK + 1) * VEC_BYTES];
     for (int i = 0; i < lanes; i++)
         even[i] = i * pitch;
-    cursor c = {begin % e.inner, (begin / e.inner * e.outer_stride) * g.size};
-    c.offset += c.column * pitch;
-    for (; begin < end; begin += 4 * VEC_BYTES) {
+    cursor c = {0, 0};
+    for (int64_t begin = 0, end = e.outer * e.inner; begin < end; begin += 4 * VEC_BYTES) {
         const int outputs = (int)oar_min_i64(end - begin, 4 * VEC_BYTES);
         for (int i = 0; i < outputs; i += lanes) {
             const int rows = outputs - i < lanes ? outputs - i : lanes;
@@ -146,19 +135,17 @@ VEC_INLINE void scan_short_rows_as(const oar_extreme *given, int64_t begin, int6
     }
 }
 
-void OAR_SIMD_NAME(oar_extreme_short_rows)(void *opaque, int64_t begin, int64_t end,
-                                           int32_t worker) {
-    const oar_extreme *e = &((const oar_extreme_job *)opaque)->problem;
+void OAR_SIMD_NAME(oar_extreme_short_rows)(const oar_reduce_piece *piece) {
     tile t;
-    WITH_GRADING(e, scan_short_rows_as, e, begin, end, &t);
+    WITH_GRADING(&piece->pass, scan_short_rows_as, &piece->pass, &t);
 }
 
 // `count` lines of `width` elements, `step` bytes apart but for the last, which is at `last`.
 typedef struct sheet {
-    const char *first, *last, *next; // the first of the next sheet
-    int64_t step;
+    const char *first, *last;
+    int64_t step, next; // bytes to the next sheet
     int count, width;
-    uintptr_t end; // of the tensor
+    uintptr_t end; // of the piece
 } sheet;
 
 static __attribute__((noinline, cold)) void copy_rest(const char *from, uintptr_t end, vu8 *to) {
@@ -178,9 +165,8 @@ VEC_INLINE void scan_lines(const sheet *s, int line, int count, int first_mark, 
                            grading g) {
     const char *last = line + count == s->count ? s->last : s->first + (line + count - 1) * s->step;
     // Lines are too short and too many for the hardware to see what comes next.
-    const int64_t ahead = line + LINES_AT_ONCE < s->count
-                              ? LINES_AT_ONCE * s->step
-                              : s->next - s->first - line * s->step + s->step;
+    const int64_t ahead = line + LINES_AT_ONCE < s->count ? LINES_AT_ONCE * s->step
+                                                          : s->next - line * s->step + s->step;
     for (int at = 0, v = 0; at < s->width * g.size; at += VEC_BYTES, v++) {
         leaders l = {line == 1 ? load_grades(s->first + at, s->end, g) : t->best[v],
                      first_mark == 1 ? (vu8){0} : t->marks[v]};
@@ -211,22 +197,21 @@ VEC_INLINE void scan_sheet(const sheet *s, tile *t, grading g) {
 
 // Rows that lie close together are scanned several at a time, as one wide line, gaps and all. This
 // many balance the lines against the leaders that are then left to compare.
-static int rows_per_line(const oar_extreme_job *job) {
-    const oar_extreme *e = &job->problem;
+static int rows_per_line(const oar_reduce_pass *e) {
     int rows = 1;
     while (e->stride >= e->inner && 2 * rows * e->stride * e->size <= FOLDED_BYTES &&
-           8 * rows * rows * e->inner <= job->part_length)
+           8 * rows * rows * e->inner <= e->length)
         rows *= 2;
     return rows;
 }
 
-VEC_INLINE oar_candidate best_of_column(const oar_extreme_job *job, const tile *t, int64_t column,
+VEC_INLINE oar_candidate best_of_column(const oar_reduce_pass *e, const tile *t, int64_t column,
                                         int fold, grading g) {
     oar_candidate best = {0, INT64_MAX};
-    for (int row = 0; row < fold; row++, column += job->problem.stride) {
+    for (int row = 0; row < fold; row++, column += e->stride) {
         const uint64_t key = key_of_grade((const char *)t->best + column * g.size, g);
         const int64_t position =
-            oar_min_i64((int64_t)t->lines[column] * fold, job->part_length - fold) + row;
+            oar_min_i64((int64_t)t->lines[column] * fold, e->length - fold) + row;
         const int64_t wins = -((key > best.key) | ((key == best.key) & (position < best.position)));
         best.position ^= (best.position ^ position) & wins;
         best.key = key > best.key ? key : best.key;
@@ -234,45 +219,29 @@ VEC_INLINE oar_candidate best_of_column(const oar_extreme_job *job, const tile *
     return best;
 }
 
-VEC_INLINE void scan_columns_as(oar_extreme_job job, int fold, int64_t begin, int64_t end, tile *t,
-                                grading g) {
-    const oar_extreme *e = &job.problem;
-    const int64_t pitch = e->stride * g.size, apart = job.transposed ? e->outer : 1;
-    sheet s = {
-        .step = fold * pitch, .count = (int)oar_ceil_div(job.part_length, fold), .end = end_of(e)};
-    int64_t column = begin % job.tiles * job.tile_width, outer = begin / job.tiles % e->outer,
-            part = begin / job.tiles / e->outer;
-    for (; begin < end; begin++) {
-        const int width = (int)oar_min_i64(job.tile_width, e->inner - column);
-        const int64_t output =
-            job.transposed ? outer + column * e->outer : outer * e->inner + column;
-        s.first = e->x + (outer * e->outer_stride + column) * g.size +
-                  oar_extreme_part_start(&job, part) * pitch;
-        s.last = s.first + (job.part_length - fold) * pitch;
-        s.next = column + width < e->inner ? s.first + width * g.size
-                 : outer + 1 < e->outer    ? s.first + (e->outer_stride - column) * g.size
-                                           : s.first;
-        s.width = (int)((fold - 1) * e->stride) + width;
+VEC_INLINE void scan_columns_as(oar_reduce_piece piece, int fold, tile *t, grading g) {
+    const oar_reduce_pass *e = &piece.pass;
+    const int64_t pitch = e->stride * g.size;
+    const int columns = (int)e->inner;
+    sheet s = {.next = piece.next_tile,
+               .step = fold * pitch,
+               .count = (int)oar_ceil_div(e->length, fold),
+               .width = (int)((fold - 1) * e->stride) + columns,
+               .end = oar_reduce_end_of(e)};
+    for (int64_t outer = 0; outer < e->outer; outer++) {
+        s.first = e->x + outer * e->outer_stride * g.size;
+        s.last = s.first + (e->length - fold) * pitch;
         scan_sheet(&s, t, g);
-        if (fold == 1 && !job.candidates && apart == 1)
-            put_positions(e, output, width, t->lines);
-        else if (fold == 1 && !job.candidates)
-            for (int i = 0; i < width; i++)
-                oar_extreme_answer(e, output + i * apart, t->lines[i]);
+        if (fold == 1 && e->out_dtype != OAR_DTYPE_NONE)
+            put_positions(e, outer * columns, columns, t->lines);
         else
-            for (int i = 0; i < width; i++)
-                put_candidate(&job, part, output + i * apart, best_of_column(&job, t, i, fold, g));
-        if ((column += width) == e->inner) {
-            column = 0;
-            if (++outer == e->outer)
-                outer = 0, part++;
-        }
+            for (int i = 0; i < columns; i++)
+                oar_extreme_put(&piece, outer * columns + i, best_of_column(e, t, i, fold, g));
     }
 }
 
-void OAR_SIMD_NAME(oar_extreme_columns)(void *opaque, int64_t begin, int64_t end, int32_t worker) {
-    const oar_extreme_job *job = opaque;
-    const int fold = rows_per_line(job);
+void OAR_SIMD_NAME(oar_extreme_columns)(const oar_reduce_piece *piece) {
+    const int fold = rows_per_line(&piece->pass);
     tile t;
-    WITH_GRADING(&job->problem, scan_columns_as, *job, fold, begin, end, &t);
+    WITH_GRADING(&piece->pass, scan_columns_as, *piece, fold, &t);
 }

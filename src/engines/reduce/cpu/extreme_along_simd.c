@@ -187,8 +187,7 @@ VEC_INLINE bool scan_spans(spans s, grading g, vu8 tops[BATCH + 1], int32_t posi
 }
 
 // `batch` has whole parts of rows, and only one if that is more than a span.
-VEC_INLINE void scan_batch(const oar_extreme_job *job, int64_t part, int64_t output, spans batch,
-                           grading g) {
+VEC_INLINE void scan_batch(const oar_reduce_piece *piece, int64_t output, spans batch, grading g) {
     const uint64_t unbeatable = UINT64_MAX >> (g.least ? 0 : 64 - 8 * g.size);
     grading hopeful = g;
     hopeful.nans = false;
@@ -202,38 +201,31 @@ VEC_INLINE void scan_batch(const oar_extreme_job *job, int64_t part, int64_t out
         int32_t positions[BATCH] = {0};
         if (!scan_spans(s, hopeful, tops, positions))
             scan_spans(s, g, tops, positions);
-        if (s.bytes == batch.bytes && !job->candidates) {
-            put_positions(&job->problem, output, s.rows, positions);
+        if (s.bytes == batch.bytes && piece->pass.out_dtype != OAR_DTYPE_NONE) {
+            put_positions(&piece->pass, output, s.rows, positions);
             return;
         }
         const uint64_t key = key_of_grade(tops, g);
         if (at == 0 || key > best.key)
             best = (oar_candidate){key, positions[0] + at / g.size};
     }
-    put_candidate(job, part, output, best);
+    oar_extreme_put(piece, output, best);
 }
 
-VEC_INLINE void scan_rows_as(oar_extreme_job job, int64_t begin, int64_t end, grading g) {
-    const oar_extreme *e = &job.problem;
-    spans batch = {NULL, e->inner_stride * g.size, job.part_length * g.size, job.prefetch};
-    const int most = batch.bytes <= span_bytes(g.size) && !job.candidates ? BATCH : 1;
-    while (begin < end) {
-        const int64_t part = begin / (e->outer * e->inner);
-        int64_t output = begin % (e->outer * e->inner);
-        const int64_t rows = oar_min_i64(end - begin, e->inner - output % e->inner);
-        const int64_t at = output / e->inner * e->outer_stride +
-                           output % e->inner * e->inner_stride + oar_extreme_part_start(&job, part);
-        for (int64_t row = 0; row < rows; row += most) {
-            batch.first = e->x + at * g.size + row * batch.pitch;
-            batch.rows = (int)oar_min_i64(rows - row, most);
-            scan_batch(&job, part, output + row, batch, g);
+VEC_INLINE void scan_rows_as(oar_reduce_piece piece, grading g) {
+    const oar_reduce_pass *e = &piece.pass;
+    spans batch = {NULL, e->inner_stride * g.size, e->length * g.size, piece.prefetch};
+    const int most =
+        batch.bytes <= span_bytes(g.size) && e->out_dtype != OAR_DTYPE_NONE ? BATCH : 1;
+    for (int64_t outer = 0; outer < e->outer; outer++) {
+        for (int64_t row = 0; row < e->inner; row += most) {
+            batch.first = e->x + outer * e->outer_stride * g.size + row * batch.pitch;
+            batch.rows = (int)oar_min_i64(e->inner - row, most);
+            scan_batch(&piece, outer * e->inner + row, batch, g);
         }
-        begin += rows;
     }
 }
 
-void OAR_SIMD_NAME(oar_extreme_long_rows)(void *opaque, int64_t begin, int64_t end,
-                                          int32_t worker) {
-    const oar_extreme_job *job = opaque;
-    WITH_GRADING(&job->problem, scan_rows_as, *job, begin, end);
+void OAR_SIMD_NAME(oar_extreme_long_rows)(const oar_reduce_piece *piece) {
+    WITH_GRADING(&piece->pass, scan_rows_as, *piece);
 }

@@ -2,7 +2,7 @@
 // are their own grades. Other dtypes become signed integers, of which the greatest is wanted.
 #pragma once
 
-#include "engines/reduce/cpu/extreme_simd.h"
+#include "engines/reduce/cpu/extreme.h"
 #include "math/key.h"
 #include "simd/ordered.h"
 #include "simd/zip.h"
@@ -16,20 +16,20 @@ typedef struct grading {
     bool halves, least, nans, bools;
 } grading;
 
-VEC_INLINE grading integer_grading(const oar_extreme *e, oar_dtype type) {
+VEC_INLINE grading integer_grading(const oar_reduce_pass *e, oar_dtype type) {
     const int size = oar_dtype_size(type);
     const uint64_t ones = UINT64_MAX / (UINT64_MAX >> (64 - 8 * size));
     const uint64_t signs = e->dtype == type ? 0 : ones << (8 * size - 1);
     return (grading){(vu8)v_splat_i64((int64_t)(e->least ? ~signs : signs)), {0}, type, size};
 }
 
-VEC_INLINE grading bool_grading(const oar_extreme *e) {
+VEC_INLINE grading bool_grading(const oar_reduce_pass *e) {
     grading g = integer_grading(e, OAR_I8);
     g.bools = true;
     return g;
 }
 
-VEC_INLINE grading half_grading(const oar_extreme *e) {
+VEC_INLINE grading half_grading(const oar_reduce_pass *e) {
     const int16_t infinity = e->dtype == OAR_F16 ? 0x7C00 : 0x7F80;
     return (grading){(vu8)v_splat_i32(-e->least), infinity + (vi16){0}, OAR_I16, 2, true};
 }
@@ -38,7 +38,7 @@ VEC_INLINE grading float_grading(oar_dtype type, bool least) {
     return (grading){.type = type, .size = oar_dtype_size(type), .least = least, .nans = true};
 }
 
-// Calls `function` with the problem's grading as its last argument.
+// Calls `function` with the pass's grading as its last argument.
 #define WITH_GRADING(e, function, ...)                                                             \
     ((e)->dtype == OAR_F32 && (e)->least   ? function(__VA_ARGS__, float_grading(OAR_F32, true))   \
      : (e)->dtype == OAR_F32               ? function(__VA_ARGS__, float_grading(OAR_F32, false))  \
@@ -91,11 +91,11 @@ VEC_INLINE uint64_t key_of_grade(const void *lane, grading g) {
     return g.least ? ~key : key;
 }
 
-VEC_INLINE void put_positions(const oar_extreme *e, int64_t output, int count,
+VEC_INLINE void put_positions(const oar_reduce_pass *e, int64_t output, int count,
                               const int32_t *positions) {
     int i = 0;
     for (; i + LANES32 <= count; i += LANES32) {
-        if (e->out_int32) {
+        if (e->out_dtype == OAR_I32) {
             v_store((int32_t *)e->out + output + i, v_load(positions + i));
         } else {
             vf32 low, high;
@@ -106,14 +106,4 @@ VEC_INLINE void put_positions(const oar_extreme *e, int64_t output, int count,
     }
     for (; i < count; i++)
         oar_extreme_answer(e, output + i, positions[i]);
-}
-
-VEC_INLINE void put_candidate(const oar_extreme_job *job, int64_t part, int64_t output,
-                              oar_candidate best) {
-    const oar_extreme *e = &job->problem;
-    if (job->candidates)
-        job->candidates[part * e->outer * e->inner + output] =
-            (oar_candidate){best.key, best.position + oar_extreme_part_start(job, part)};
-    else
-        oar_extreme_answer(e, output, best.position);
 }
