@@ -1,25 +1,17 @@
 // Greedy NMS by one block, for use inside any kernel. It takes time in proportion to the boxes
 // offered times the boxes kept, so it suits few boxes or a low limit; grid_nms.cuh has the rest.
 //
-//     block_ranking<uint64_t> ranking(shared, batch);
-//     block_suppressor<float> nms(more_shared, kept_memory, rule);
-//     nms.run(ranking, count, count,
-//         [&](uint32_t i) { return format.make(codec.key(score_bits[i]), i); },
-//         [&](uint64_t entry, candidate<float> &own) { own = ...; return true; },
-//         [&](int place, uint64_t entry, const candidate<float> &own) { ...write a row... });
-//     ... nms.kept() ...
+//     block_suppressor<float> nms(shared, kept_memory, rule);
+//     for each blockful of boxes, best first, until nms.is_full():
+//         const int place = nms.offer(present, own);
 //
-// A caller that has its boxes in order uses `offer` instead. The block's size is a power of two,
-// and all its threads make each call. The count may be known on the device alone.
+// The block's size is a power of two, and all its threads make each call.
 #pragma once
 
 #include "engines/suppress/gpu/block_ranking.cuh"
 #include "engines/suppress/gpu/box_index.cuh"
 
 namespace gpu::nms {
-
-// Whether one block is likely to be done with a row of scores sooner than the whole device.
-inline bool suits_block(int64_t count, int64_t limit) { return limit <= 512 && count <= 16384; }
 
 // Boxes and their labels in memory that is aligned to 16 bytes.
 template <typename Real, typename Label>
@@ -68,6 +60,7 @@ class block_suppressor {
           rule(by), test(by.threshold, by.variant), adapting(oar_nms_is_adapting(&by)) {}
 
     __device__ int kept() const { return count; }
+    __device__ box<Real> &kept_box(int place) const { return winners.boxes[place]; }
     __device__ bool is_full() const { return count >= int(rule.limit); }
 
     // Takes the next boxes, best first in the threads' order, from the threads where `present`.
@@ -110,21 +103,11 @@ class block_suppressor {
         return place;
     }
 
-    // Offers the `most` least entries of a row in order, until the limit is reached. `load` is as
-    // in block_select.cuh. decode(entry, candidate &) is called only for those whose turn comes,
-    // and drops one by returning false. emit(place, entry, candidate) is called for the kept.
-    template <typename Entry, typename Load, typename Decode, typename Emit>
-    __device__ void run(block_ranking<Entry> &ranking, uint32_t length, uint32_t most, Load load,
-                        Decode decode, Emit emit) {
-        ranking.walk(
-            length, most, load, [&](uint32_t offered) { return appetite(offered); },
-            [&](uint32_t, Entry entry) {
-                item own = {};
-                const bool present = entry != no_entry<Entry> && decode(entry, own);
-                const int place = offer(present, own);
-                if (place >= 0)
-                    emit(place, entry, own);
-            });
+    // How many more boxes to rank: twice what the limit takes at the rate so far, as a second
+    // ranking costs more than a long one.
+    __device__ uint32_t appetite(uint32_t offered) const {
+        const float need = float(int(rule.limit) - count) * float(offered + 1) / float(count + 1);
+        return is_full() ? 0 : uint32_t(min(2 * need + 64, 1e9F));
     }
 
   private:
@@ -145,13 +128,6 @@ class block_suppressor {
     criterion<Real> test;
     bool adapting;
     int count = 0;
-
-    // Twice what the limit takes at the rate so far, as a second ranking costs more than a long
-    // one.
-    __device__ uint32_t appetite(uint32_t offered) const {
-        const float need = float(int(rule.limit) - count) * float(offered + 1) / float(count + 1);
-        return is_full() ? 0 : uint32_t(min(2 * need + 64, 1e9F));
-    }
 
     // Makes the columns an index of up to a tile of boxes, and ends with a barrier.
     __device__ void index(const list &of, int first, int size) const {

@@ -14,8 +14,7 @@ struct class_rows {
     int32_t *lengths, *image_totals;
 
     __device__ int length(int64_t segment) const {
-        const class_row<Real> row(all, segment);
-        return all.has_failed() || row.label == all.background ? 0 : row.length;
+        return class_row<Real>(all, segment).candidates();
     }
     __device__ Entry entry(int64_t segment, int m) const {
         return class_row<Real>(all, segment).entry_if_passing(m);
@@ -35,21 +34,26 @@ struct class_rows {
 
 template <typename Real>
 __global__ void __launch_bounds__(1024, 1)
-    rank_each_class(const __grid_constant__ class_rows<Real> rows, class_ranking<Real> plan) {
+    rank_each_class(const __grid_constant__ class_rows<Real> rows,
+                    block_plan<entry_of<Real>> plan) {
     using Entry = entry_of<Real>;
     const classwise<Real> &all = rows.all;
     for (int64_t segment = blockIdx.x; segment < all.segments(); segment += gridDim.x) {
         const class_row<Real> row(all, segment);
-        uint32_t taken = 0;
-        if (!all.has_failed())
-            plan.with_candidates(row, [&](auto &best, uint32_t count, auto load) {
-                taken = best.walk(count, all.per_class, load, endless_appetite{},
-                                  [&](uint32_t rank, Entry entry) {
-                                      if (entry != no_entry<Entry>)
-                                          rows.place(segment, int(rank), entry);
-                                  });
+        const int length = row.candidates();
+        const int staged = length ? plan.stage([&](auto add) { row.offer(add); }) : 0;
+        const uint32_t taken = plan.make_ranking().walk(
+            staged < 0 ? length : staged, all.per_class,
+            [&](uint32_t i) {
+                return staged < 0 ? row.entry_if_passing(int(i)) : plan.staged()[i];
+            },
+            endless_appetite{},
+            [&](uint32_t rank, Entry entry) {
+                if (entry != no_entry<Entry>)
+                    rows.place(segment, int(rank), entry);
             });
         rows.finish(segment, int(taken));
+        __syncthreads();
     }
 }
 
@@ -59,11 +63,13 @@ template <typename Real>
 oar_status rank_classes(const oar_call *call, const classwise<Real> &all,
                         const ranked_boxes<Real> &ranked, int32_t *lengths, int32_t *image_totals) {
     const class_rows<Real> rows = {all, ranked, lengths, image_totals};
-    if (all.boxes > long_row && all.are_few(call))
+    if (all.boxes > long_row && are_few(call, all.segments()))
         return rank_long_rows(call, rows, all.segments(), all.boxes, all.per_class);
-    const class_ranking<Real> plan(call, all, [](int) { return size_t(0); });
+    const block_plan<entry_of<Real>> plan(call, all.segments(), all.boxes, all.per_class,
+                                          oar_route(call, "suppress.staging", true),
+                                          [](int) { return size_t(0); });
     return launch(call, rank_each_class<Real>,
-                  {blocks_for(all.segments(), 1), plan.threads, plan.shared_bytes()}, rows, plan);
+                  {blocks_for(all.segments(), 1), plan.threads, plan.shared_bytes}, rows, plan);
 }
 
 template oar_status rank_classes(const oar_call *, const classwise<float> &,

@@ -2,8 +2,7 @@
 // image's class, and an entry's index is the class times the image's boxes, plus the box.
 #pragma once
 
-#include "engines/rank/gpu/engine.cuh"
-#include "engines/suppress/gpu/block_ranking.cuh"
+#include "engines/suppress/gpu/block_plan.cuh"
 #include "engines/suppress/gpu/grid_nms.cuh"
 
 namespace gpu::nms {
@@ -29,10 +28,6 @@ struct classwise {
           score_threshold(Real(of.score_threshold)), format(of.classes * of.boxes) {}
 
     __host__ __device__ int64_t segments() const { return images * classes; }
-    // Whether a block for each segment leaves most of the device idle.
-    bool are_few(const oar_call *call) const {
-        return segments() * 4 <= oar_max_i64(limits(call).processors, 16);
-    }
     __device__ bool has_failed() const { return firsts && firsts[images] < 0; }
     __device__ int64_t first_box(int64_t image) const {
         return firsts ? firsts[image] : image * boxes;
@@ -72,74 +67,23 @@ struct class_row {
         return value > all.score_threshold ? entry(value, m) : no_entry<Entry>;
     }
     __device__ int box_of(Entry of) const { return int(all.format.index(of)) - label * length; }
-};
 
-// How a block ranks one segment. It reads the scores once if few enough pass to be staged.
-template <typename Real>
-struct class_ranking {
-    using Entry = entry_of<Real>;
-    using ranking = block_ranking<Entry>;
-
-    int threads, batch, staged_most;
-
-    // Few segments each get a large block. extra(threads) is the caller's own shared memory.
-    template <typename Extra>
-    class_ranking(const oar_call *call, const classwise<Real> &all, Extra extra) {
-        const int64_t crowd = oar_ceil_div(all.segments(), limits(call).processors);
-        const int most = crowd <= 1 ? 1024 : crowd <= 2 ? 512 : 256;
-        const size_t budget = rank::shared_budget(call) / (1024 / most);
-        for (threads = min(most, ceil_power(max(all.boxes, 32)) * 2);; threads /= 2) {
-            batch = min(all.per_class, max(threads * threads / 128, 256));
-            const int64_t left =
-                int64_t(budget) - int64_t(ranking::shared_bytes(batch, threads) + extra(threads));
-            const int64_t wanted = oar_min_i64(all.boxes, max(threads * threads / 64, 512));
-            staged_most = int(oar_round_up(
-                oar_min_i64(wanted, oar_max_i64(left / int64_t(sizeof(Entry)) - 1, 256)), 2));
-            if (threads == 64 || shared_bytes() + extra(threads) <= rank::shared_budget(call))
-                break;
-        }
+    // The boxes to look at: none of the background, or after a fault.
+    __device__ int candidates() const {
+        return all.has_failed() || label == all.background ? 0 : length;
     }
 
-    __host__ __device__ size_t shared_bytes() const {
-        return staged_most * sizeof(Entry) + ranking::shared_bytes(batch, threads);
-    }
-
-    // For all threads, with the start of dynamic shared memory. Calls use(ranking, count, load),
-    // unless there are no candidates.
-    template <typename Use>
-    __device__ void with_candidates(const class_row<Real> &row, Use use) const {
-        Entry *staged = static_cast<Entry *>(port::dynamic_shared());
-        const int found = row.label == row.all.background ? 0 : stage(row, staged);
-        if (found == 0)
-            return;
-        const bool fits = found <= staged_most;
-        ranking best(staged + staged_most, batch);
-        use(best, uint32_t(fits ? found : row.length),
-            [&](uint32_t i) { return fits ? staged[i] : row.entry_if_passing(int(i)); });
+    // For all threads, as block_plan::stage asks.
+    template <typename Add>
+    __device__ void offer(Add add) const {
+        const auto add_box = [&](Real value, int m) { return add(entry(value, m)); };
+        if (!all.scores.are_halves())
+            visit<Real>(*this, add_box);
+        else if constexpr (sizeof(Real) == 4)
+            all.scores.dtype == OAR_F16 ? visit<f16>(*this, add_box) : visit<bf16>(*this, add_box);
     }
 
   private:
-    // Returns the number that pass, or some number above `staged_most`.
-    __device__ int stage(const class_row<Real> &row, Entry *staged) const {
-        __shared__ int found;
-        __syncthreads();
-        if (threadIdx.x == 0)
-            found = 0;
-        __syncthreads();
-        const auto add = [&](Real score, int m) {
-            const int slot = atomicAdd(&found, 1);
-            if (slot < staged_most)
-                staged[slot] = row.entry(score, m);
-            return slot < staged_most;
-        };
-        if (!row.all.scores.are_halves())
-            visit<Real>(row, add);
-        else if constexpr (sizeof(Real) == 4)
-            row.all.scores.dtype == OAR_F16 ? visit<f16>(row, add) : visit<bf16>(row, add);
-        __syncthreads();
-        return found;
-    }
-
     // Calls add(score, box) for those that pass in this thread's share, until it returns false.
     template <typename T, typename Add>
     __device__ static void visit(const class_row<Real> &row, Add add) {

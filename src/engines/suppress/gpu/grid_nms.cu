@@ -10,6 +10,8 @@ constexpr int64_t window_budget = 1 << 17;
 // it does under a low limit: either that is reached soon, or the boxes are so crowded that lists
 // fill at once.
 constexpr int64_t tree_least = 300, tree_least_limit = 2048;
+// A tree is sorted at full capacity, so sparse segments get one only where it is this large.
+constexpr int64_t sparse_tree_least = 1 << 17;
 
 __host__ __device__ int64_t bit_words(int capacity) { return oar_round_up(capacity, chunk) / 32; }
 
@@ -249,7 +251,7 @@ __global__ void fill_schedule(threshold_schedule<Real> to, Real threshold, Real 
 
 template <typename Real>
 grid_suppressor<Real>::grid_suppressor(const oar_call *call, int64_t segments, int64_t capacity,
-                                       const oar_nms_rule &by, bool with_labels)
+                                       const oar_nms_rule &by, bool with_labels, bool sparse)
     : rule(by), labelled(with_labels),
       tree_from(int(oar_round_up(tree_least * limits(call).processors / 2, chunk))) {
     input.segments = segments;
@@ -259,8 +261,11 @@ grid_suppressor<Real>::grid_suppressor(const oar_call *call, int64_t segments, i
     for (oar_nms_rule now = by; oar_nms_is_adapting(&now) && schedule.steps < by.limit;
          schedule.steps++)
         oar_nms_adapt(&now);
-    if (capacity >= 2 * tree_from && rule.limit >= tree_least_limit && segments <= max_rows)
+    const bool tree_pays =
+        capacity >= (sparse ? sparse_tree_least : 2 * tree_from) && rule.limit >= tree_least_limit;
+    if (capacity > chunk && segments <= max_rows && oar_route(call, "suppress.tree", tree_pays))
         tree.plan(input.capacity);
+    tree_from = min(tree_from, int(oar_round_up(capacity / 2, chunk)));
 }
 
 template <typename Real>

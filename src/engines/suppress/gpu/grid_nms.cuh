@@ -1,6 +1,6 @@
 // Greedy NMS by the whole device, for any number of boxes in each of several segments.
 //
-//     grid_suppressor<float> nms(call, segments, capacity, rule, labelled);
+//     grid_suppressor<float> nms(call, segments, capacity, rule, labelled, sparse);
 //     OAR_TRY(arena::divide(call, [&](arena &memory) { nms.reserve(memory); ... }));
 //     ...a kernel calls nms.input.set for each rank...
 //     OAR_TRY(nms.run(call));
@@ -96,20 +96,20 @@ template <typename Real>
 struct grid_suppressor {
     ranked_boxes<Real> input = {};
     kept_ranks output = {};
-    oar_nms_rule rule;
+    oar_nms_rule rule = {};
 
-    // There is at least one segment, and the rule's limit is from 1 to `capacity`.
+    grid_suppressor() = default;
+    // There is at least one segment, and the rule's limit is from 1 to `capacity`. Segments that
+    // are `sparse` are usually far from full.
     grid_suppressor(const oar_call *call, int64_t segments, int64_t capacity,
-                    const oar_nms_rule &by, bool with_labels);
+                    const oar_nms_rule &by, bool with_labels, bool sparse);
 
-    // For segments that are usually far from full, where a tree would cost more than it saves.
-    void do_without_tree() { tree.levels = 0; }
     void reserve(arena &memory);
     oar_status run(const oar_call *call) const;
 
   private:
-    bool labelled;
-    int tree_from;
+    bool labelled = false;
+    int tree_from = 0;
     link_table links = {};
     threshold_schedule<Real> schedule = {};
     box_tree<Real> tree = {};

@@ -30,8 +30,9 @@ struct segment_grid {
 
 constexpr int counting_threads = 512;
 
-// `Rows` has length(row), entry(row, i), and place(row, rank, entry). If entries change meanwhile,
-// some ranks get no call, so whatever uses a placed index must bound it.
+// `Rows` has length(row), entry(row, i), place(row, rank, entry), and finish(row, ranks placed),
+// which all threads of one block call. If entries change meanwhile, some ranks are not placed, so
+// whatever uses a placed index must bound it.
 template <typename Rows>
 __global__ void __launch_bounds__(counting_threads)
     count_ranks(const __grid_constant__ Rows rows, segment_grid blocks) {
@@ -41,6 +42,8 @@ __global__ void __launch_bounds__(counting_threads)
     const int64_t row = blocks.segment();
     const int length = rows.length(row);
     const auto entry = [&](int i) { return i < length ? rows.entry(row, i) : no_entry<Entry>; };
+    if (blocks.split() == 0)
+        rows.finish(row, length);
     for (int first = blocks.split() * warp_width; first < length;
          first += blocks.splits * warp_width) {
         if (warp() == 0)

@@ -1,8 +1,7 @@
 // Cells that pass are classified, and ranked by label and then by score. That is the order of the
 // result, and as good as any for NMS, in which labels do not meet.
-#include "engines/suppress/gpu/grid_nms.cuh"
-#include "engines/suppress/gpu/long_ranking.cuh"
 #include "engines/suppress/gpu/packed_rows.cuh"
+#include "engines/suppress/gpu/suppressor.cuh"
 #include "math/scalar.h"
 
 #include "args.h"
@@ -16,8 +15,6 @@ using gpu::warp;
 using gpu::warp_width;
 
 constexpr int find_threads = 256, find_warps = find_threads / warp_width;
-// Few cells usually pass, so a tree is built only where very many might.
-constexpr int tree_cells = 1 << 17;
 
 template <typename Real>
 struct level {
@@ -74,29 +71,36 @@ class cell {
     int64_t first;
 };
 
-// Each image's cells that pass, as rows to rank. An entry is the label plus one, above the score's
-// key, above the cell's number.
+template <typename Real>
+struct detection {
+    box<Real> corners;
+    Real objectness;
+    int32_t label;
+};
+
+// Each image's cells that pass. An entry is the label plus one, above the score's key, above the
+// cell's number.
 template <typename Real, typename Entry>
-struct candidates {
+struct candidates : source<Real, Entry, supply::listed> {
     static constexpr int key_bits = 8 * sizeof(Real);
+    static constexpr bool allows_blocks = false;
 
     maps<Real> all;
     entry_format<Entry> format;
-    Entry *entries; // [images, cells]
-    int32_t *counts;
-    ranked_boxes<Real> ranked;
-    Real *objectness; // beside `ranked`
+    int32_t *counts = nullptr;
+    Entry *entries = nullptr;        // [images, cells], in no order
+    detection<Real> *rows = nullptr; // [images, cells], written for the cells that pass
 
     __device__ int length(int64_t image) const { return counts[image]; }
     __device__ Entry entry(int64_t image, int i) const { return entries[image * all.cells + i]; }
-    __device__ void place(int64_t image, int rank, Entry own) const {
-        const int number = int(format.index(own));
-        const cell<Real> at(all, image, number);
-        const Real confidence = at[4];
-        ranked.set(image, rank, number, at.decode(), int64_t(format.key(own) >> key_bits) - 1);
-        objectness[image * all.cells + rank] = confidence;
+    __device__ int32_t number(Entry of) const { return int32_t(format.index(of)); }
+    __device__ bool fetch(int64_t image, Entry of, candidate<Real> &own) const {
+        const cell<Real> at(all, image, number(of));
+        const Real objectness = at[4];
+        own = {at.decode(), int32_t(format.key(of) >> key_bits) - 1};
+        rows[image * all.cells + number(of)] = {own.corners, objectness, own.label};
+        return true;
     }
-    __device__ void finish(int64_t, int) const {}
 };
 
 // A lane has a cell, and the block's warps share its classes.
@@ -143,15 +147,14 @@ __global__ void __launch_bounds__(find_threads)
 
 template <typename Real>
 __global__ void __launch_bounds__(1024, 1)
-    write_rows(ranked_boxes<Real> ranked, const Real *objectness, kept_ranks kept, packing pack,
+    write_rows(const detection<Real> *found, int cells, kept_numbers kept, packing pack,
                labelled_rows<Real> result) {
     pack.run([&](int64_t image) { return kept.counts[image]; },
              [&](int64_t image, int64_t first_row, int rows) {
-                 const int64_t base = image * ranked.capacity;
+                 const int64_t base = image * cells;
                  for (int i = threadIdx.x; i < rows; i += int(blockDim.x)) {
-                     const int64_t at = base + kept.ranks[base + i];
-                     const box<Real> corners = ranked.boxes[at];
-                     result.set(first_row + i, int(ranked.labels[at]), objectness[at], corners);
+                     const detection<Real> own = found[base + kept.numbers[base + i]];
+                     result.set(first_row + i, own.label, own.objectness, own.corners);
                  }
              },
              [&](int64_t first, int64_t end) { result.pad(first, end); });
@@ -190,29 +193,21 @@ oar_status detect(const oar_call *call, const oar_nms_rule &rule) {
     const auto &args = gpu::args<oar_yolo_box_post_args>(call);
     const packing pack(call, args.out.output, args.nms_rois_num.output);
     const int cells = int(oar_yolo_post_cells(&args));
-    candidates<Real, Entry> found = {
-        maps_of<Real>(args), entry_format<Entry>(cells), nullptr, nullptr, {}, nullptr};
-    grid_suppressor<Real> nms(call, pack.images, cells, rule, true);
-    if (cells < tree_cells)
-        nms.do_without_tree();
+    candidates<Real, Entry> found = {{}, maps_of<Real>(args), entry_format<Entry>(cells)};
+    suppressor<candidates<Real, Entry>> nms(call, {pack.images, cells, cells, true}, rule);
     OAR_TRY(gpu::arena::divide(call, [&](gpu::arena &memory) {
         memory.take(found.entries, pack.images * cells);
-        memory.take(found.objectness, pack.images * cells);
+        memory.take(found.rows, pack.images * cells);
         memory.take(found.counts, pack.images);
         nms.reserve(memory);
     }));
-    nms.input.lengths = found.counts;
-    found.ranked = nms.input;
     OAR_TRY(gpu::fill_bytes(call, found.counts, 0, pack.images * sizeof *found.counts));
     const segment_grid blocks(call, pack.images, oar_ceil_div(cells, warp_width), 32);
     OAR_TRY(
         gpu::launch(call, find_candidates<Real, Entry>, blocks.of(find_threads), found, blocks));
-    OAR_TRY(cells > long_row ? rank_long_rows(call, found, pack.images, cells, cells)
-                             : rank_by_counting(call, found, pack.images, cells));
-    OAR_TRY(nms.run(call));
-    return gpu::launch(call, write_rows<Real>, pack.blocks(call, 1024), nms.input, found.objectness,
-                       nms.output, pack,
-                       labelled_rows<Real>{reals<Real>(args.out.output), nullptr});
+    OAR_TRY(nms.run(call, found));
+    return gpu::launch(call, write_rows<Real>, pack.blocks(call, 1024), found.rows, cells, nms.kept,
+                       pack, labelled_rows<Real>{reals<Real>(args.out.output), nullptr});
 }
 
 oar_status run(const oar_call *call) {

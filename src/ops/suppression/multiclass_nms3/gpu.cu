@@ -1,9 +1,9 @@
 // Each class adds the entries that it keeps to its image's pool, best first. A block per image then
 // finds the last entry that stays, which cuts every class's run short, and writes the rows.
 #include "engines/index/gpu/counts.cuh"
-#include "engines/suppress/gpu/block_nms.cuh"
 #include "engines/suppress/gpu/classwise.cuh"
 #include "engines/suppress/gpu/packed_rows.cuh"
+#include "engines/suppress/gpu/suppressor.cuh"
 
 #include "ops/suppression/args.h"
 
@@ -11,7 +11,7 @@ namespace {
 
 using namespace gpu::nms;
 
-constexpr int shared_kept_most = 512, selector_capacity = 128;
+constexpr int selector_capacity = 128;
 // So few rows of an image find their order by comparing all pairs of a class.
 constexpr int compared_most = 1024;
 
@@ -27,8 +27,9 @@ struct index_word {
 };
 
 template <typename Real>
-struct pools {
+struct pools : source<Real, entry_of<Real>, supply::passing> {
     using Entry = entry_of<Real>;
+    static constexpr bool delivers = true;
 
     classwise<Real> all;
     int limit;                    // of one class
@@ -56,18 +57,31 @@ struct pools {
         return words + all.first_box(image) * all.classes / 32 + image;
     }
 
-    // For all threads. entry_at(i) is read after a barrier.
-    template <typename EntryAt>
-    __device__ void add(int64_t segment, int64_t image, int count, EntryAt entry_at) const {
+    __device__ class_row<Real> row(int64_t segment) const { return {all, segment}; }
+    __device__ int length(int64_t segment) const { return row(segment).candidates(); }
+    __device__ Entry entry(int64_t segment, int m) const {
+        return row(segment).entry_if_passing(m);
+    }
+    template <typename Add>
+    __device__ void offer(int64_t segment, Add add) const {
+        row(segment).offer(add);
+    }
+    __device__ bool fetch(int64_t segment, Entry entry, candidate<Real> &own) const {
+        own.corners = row(segment).corners(row(segment).box_of(entry));
+        return true;
+    }
+
+    template <typename Winner>
+    __device__ void deliver(int64_t segment, int count, Winner winner) const {
         __shared__ int start;
-        __syncthreads();
+        const int64_t image = segment / all.classes;
         if (threadIdx.x == 0) {
             start = count ? atomicAdd(&totals[image], count) : 0;
             runs[segment] = {start, count, 0};
         }
         __syncthreads();
         for (int i = threadIdx.x; i < count; i += int(blockDim.x))
-            of(image)[start + i] = entry_at(i);
+            of(image)[start + i] = winner(i).entry;
     }
 };
 
@@ -83,56 +97,6 @@ __global__ void find_images(gpu::count_vector vector, int32_t *totals) {
     vector.starts[vector.counts.images] = used;
     if (used < 0)
         vector.fault.report(vector.counts.rows);
-}
-
-// The kept boxes of one class, and then their entries.
-template <typename Real>
-__host__ __device__ size_t kept_bytes(int limit) {
-    return block_suppressor<Real>::kept_bytes(limit) +
-           oar_round_up(limit, 2) * sizeof(entry_of<Real>);
-}
-
-// Kept boxes are in shared memory, unless there is `spill`.
-template <typename Real>
-__global__ void __launch_bounds__(1024, 1)
-    suppress_classes(const __grid_constant__ pools<Real> to, class_ranking<Real> plan,
-                     oar_nms_rule rule, char *spill) {
-    using Entry = entry_of<Real>;
-    using suppressor = block_suppressor<Real>;
-    if (to.all.has_failed())
-        return;
-    char *shared = static_cast<char *>(port::dynamic_shared()) + plan.shared_bytes();
-    char *memory = spill ? spill + blockIdx.x * kept_bytes<Real>(to.limit)
-                         : shared + suppressor::shared_bytes(plan.threads);
-    Entry *entries = reinterpret_cast<Entry *>(memory + suppressor::kept_bytes(to.limit));
-    for (int64_t segment = blockIdx.x; segment < to.all.segments(); segment += gridDim.x) {
-        const class_row<Real> row(to.all, segment);
-        suppressor nms(shared, memory, rule);
-        plan.with_candidates(row, [&](auto &best, uint32_t count, auto load) {
-            nms.run(
-                best, count, to.all.per_class, load,
-                [&](Entry entry, candidate<Real> &own) {
-                    own.corners = row.corners(row.box_of(entry));
-                    return true;
-                },
-                [&](int place, Entry entry, const auto &) { entries[place] = entry; });
-        });
-        to.add(segment, row.image, nms.kept(), [&](int i) { return entries[i]; });
-    }
-}
-
-template <typename Real>
-__global__ void __launch_bounds__(1024, 1)
-    pool_kept(const __grid_constant__ pools<Real> to, ranked_boxes<Real> ranked, kept_ranks kept) {
-    if (to.all.has_failed())
-        return;
-    const int64_t segment = blockIdx.x;
-    const class_row<Real> row(to.all, segment);
-    to.add(segment, row.image, kept.counts[segment], [&](int i) {
-        const int m =
-            ranked.sources[segment * ranked.capacity + kept.ranks[segment * to.limit + i]];
-        return row.entry(row.score(m), m);
-    });
 }
 
 // For all threads. Cuts each run after `last`, and gives it its first row.
@@ -237,82 +201,31 @@ __global__ void __launch_bounds__(1024, 1)
         [&](int64_t first, int64_t end) { result.pad(first, end); });
 }
 
-// Takes the workspace of `to`, with the caller's, and finds the images that rois_num describes.
-template <typename Real, typename Layout>
-oar_status prepare(const oar_call *call, const oar_classwise &problem, pools<Real> &to,
-                   Layout more) {
-    gpu::count_vector vector = {};
-    OAR_TRY(gpu::arena::divide(call, [&](gpu::arena &memory) {
-        to.reserve(memory);
-        memory.take(vector.starts, problem.images + 1);
-        more(memory);
-    }));
-    if (!problem.rois_num)
-        return OAR_OK;
-    const bool padded = gpu::args<oar_multiclass_nms3_args>(call).padded.integer;
-    vector.counts = oar_counts_of(problem.rois_num, problem.boxes, padded, nullptr, nullptr);
-    vector.fault =
-        gpu::fault_site_for(call, OAR_BAD_VALUE, OAR_MULTICLASS_BAD_COUNTS_FORMAT(padded));
-    to.all.firsts = vector.starts;
-    return gpu::launch(call, find_images, {1, 64}, vector, to.totals);
-}
-
-template <typename Real>
-oar_status pool_by_blocks(const oar_call *call, const oar_classwise &problem,
-                          const oar_nms_rule &rule, pools<Real> &to) {
-    const bool spills = to.limit > shared_kept_most;
-    const auto own_bytes = [&](int threads) {
-        return block_suppressor<Real>::shared_bytes(threads) +
-               (spills ? 0 : kept_bytes<Real>(to.limit));
-    };
-    const class_ranking<Real> plan(call, to.all, own_bytes);
-    // Images of [M, C] scores may be many more than could all reach the limit.
-    const int64_t blocks = gpu::blocks_for(
-        spills ? oar_min_i64(to.all.segments(), to.size() / to.limit) : to.all.segments(), 1);
-    char *spill = nullptr;
-    OAR_TRY(prepare(call, problem, to, [&](gpu::arena &memory) {
-        if (spills)
-            memory.take(spill, blocks * kept_bytes<Real>(to.limit));
-    }));
-    if (!problem.rois_num)
-        OAR_TRY(gpu::fill_bytes(call, to.totals, 0, problem.images * sizeof *to.totals));
-    return gpu::launch(call, suppress_classes<Real>,
-                       {blocks, plan.threads, plan.shared_bytes() + own_bytes(plan.threads)}, to,
-                       plan, rule, spill);
-}
-
-template <typename Real>
-oar_status pool_by_grid(const oar_call *call, const oar_classwise &problem,
-                        const oar_nms_rule &rule, pools<Real> &to) {
-    const int64_t segments = to.all.segments();
-    grid_suppressor<Real> nms(call, segments, problem.per_class, rule, false);
-    int32_t *lengths = nullptr;
-    OAR_TRY(prepare(call, problem, to, [&](gpu::arena &memory) {
-        nms.reserve(memory);
-        memory.take(lengths, segments);
-    }));
-    nms.input.lengths = lengths;
-    OAR_TRY(rank_classes(call, to.all, nms.input, lengths, to.totals));
-    OAR_TRY(nms.run(call));
-    return gpu::launch(call, pool_kept<Real>, {segments, rule.limit <= 1024 ? 256 : 1024}, to,
-                       nms.input, nms.output);
-}
-
-// Whether the classes are too few to fill the device, and may each be too much for a block: to
-// suppress, or to read.
-template <typename Real>
-bool suits_grid(const oar_call *call, const classwise<Real> &all, const oar_nms_rule &rule) {
-    return all.are_few(call) && rule.limit > 0 &&
-           (all.per_class * rule.limit >= 1 << 21 || all.boxes >= 1 << 18);
-}
-
 template <typename Real>
 oar_status suppress(const oar_call *call, const oar_classwise &problem) {
     const auto &args = gpu::args<oar_multiclass_nms3_args>(call);
     const oar_nms_rule rule = oar_multiclass_rule(&args, &problem);
-    pools<Real> kept = {classwise<Real>(problem), int(rule.limit)};
-    OAR_TRY(suits_grid(call, kept.all, rule) ? pool_by_grid(call, problem, rule, kept)
-                                             : pool_by_blocks(call, problem, rule, kept));
+    pools<Real> kept = {{}, classwise<Real>(problem), int(rule.limit)};
+    suppressor<pools<Real>> nms(call, {kept.all.segments(), problem.boxes, problem.per_class},
+                                rule);
+    gpu::count_vector vector = {};
+    OAR_TRY(gpu::arena::divide(call, [&](gpu::arena &memory) {
+        kept.reserve(memory);
+        nms.reserve(memory, kept.size());
+        memory.take(vector.starts, problem.images + 1);
+    }));
+    if (problem.rois_num) {
+        const bool padded = args.padded.integer;
+        vector.counts = oar_counts_of(problem.rois_num, problem.boxes, padded, nullptr, nullptr);
+        vector.fault =
+            gpu::fault_site_for(call, OAR_BAD_VALUE, OAR_MULTICLASS_BAD_COUNTS_FORMAT(padded));
+        kept.all.firsts = vector.starts;
+        OAR_TRY(gpu::launch(call, find_images, {1, 64}, vector, kept.totals));
+    } else {
+        OAR_TRY(gpu::fill_bytes(call, kept.totals, 0, problem.images * sizeof *kept.totals));
+    }
+    OAR_TRY(nms.run(call, kept));
+
     const packing pack(call, args.out.output, args.nms_rois_num.output);
     const int threads = problem.classes * rule.limit <= 1024 ? 256 : 1024;
     const size_t bytes =

@@ -1,9 +1,5 @@
-// One block ranks and decides few boxes, or many under a low limit, in one launch. Otherwise the
-// boxes are put in order for the whole device.
-#include "engines/rank/gpu/engine.cuh"
-#include "engines/suppress/gpu/block_nms.cuh"
-#include "engines/suppress/gpu/grid_nms.cuh"
-#include "engines/suppress/gpu/grid_ranking.cuh"
+// All boxes are one segment, whose kept numbers are the result.
+#include "engines/suppress/gpu/suppressor.cuh"
 #include "math/scalar.h"
 
 #include <algorithm>
@@ -14,15 +10,14 @@ namespace {
 
 using namespace gpu::nms;
 
-constexpr int flat_threads = 256, block_batch = 1024;
+constexpr int flat_threads = 256;
 
 // What the kernels need of the arguments, apart from boxes and scores.
 struct request {
-    int count, limit, padding_end;
+    int count;
     const void *categories; // or NULL
     oar_dtype category_dtype;
     uint8_t *listed; // for each box, or NULL if all are
-    int64_t *indices;
 
     __device__ int64_t label(int64_t i) const {
         return categories ? oar_load_index(categories, category_dtype, i) : 0;
@@ -63,105 +58,52 @@ oar_status find_listed(const oar_call *call, const oar_arg &categories, request 
 }
 
 // Without scores all keys are equal, which leaves the boxes as they are.
-template <typename Real>
-struct score_entries {
-    reals<Real> scores = {};
-    entry_format<entry_of<Real>> format;
+template <typename Real, typename Entry>
+struct scored_boxes : source<Real, Entry, supply::all, int64_t> {
+    static constexpr bool allows_blocks = sizeof(Entry) == 8;
 
-    score_entries(const oar_tensor *of, int64_t count) : format(count) {
-        if (of)
-            scores = reals<Real>(of);
-    }
-    __device__ entry_of<Real> operator()(uint32_t i) const {
-        return format.make(scores.data ? score_key(scores[i]) : 0, i);
-    }
-};
-
-using suppressor = block_suppressor<float, int64_t>;
-using ranking = block_ranking<uint64_t>;
-
-__global__ void __launch_bounds__(1024, 1)
-    suppress_in_block(request job, reals<float> boxes, score_entries<float> entries,
-                      oar_nms_rule rule, int32_t *count) {
-    char *shared = static_cast<char *>(port::dynamic_shared());
-    char *after = shared + ranking::shared_bytes(block_batch, int(blockDim.x));
-    ranking order(shared, block_batch);
-    suppressor nms(after, after + suppressor::shared_bytes(int(blockDim.x)), rule);
-    nms.run(
-        order, job.count, job.count, entries,
-        [&](uint64_t entry, candidate<float, int64_t> &own) {
-            const uint32_t i = entries.format.index(entry);
-            own = {boxes.box_at(i), job.label(i)};
-            return job.takes(i);
-        },
-        [&](int place, uint64_t entry, const auto &) {
-            job.indices[place] = entries.format.index(entry);
-        });
-    for (int place = nms.kept() + int(threadIdx.x); place < job.padding_end;
-         place += int(blockDim.x))
-        job.indices[place] = -1;
-    if (threadIdx.x == 0)
-        *count = nms.kept();
-}
-
-// Puts a box at its rank, and pads the result.
-template <typename Real>
-struct placement {
     request job;
     reals<Real> boxes;
-    ranked_boxes<Real> ranked;
+    reals<float> scores; // or f64, if Entry is wide
+    entry_format<Entry> format;
 
-    __device__ void put(int rank, int i) const {
-        ranked.set(0, rank, job.takes(i) ? i : -1, boxes.box_at(i), job.label(i));
-        if (rank < job.padding_end)
-            job.indices[rank] = -1;
+    __device__ int length(int64_t) const { return job.count; }
+    __device__ Entry entry(int64_t, int i) const {
+        if (!scores.data)
+            return format.make(0, i);
+        if (sizeof(Entry) > 8 && scores.dtype == OAR_F64)
+            return format.make(score_key(static_cast<const double *>(scores.data)[i]), i);
+        return format.make(score_key(scores[i]), i);
+    }
+    __device__ int32_t number(Entry of) const { return int32_t(format.index(of)); }
+    __device__ bool fetch(int64_t, Entry of, candidate<Real, int64_t> &own) const {
+        own = {boxes.box_at(number(of)), job.label(number(of))};
+        return job.takes(number(of));
+    }
+
+    oar_status order(const oar_call *call, int64_t *&numbers) const {
+        if (!scores.data)
+            return numbers = nullptr, OAR_OK;
+        return gpu::rank::rank_dense(call, scores.data, scores.dtype, 1, job.count, job.count, true,
+                                     nullptr, numbers);
     }
 };
 
-template <typename Real, typename Score>
-struct counted_row : placement<Real> {
-    score_entries<Score> entries;
-
-    __device__ int length(int64_t) const { return this->job.count; }
-    __device__ entry_of<Score> entry(int64_t, int i) const { return entries(i); }
-    __device__ void place(int64_t, int rank, entry_of<Score> own) const {
-        this->put(rank, int(entries.format.index(own)));
-    }
-};
-
-template <typename Real>
-__global__ void place_in_order(placement<Real> to, const int64_t *order) {
-    for (int64_t rank = gpu::grid_thread(); rank < to.job.count; rank += gpu::grid_threads())
-        to.put(int(rank), int(order ? order[rank] : rank));
-}
-
-template <typename Real>
-oar_status suppress_in_grid(const oar_call *call, const request &job) {
+template <typename Real, typename Entry>
+oar_status suppress(const oar_call *call, const request &job, const oar_nms_rule &rule) {
     const auto &args = gpu::args<oar_nms_args>(call);
     const oar_tensor *scores = args.scores.tensor;
-    const bool counts = scores && job.count <= counted_most;
-    grid_suppressor<Real> nms(call, 1, job.count, oar_nms_rule_for(&args), job.categories);
-    int64_t *order = nullptr;
-    OAR_TRY(gpu::arena::divide(call, [&](gpu::arena &memory) {
-        nms.reserve(memory);
-        if (scores && !counts)
-            memory.take(order, job.count);
-    }));
-    nms.output.counts = gpu::data<int32_t>(args.count.output);
-    nms.output.sources = job.indices;
-    const placement<Real> to = {job, reals<Real>(args.boxes.tensor), nms.input};
-    if (order)
-        OAR_TRY(gpu::rank::rank_dense(call, oar_tensor_data(scores), scores->dtype, 1, job.count,
-                                      job.count, true, nullptr, order));
-    if (counts)
-        OAR_TRY(for_real(scores->dtype, [&](auto score) {
-            const counted_row<Real, decltype(score)> row = {to, {scores, job.count}};
-            return rank_by_counting(call, row, 1, job.count);
-        }));
-    else
-        OAR_TRY(gpu::launch(call, place_in_order<Real>,
-                            {gpu::blocks_for(job.count, flat_threads), flat_threads}, to, order));
-    return nms.run(call);
+    suppressor<scored_boxes<Real, Entry>> nms(
+        call, {1, job.count, job.count, job.categories != nullptr}, rule);
+    nms.kept = {gpu::data<int32_t>(args.count.output), gpu::data<int64_t>(args.indices.output),
+                oar_padding_end(call, rule.limit)};
+    if (nms.needs_workspace())
+        OAR_TRY(gpu::arena::divide(call, [&](gpu::arena &memory) { nms.reserve(memory); }));
+    return nms.run(call, {{},
+                          job,
+                          reals<Real>(args.boxes.tensor),
+                          scores ? reals<float>(scores) : reals<float>{},
+                          entry_format<Entry>(job.count)});
 }
 
 oar_status run(const oar_call *call) {
@@ -169,28 +111,16 @@ oar_status run(const oar_call *call) {
     const oar_tensor *boxes = args.boxes.tensor, *scores = args.scores.tensor;
     const oar_tensor *categories = args.category_idxs.tensor;
     const oar_nms_rule rule = oar_nms_rule_for(&args);
-    int32_t *count = gpu::data<int32_t>(args.count.output);
     if (rule.limit == 0)
-        return gpu::fill_bytes(call, count, 0, sizeof *count);
-    request job = {int(boxes->shape[0]),
-                   int(rule.limit),
-                   int(oar_padding_end(call, rule.limit)),
-                   gpu::data<void>(categories),
-                   categories ? categories->dtype : OAR_I64,
-                   nullptr,
-                   gpu::data<int64_t>(args.indices.output)};
+        return gpu::fill_bytes(call, oar_tensor_data(args.count.output), 0, sizeof(int32_t));
+    request job = {int(boxes->shape[0]), gpu::data<void>(categories),
+                   categories ? categories->dtype : OAR_I64, nullptr};
     if (oar_nms_filters(&args))
         OAR_TRY(find_listed(call, args.categories, job));
-
-    const int threads = job.count <= 32 ? 128 : job.count <= 128 ? 512 : 1024;
-    const size_t bytes = ranking::shared_bytes(block_batch, threads) +
-                         suppressor::shared_bytes(threads) + suppressor::kept_bytes(rule.limit);
-    if (suits_block(job.count, job.limit) && bytes <= gpu::rank::shared_budget(call) &&
-        boxes->dtype != OAR_F64 && (!scores || scores->dtype != OAR_F64))
-        return gpu::launch(call, suppress_in_block, {1, threads, bytes}, job, reals<float>(boxes),
-                           score_entries<float>(scores, job.count), rule, count);
-    return for_real(boxes->dtype,
-                    [&](auto real) { return suppress_in_grid<decltype(real)>(call, job); });
+    if (boxes->dtype == OAR_F64)
+        return suppress<double, gpu::uint128_t>(call, job, rule);
+    return scores && scores->dtype == OAR_F64 ? suppress<float, gpu::uint128_t>(call, job, rule)
+                                              : suppress<float, uint64_t>(call, job, rule);
 }
 
 } // namespace
