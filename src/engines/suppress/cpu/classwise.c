@@ -50,6 +50,7 @@ typedef struct job {
     image *images;
     rows all;
     progress *progress; // per task
+    bool may_skip_packing, sums_up;
     int64_t grain, workers;
     char *scratch;
     size_t scratch_bytes; // per worker
@@ -171,7 +172,8 @@ static int64_t rank_class(const job *j, const oar_scores *scores, int bit, scrat
                                 1};
     if (passing.count == 0)
         return 0;
-    s->crowded = scores->stride == 1 && passing.count > oar_max_i64(4 * wanted, scores->count / 2);
+    s->crowded = j->may_skip_packing && scores->stride == 1 &&
+                 passing.count > oar_max_i64(4 * wanted, scores->count / 2);
     const int64_t count =
         oar_best(j->call, &passing, oar_min_i64(wanted, passing.count), s->indices, s->selection);
     for (int64_t i = 0; i < count; i++)
@@ -214,7 +216,7 @@ static void sum_up(const job *j, const image *in, rows *list, const scratch *s, 
     for (int64_t i = 0; i < list->count; i++)
         task->above_guess += score_of(j, list, i) > in->guess;
     const int64_t share = oar_ceil_div(j->problem->per_image, j->tasks);
-    if (list->count >= share) {
+    if (j->sums_up && list->count >= share) {
         const oar_scores scores = {list->scores, j->computed, list->count, 1};
         oar_best(j->call, &scores, share, s->indices, s->selection);
         task->share_score = score_of(j, list, s->indices[share - 1]);
@@ -428,7 +430,7 @@ static oar_status run_guessing(job *j) {
 
 static oar_status find_rows(job *j) {
     OAR_TRY(make_room(j, FIRST_ROOM));
-    if (j->tasks >= MANY_TASKS)
+    if (j->tasks >= MANY_TASKS && oar_route(j->call, "suppress.floor_guess", true))
         return run_guessing(j);
     for (int64_t number = 0; number < j->problem->images; number++)
         start_tasks(j, number);
@@ -477,6 +479,9 @@ oar_status oar_classwise_run(const oar_call *call, const oar_classwise *problem,
     j.tasks = oar_ceil_div(problem->classes, j.classes_per_task);
     j.grain = oar_max_i64(SCORES_PER_GRAIN * j.tasks / image_scores, 1);
     j.workers = oar_min_i64(call->threads, oar_ceil_div(images * j.tasks, j.grain));
+
+    j.may_skip_packing = oar_route(call, "suppress.unpacked", true);
+    j.sums_up = j.tasks >= MANY_TASKS && oar_route(call, "suppress.shares", true);
 
     OAR_WORKSPACE(call, j.images, images);
     OAR_WORKSPACE(call, j.progress, images * j.tasks);

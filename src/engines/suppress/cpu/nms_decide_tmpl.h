@@ -86,6 +86,7 @@ static void LANE(decide)(oar_nms_run *run, const oar_boxes *boxes, const int64_t
     const nms_layout layout = nms_layout_of(sizeof(LANE_SCALAR), run->most, run->rule.limit);
     STATE s = {run->rule,
                boxes->labels != NULL,
+               run->rule.threshold >= 0x1p-10F && oar_route(run->call, "suppress.estimate", true),
                {(LANE_SCALAR *)run->scratch, layout.pool_pitch, count},
                {(LANE_SCALAR *)(run->scratch + layout.kept), layout.kept_pitch, run->kept_count},
                0};
@@ -97,7 +98,9 @@ static void LANE(decide)(oar_nms_run *run, const oar_boxes *boxes, const int64_t
         if (oar_nms_is_adapting(&s.rule)) {
             // The tree is built once the tests without it have cost as much.
             if (s.pool.count >= TREE_LEAST &&
-                tested > TREE_COST_PER_BOX * s.pool.count + TREE_COST_PER_KEPT * s.kept.count) {
+                oar_route(run->call, "suppress.tree",
+                          tested > TREE_COST_PER_BOX * s.pool.count +
+                                       TREE_COST_PER_KEPT * s.kept.count)) {
                 LANE(adapt_by_tree)(&s, run->scratch, &layout);
             } else {
                 tested += LANE(decide_one)(&s, 0, 0, 0);
@@ -107,7 +110,8 @@ static void LANE(decide)(oar_nms_run *run, const oar_boxes *boxes, const int64_t
         } else if (s.swept == s.kept.count) {
             LANE(decide_front)(&s);
         } else if (s.pool.count >= TREE_LEAST && sweepers > 0 &&
-                   LANE(tree_pays)(&s, 1 + dropped / sweepers)) {
+                   oar_route(run->call, "suppress.tree",
+                             LANE(tree_pays)(&s, 1 + dropped / sweepers))) {
             LANE(decide_by_tree)(&s, run->scratch, &layout);
         } else {
             const int64_t before = s.pool.count;

@@ -18,6 +18,7 @@ typedef struct GROUP {
 typedef struct STATE {
     oar_nms_rule rule;
     bool labelled;
+    bool estimates; // sweeps avoid the division
     TABLE pool, kept;
     int64_t swept; // no box in the pool clashes with the first so many kept ones
 } STATE;

@@ -47,9 +47,9 @@ LANE_FUNCTION void LANE(sweep_as)(STATE *s, TABLE others, oar_iou_variant varian
     int64_t left = 0;
     for (int64_t i = 0; i < pool.count; i += LANE_COUNT) {
         uint32_t lanes = LANE(first_lanes)(pool.count - i);
-        lanes &= threshold < 0x1p-10F ? ~LANE(clashing_exactly)(s, i, others)
-                                      : ~LANE(clashing)(s, pool, i, lanes, others, handicaps, share,
-                                                        variant, labelled);
+        lanes &= !s->estimates ? ~LANE(clashing_exactly)(s, i, others)
+                               : ~LANE(clashing)(s, pool, i, lanes, others, handicaps, share,
+                                                 variant, labelled);
         LANE(move_lanes)(pool, left, pool, i, lanes, labelled);
         left += __builtin_popcount(lanes);
     }

@@ -153,6 +153,8 @@ static void build(oar_case *c, const int64_t *sizes) {
 
 static const oar_workload workloads[] = {
     {"1x3x13x21, 1000 to 1000", build, {1, 3, 13, 21, 1000, 1000}},
+    {"1x9x38x50, 6000 to 300", build, {1, 9, 38, 50, 6000, 300}},
+    {"4x3x25x42, 1000 to 300", build, {4, 3, 25, 42, 1000, 300}},
     {"1x3x200x336, 1000 to 1000", build, {1, 3, 200, 336, 1000, 1000}},
     {"1x15x50x84, 6000 to 1000", build, {1, 15, 50, 84, 6000, 1000}},
     {"2x15x50x84, 12000 to 2000", build, {2, 15, 50, 84, 12000, 2000}},

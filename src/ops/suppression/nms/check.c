@@ -99,9 +99,11 @@ static void build(oar_case *c, const int64_t *sizes) {
 
 static const oar_workload workloads[] = {
     {"100 in crowds", build, {100, OAR_SCENE_CROWDS, OAR_SCORING_UNIFORM}},
+    {"400 in crowds", build, {400, OAR_SCENE_CROWDS, OAR_SCORING_UNIFORM}},
     {"1000 in crowds", build, {1000, OAR_SCENE_CROWDS, OAR_SCORING_UNIFORM}},
     {"1000 random", build, {1000, OAR_SCENE_RANDOM, OAR_SCORING_UNIFORM}},
     {"5000 in crowds", build, {5000, OAR_SCENE_CROWDS, OAR_SCORING_UNIFORM}},
+    {"5000 in crowds, top 100", build, {5000, OAR_SCENE_CROWDS, OAR_SCORING_UNIFORM, 0, 100}},
     {"5000 random", build, {5000, OAR_SCENE_RANDOM, OAR_SCORING_UNIFORM}},
     {"5000 in crowds, 80 categories", build, {5000, OAR_SCENE_CROWDS, OAR_SCORING_UNIFORM, 80}},
     {"30000 in crowds", build, {30000, OAR_SCENE_CROWDS, OAR_SCORING_UNIFORM}},
