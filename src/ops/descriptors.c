@@ -37,4 +37,4 @@ oar_status oar_infer_nothing_more(const oar_arg *args, oar_tensor *outputs) { re
                                     sizeof name##_params / sizeof(oar_param),                      \
                                     0 OAR_EACH_PARAM(IS_OUTPUT, __VA_ARGS__),                      \
                                     infer};
-#include "ops/families.def"
+#include "ops/operators.def"
