@@ -23,7 +23,7 @@ def write_database(build: Path) -> Path:
     folder.mkdir(exist_ok=True)
     latest = {entry["file"]: entry for entry in commands}
     # The install test builds its override outside this build, as the simulator builds the original.
-    original = next(file for file in latest if file.endswith("flip/gpu.cu"))
+    original = next(file for file in latest if file.endswith("ops/movement/gpu.cu"))
     override = str(Path("tests/install/kit/flip.cu").resolve())
     command = latest[original]["command"].rpartition(" ")[0]
     latest[override] = {**latest[original], "file": override, "command": f"{command} {override}"}
