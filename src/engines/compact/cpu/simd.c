@@ -57,23 +57,25 @@ static int64_t mark(const char *elements, oar_dtype dtype, int64_t count, uint64
     return found + mark_whole(last, dtype, 1, bits + words);
 }
 
-// Writes `group` offsets at a time, needed or not, so that its branch is seldom a surprise.
-VEC_INLINE void list_by_bits(const uint64_t *bits, int words, uint32_t *offsets, int group) {
-    for (int w = 0; w < words; w++) {
+// Visits only the words that have bits. It writes `group` offsets at a time, needed or not, so that
+// its branch is seldom a surprise.
+VEC_INLINE void list_by_bits(const uint64_t *bits, uint32_t *offsets, int group) {
+    for (uint64_t left = mark_word((const char *)bits, 8, UINT64_MAX); left; left &= left - 1) {
+        const int w = __builtin_ctzll(left);
         uint64_t word = bits[w];
         uint32_t *next = offsets;
         offsets += __builtin_popcountll(word);
         do {
 #pragma GCC unroll 8
             for (int i = 0; i < group; i++, word &= word - 1)
-                *next++ = (uint32_t)(64 * w + __builtin_ctzll(word | 1ULL << 63));
+                *next++ = (uint32_t)(64 * w + (word ? __builtin_ctzll(word) : 64));
         } while (word);
     }
 }
 
-static void list_by_vectors(const uint64_t *bits, int words, uint32_t *offsets) {
+static void list_by_vectors(const uint64_t *bits, uint32_t *offsets) {
     vi32 positions = v_iota_i32();
-    for (int w = 0; w < words; w++) {
+    for (int w = 0; w < OAR_TILE_WORDS; w++) {
         uint64_t word = bits[w];
 #pragma GCC unroll 8
         for (int i = 0; i < 64; i += LANES32, word >>= LANES32, positions += LANES32) {
@@ -84,15 +86,15 @@ static void list_by_vectors(const uint64_t *bits, int words, uint32_t *offsets) 
     }
 }
 
-static void list(const uint64_t *bits, int words, int found, uint32_t *offsets) {
+static void list(const uint64_t *bits, int found, uint32_t *offsets) {
     // The set bits in a word from which vectors are quicker. 16-byte ones never are.
     enum { DENSE = VEC_BYTES == 64 ? 4 : VEC_BYTES == 32 ? 16 : 65 };
-    if (found >= DENSE * words)
-        list_by_vectors(bits, words, offsets);
-    else if (found > words)
-        list_by_bits(bits, words, offsets, 8);
+    if (found >= DENSE * OAR_TILE_WORDS)
+        list_by_vectors(bits, offsets);
+    else if (found > 2 * OAR_TILE_WORDS)
+        list_by_bits(bits, offsets, 8);
     else
-        list_by_bits(bits, words, offsets, 2);
+        list_by_bits(bits, offsets, 4);
 }
 
 const oar_compact_loops OAR_SIMD_NAME(oar_compact_simd) = {mark, list};
