@@ -4,6 +4,9 @@
 // A slice keeps its whole buffer alive. Where that is larger than FREE_BYTES, and than MOST_WASTE
 // times the slice, the rows are copied instead.
 enum { FREE_BYTES = 64 << 10, MOST_WASTE = 8 };
+// From here on a result gets huge pages, without which nonzero of a dense mask takes 3 times as
+// long.
+enum { MOST_SCRATCH_BYTES = 4 << 20 };
 
 bool output_is_returned(const py_call *call, int position) {
     const py_signature *signature = call->signature;
@@ -16,10 +19,11 @@ static bool is_trimmed(const py_call *call, int position) {
 }
 
 bool output_create(py_call *call, int position, oar_tensor *view) {
-    // On the CPU, what will be trimmed or dropped starts as scratch memory. Copying the rows in use
+    // On the CPU, what will be trimmed or dropped starts as scratch memory. Copying a few rows
     // costs less than a framework's slice, and the result does not keep the padding alive.
-    if (on_cpu(view->place) && (call->scratch >> position & 1 || is_trimmed(call, position) ||
-                                !output_is_returned(call, position))) {
+    const bool copied = is_trimmed(call, position) && oar_tensor_bytes(view) <= MOST_SCRATCH_BYTES;
+    if (on_cpu(view->place) &&
+        (call->scratch >> position & 1 || copied || !output_is_returned(call, position))) {
         view->data = frame_allocate(&call->frame, (size_t)oar_tensor_bytes(view));
         view->offset = 0;
         return view->data != NULL;
