@@ -53,8 +53,9 @@ oar_status oar_topk_infer(const oar_arg *list, oar_tensor *outputs) {
     // A result of rank 0 cannot be empty.
     OAR_TRY(check_k(x, args->axis.integer, args->k.integer, x->rank == 0));
     int64_t shape[OAR_MAX_RANK];
-    for (int i = 0; i < x->rank; i++)
-        shape[i] = i == oar_wrap_axis(args->axis.integer, x->rank) ? args->k.integer : x->shape[i];
+    memcpy(shape, x->shape, sizeof shape);
+    if (x->rank > 0)
+        shape[oar_wrap_axis(args->axis.integer, x->rank)] = args->k.integer;
     oar_tensor_set_shape(&outputs[0], x->dtype, x->rank, shape);
     oar_tensor_set_shape(&outputs[1], OAR_I64, x->rank, shape);
     return OAR_OK;
