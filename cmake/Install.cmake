@@ -7,7 +7,7 @@ install(TARGETS oarlock oarlock_static oarlock_plugin EXPORT oarlock)
 install(DIRECTORY include/oarlock TYPE INCLUDE)
 
 install(DIRECTORY src/math src/gpu src/engines src/ops DESTINATION ${kit_dir}
-  FILES_MATCHING REGEX "\\.(h|cu|cuh|def|map)$")
+  FILES_MATCHING REGEX "\\.(h|cu|cuh|def|map)$" REGEX "/cpu$|simd\\.h$" EXCLUDE)
 install(FILES src/core/kernel.h src/core/try.h DESTINATION ${kit_dir}/core)
 
 install(EXPORT oarlock NAMESPACE oarlock:: FILE oarlockTargets.cmake DESTINATION ${package_dir})
