@@ -26,20 +26,28 @@ static inline void oar_copy_turn(oar_copy_plan *plan, oar_copy_axis *axis) {
     axis->to = -axis->to;
 }
 
-static inline void oar_copy_merge_axes(oar_copy_plan *plan) {
-    int kept = 0;
-    for (int i = 0; i < plan->rank; i++) {
-        const oar_copy_axis axis = plan->axes[i];
-        oar_copy_axis *inner = &plan->axes[kept > 0 ? kept - 1 : 0];
-        if (kept == 0 && axis.from == plan->item && axis.to == plan->item)
-            plan->item *= axis.extent;
-        else if (kept > 0 && axis.from == inner->from * inner->extent &&
-                 axis.to == inner->to * inner->extent)
-            inner->extent *= axis.extent;
-        else
-            plan->axes[kept++] = axis;
+enum { OAR_SOURCE, OAR_TARGET }; // the operands of a copy
+
+// Of an iteration over elements of `size` bytes, which has some. It spoils the iteration.
+static inline void oar_copy_plan_of(oar_copy_plan *plan, oar_iteration *it, int64_t size) {
+    for (int a = 0; a < it->rank; a++)
+        if (it->axes[a].strides[OAR_TARGET] < 0)
+            oar_iteration_turn(it, &it->axes[a]);
+    oar_iteration_sort(it, OAR_TARGET);
+    oar_iteration_merge(it);
+    const oar_axis *first = &it->axes[0];
+    const bool is_run = first->extent == 1 ||
+                        (first->strides[OAR_SOURCE] == size && first->strides[OAR_TARGET] == size);
+    plan->source = it->data[OAR_SOURCE];
+    plan->target = it->data[OAR_TARGET];
+    plan->item = is_run ? first->extent * size : size;
+    plan->rank = it->rank - is_run;
+    for (int a = 0; a < plan->rank; a++) {
+        const oar_axis *axis = first + is_run + a;
+        const oar_copy_axis own = {axis->extent, axis->strides[OAR_SOURCE],
+                                   axis->strides[OAR_TARGET]};
+        plan->axes[a] = own;
     }
-    plan->rank = kept;
 }
 
 // False where there is nothing to copy.
@@ -47,23 +55,11 @@ static inline bool oar_copy_plan_make(oar_copy_plan *plan, const oar_tensor *sou
                                       const oar_tensor *target) {
     if (oar_tensor_count(source) == 0)
         return false;
-    plan->source = (const char *)oar_tensor_data(source);
-    plan->target = (char *)oar_tensor_data(target);
-    plan->item = oar_element_bytes(source->dtype);
-    plan->rank = 0;
-    for (int i = source->rank - 1; i >= 0; i--) {
-        if (source->shape[i] == 1)
-            continue;
-        oar_copy_axis axis = {source->shape[i], source->strides[i] * plan->item,
-                              target->strides[i] * plan->item};
-        if (axis.to < 0)
-            oar_copy_turn(plan, &axis);
-        int place = plan->rank++;
-        for (; place > 0 && plan->axes[place - 1].to > axis.to; place--)
-            plan->axes[place] = plan->axes[place - 1];
-        plan->axes[place] = axis;
-    }
-    oar_copy_merge_axes(plan);
+    oar_iteration it;
+    oar_iteration_begin(&it, source->rank, source->shape);
+    oar_iteration_add(&it, source);
+    oar_iteration_add(&it, target);
+    oar_copy_plan_of(plan, &it, oar_element_bytes(source->dtype));
     return true;
 }
 

@@ -30,8 +30,3 @@ static inline oar_index_list oar_list_of(const oar_tensor *dense, int64_t extent
 OAR_SHARED uint64_t oar_wrap_index(int64_t index, int64_t extent) {
     return (uint64_t)index + (index < 0 ? (uint64_t)extent : 0);
 }
-
-// The stride with which `tensor` is broadcast along an axis.
-static inline int64_t oar_broadcast_stride(const oar_tensor *tensor, int axis) {
-    return axis < 0 || tensor->shape[axis] == 1 ? 0 : tensor->strides[axis];
-}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engines/index/bounds.h"
+#include "engines/iterate/stride.h"
 #include "engines/search/tree.h"
 
 // All but the table is dense.
@@ -17,19 +18,7 @@ typedef struct oar_search {
     bool right, out_int32;
 } oar_search;
 
-// Whether one stride leads from each row of `table` to the next.
-static inline bool oar_search_row_stride(const oar_tensor *table, int64_t *row_stride) {
-    int64_t rows = 1;
-    *row_stride = 0;
-    for (int axis = table->rank - 2; axis >= 0; rows *= table->shape[axis--]) {
-        if (rows == 1)
-            *row_stride = table->shape[axis] > 1 ? table->strides[axis] : 0;
-        else if (table->shape[axis] > 1 && table->strides[axis] != rows * *row_stride)
-            return false;
-    }
-    return true;
-}
-
+// One stride must lead from each row of `table` to the next.
 static inline oar_search oar_search_of(const oar_tensor *table, const oar_tensor *values,
                                        const oar_tensor *sorter, bool right,
                                        const oar_tensor *out) {
@@ -41,7 +30,7 @@ static inline oar_search oar_search_of(const oar_tensor *table, const oar_tensor
     s.rows = oar_tensor_extent(table, 0, table->rank - 1);
     s.length = table->shape[table->rank - 1];
     s.queries = oar_tensor_extent(values, table->rank - 1, values->rank);
-    oar_search_row_stride(table, &s.row_stride);
+    oar_single_stride(table, 0, table->rank - 1, &s.row_stride);
     s.stride = s.length > 1 ? table->strides[table->rank - 1] : 1;
     s.table_dtype = table->dtype;
     s.value_dtype = values->dtype;

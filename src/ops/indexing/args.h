@@ -10,13 +10,15 @@ static inline void oar_gather_problem(const oar_call *call, oar_take *take) {
     const oar_gather_args *args = (const oar_gather_args *)call->args;
     const oar_tensor *x = args->x.tensor, *index = args->index.tensor;
     const int axis = oar_wrap_axis(args->axis.integer, x->rank);
-    oar_take_start(take, x, axis, index, OAR_BAD_INDEX_MESSAGE("index"), args->out.output);
-    for (int i = x->rank - 1; i >= 0; i--) {
-        if (i == axis)
-            oar_take_add_axis(take, take->indices.count, 0, 1);
-        else
-            oar_take_add_axis(take, x->shape[i], oar_broadcast_stride(x, i), 0);
-    }
+    // The index, as a column that broadcasts over the axes after `axis`.
+    oar_tensor column = *index;
+    column.rank = x->rank - axis;
+    int64_t shape[OAR_MAX_RANK];
+    for (int a = 0; a < x->rank; a++)
+        shape[a] = x->shape[a], column.shape[a] = column.strides[a] = 1;
+    shape[axis] = column.shape[0] = oar_tensor_count(index);
+    oar_take_make(take, x, axis, &column, OAR_BAD_INDEX_MESSAGE("index"), shape,
+                  oar_tensor_data(args->out.output));
 }
 
 #define OAR_TAKE_ALONG_AXIS_STRIDED                                                                \
@@ -30,10 +32,8 @@ static inline oar_status oar_take_along_axis_problem(const oar_call *call, oar_r
     const int axis = oar_wrap_axis(args->axis.integer, x->rank);
     oar_tensor room;
     OAR_TRY(oar_compact_indices(call, relayout, &indices, &room));
-    oar_take_start(take, x, axis, indices, OAR_BAD_INDEX_MESSAGE("indices"), out);
-    for (int i = x->rank - 1; i >= 0; i--)
-        oar_take_add_axis(take, out->shape[i], i == axis ? 0 : oar_broadcast_stride(x, i),
-                          oar_broadcast_stride(indices, i));
+    oar_take_make(take, x, axis, indices, OAR_BAD_INDEX_MESSAGE("indices"), out->shape,
+                  oar_tensor_data(out));
     return OAR_OK;
 }
 

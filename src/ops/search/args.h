@@ -17,7 +17,7 @@ static inline oar_search oar_searchsorted_problem(const oar_call *call) {
 // Whether the table can be searched where it is, and need not be made dense.
 static inline bool oar_searchsorted_in_place(int32_t index, const oar_arg *args) {
     int64_t row_stride;
-    return oar_search_row_stride(args[0].tensor, &row_stride);
+    return oar_single_stride(args[0].tensor, 0, args[0].tensor->rank - 1, &row_stride);
 }
 
 static inline oar_search oar_bucketize_problem(const oar_call *call) {

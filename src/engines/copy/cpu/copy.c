@@ -4,19 +4,26 @@
 #include "engines/copy/cpu/job.h"
 
 enum {
-    FEW_ITEMS = 1024,  // no method repays choosing it
-    FEW_BYTES = 16384, // source and target fit the first cache
-    // A transpose that is larger writes past the caches, as it would wait for each line it writes.
-    // It does so sooner where its rows would share cache sets.
+    FEW_ITEMS = 1024, // a transpose of 32 x 32 f32 takes as long with tiles as without
+    // A transpose that is larger writes past the caches, as it would wait for each line it writes:
+    // 4,001 x 4,003 u8 gains by half. It does so sooner where its rows would share cache sets, as
+    // those of 1,024 x 1,024 f32 do.
     STREAMED_BYTES = 12 << 20,
     STREAMED_ALIASED_BYTES = 2 << 20,
     ALIASED_PITCH = 512,
     STREAMED_ROWS = 16,      // the hardware keeps up with fewer
     DISTANT_BYTES = 6 << 20, // a larger transpose waits for memory, and so takes longer rows
-    WOVEN_PLANES = 3,        // so few are split or merged faster by weaving than in narrow tiles
-    TILED_PLANES = 6,        // fewer do not repay a tile that they leave partly empty
-    CACHED_ROW_BYTES = 256,
-    DISTANT_ROW_BYTES = 1024 // of the target, in a block that is not streamed
+    CACHED_ROW_BYTES = 256,  // of the target, in a block that is not streamed
+    DISTANT_ROW_BYTES = 1024,
+    WOVEN_PLANES = 3, // RGB is split or merged faster by weaving than in narrow tiles
+    TILED_PLANES = 6, // fewer do not repay a tile that they leave partly empty
+    SHORT_LOOP = 8,   // a loop over fewer items costs more to start than to run
+    LONG_ITEM_BYTES = 4 * OAR_LINE_BYTES, // the order of such items matters little to the caches
+    // Where the source is nearer along the second axis, a block has so many items of the first, and
+    // at least so many of the second.
+    CROSSING_ITEMS = 32,
+    CROSSING_VECTOR_ITEMS = 1024,
+    CROSSING_ROWS = 8
 };
 
 static void pad_to_two_axes(oar_copy_plan *plan) {
@@ -50,7 +57,7 @@ static bool pair_with_nearest(oar_copy_plan *plan) {
 }
 
 // Blocks follow the source, so the last axis of its group comes first, and the target's second.
-static void cut_matrix(copy_job *job, transposition *t, bool may_stream) {
+static void cut_matrix(const oar_call *call, copy_job *job, transposition *t, bool may_stream) {
     oar_copy_plan *plan = &job->plan;
     const oar_axis_group *down = &t->groups[OAR_SOURCE_GROUP],
                          *across = &t->groups[OAR_TARGET_GROUP];
@@ -63,12 +70,12 @@ static void cut_matrix(copy_job *job, transposition *t, bool may_stream) {
     job->method = TRANSPOSE;
     job->leads[0] = down->inner > 1 ? 0 : oar_items_to_line(plan->source, across->pitch_bits, item);
     job->leads[1] = across->inner > 1 ? 0 : oar_items_to_line(plan->target, down->pitch_bits, item);
-    t->block.streams =
-        may_stream && down->items >= STREAMED_ROWS &&
-        across->items * item >= 2 * OAR_STREAMED_ROW_BYTES &&
-        bytes >= (down->pitch_bits % ALIASED_PITCH ? STREAMED_BYTES : STREAMED_ALIASED_BYTES);
-    t->block.fetches = oar_copy_fetches(bytes);
-    t->block.fetches_source = t->block.fetches && bytes > DISTANT_BYTES;
+    const bool aliased = down->pitch_bits % ALIASED_PITCH == 0;
+    t->block.streams = may_stream && across->items * item >= 2 * OAR_STREAMED_ROW_BYTES &&
+                       oar_route(call, "copy.stream",
+                                 down->items >= STREAMED_ROWS &&
+                                     bytes >= (aliased ? STREAMED_ALIASED_BYTES : STREAMED_BYTES));
+    t->block.fetches_source = job->fetches && bytes > DISTANT_BYTES;
     const int64_t row_bytes =
         t->block.streams ? OAR_STREAMED_ROW_BYTES
         : bytes > DISTANT_BYTES
@@ -82,7 +89,7 @@ static void cut_matrix(copy_job *job, transposition *t, bool may_stream) {
 }
 
 // The plan has lost the groups' axes.
-static void plan_transpose(copy_job *job, transposition *t, bool may_stream) {
+static void plan_transpose(const oar_call *call, copy_job *job, transposition *t, bool may_stream) {
     const oar_axis_group *down = &t->groups[OAR_SOURCE_GROUP],
                          *across = &t->groups[OAR_TARGET_GROUP];
     job->transposition = t;
@@ -94,12 +101,13 @@ static void plan_transpose(copy_job *job, transposition *t, bool may_stream) {
     t->block.target_pitch_bits = down->pitch_bits;
     const int64_t matrix = down->items * across->items * t->item;
     if (matrix > OAR_COPY_BLOCK_BYTES / 2 ||
-        oar_max_i64(down->items, across->items) > OAR_TRANSPOSE_TABLE) {
-        cut_matrix(job, t, may_stream);
+        oar_max_i64(down->items, across->items) > OAR_TRANSPOSE_TABLE ||
+        !oar_route(call, "copy.matrices", true)) {
+        cut_matrix(call, job, t, may_stream);
     } else {
         job->method = TRANSPOSE_MANY;
         job->plan.item = matrix;
-        t->block.fetches = oar_copy_fetches(oar_copy_items(&job->plan) * matrix);
+
         pad_to_two_axes(&job->plan);
         set_steps(job, OAR_COPY_BLOCK_BYTES / matrix, 1);
     }
@@ -114,7 +122,7 @@ static void plan_transpose(copy_job *job, transposition *t, bool may_stream) {
 }
 
 // The cell is the innermost axes that together fall short of a vector, and the next is the row.
-static bool plan_weave(copy_job *job, oar_weave *weave) {
+static bool plan_weave(const oar_call *call, copy_job *job, oar_weave *weave) {
     oar_copy_plan *plan = &job->plan;
     int row = 0;
     int64_t cell = plan->item;
@@ -136,7 +144,7 @@ static bool plan_weave(copy_job *job, oar_weave *weave) {
             weave->strands[s].first += plan->axes[a].from;
         }
     }
-    if (!oar_weave_compile(weave, job->loops, plan->axes[row].extent,
+    if (!oar_weave_compile(weave, call, plan->axes[row].extent,
                            oar_copy_items(plan) / weave->strand_count))
         return false;
     plan->rank -= row;
@@ -154,40 +162,42 @@ static bool plan_weave(copy_job *job, oar_weave *weave) {
     return true;
 }
 
+// The general route. With `regular`, the first axis has a vector loop and must stay inside.
 static void plan_moves(copy_job *job, bool regular) {
     oar_copy_plan *plan = &job->plan;
     // Long rows are read upwards, which the hardware prefetches; the order of writes matters less.
-    if (plan->rank > 0 && plan->axes[0].from < 0 && plan->item >= 4 * OAR_LINE_BYTES &&
+    if (plan->rank > 0 && plan->axes[0].from < 0 && plan->item >= LONG_ITEM_BYTES &&
         oar_copy_items(plan) * plan->item > OAR_CACHED_BYTES)
         oar_copy_turn(plan, &plan->axes[0]);
     job->method = plan->item > OAR_COPY_BLOCK_BYTES ? MOVE_BYTES : MOVE;
     if (job->method == MOVE_BYTES)
         oar_copy_split_item(plan, 1);
-    job->fetches = (plan->rank > 1 || plan->item >= 2 * OAR_LINE_BYTES) &&
-                   oar_copy_fetches(oar_copy_items(plan) * plan->item);
+    job->fetches &= plan->rank > 1 || plan->item >= 2 * OAR_LINE_BYTES;
     const int64_t items =
         (job->method == MOVE && (job->fetches || !regular) ? OAR_COPY_BLOCK_BYTES
                                                            : OAR_COPY_GRAIN_BYTES / 4) /
         plan->item;
     const bool crosses =
-        job->method == MOVE && plan->item < 4 * OAR_LINE_BYTES && pair_with_nearest(plan);
+        job->method == MOVE && plan->item < LONG_ITEM_BYTES && pair_with_nearest(plan);
     pad_to_two_axes(plan);
     if (crosses && plan->item >= OAR_LINE_BYTES &&
         oar_copy_items(plan) * plan->item >= STREAMED_BYTES) {
         move_axis(plan, 1, 0); // beyond the caches it is the reads that gain from being in order
-        set_steps(job, 32, 8);
+        set_steps(job, CROSSING_ITEMS, CROSSING_ROWS);
         return;
     }
-    if (!regular && plan->axes[0].extent < 8 && plan->axes[1].extent > plan->axes[0].extent &&
-        plan->item < OAR_LINE_BYTES) {
+    if (!regular && plan->axes[0].extent < SHORT_LOOP &&
+        plan->axes[1].extent > plan->axes[0].extent && plan->item < OAR_LINE_BYTES) {
         move_axis(plan, 1, 0); // the longer loop goes inside
         set_steps(job, items / plan->axes[1].extent, plan->axes[1].extent);
         return;
     }
-    const int64_t inner =
-        crosses ? oar_max_i64(regular ? 1024 : 32, items / plan->axes[1].extent) : items;
-    set_steps(job, inner,
-              oar_max_i64(crosses ? 8 : 1, items / oar_min_i64(inner, plan->axes[0].extent)));
+    const int64_t inner = crosses ? oar_max_i64(regular ? CROSSING_VECTOR_ITEMS : CROSSING_ITEMS,
+                                                items / plan->axes[1].extent)
+                                  : items;
+    set_steps(
+        job, inner,
+        oar_max_i64(crosses ? CROSSING_ROWS : 1, items / oar_min_i64(inner, plan->axes[0].extent)));
 }
 
 // Where the first two axes make too small a block, a longer third takes the second's place.
@@ -209,11 +219,10 @@ static void run_job(const oar_call *call, copy_job *job) {
 }
 
 static bool try_weave(const oar_call *call, const copy_job *whole) {
-    if (oar_copy_items(&whole->plan) < OAR_WEAVE_LEAST)
-        return false;
+
     copy_job job = *whole;
     OAR_ON_PAD(oar_weave, weave);
-    if (!weave || !plan_weave(&job, weave))
+    if (!weave || !plan_weave(call, &job, weave))
         return false;
     run_job(call, &job);
     return true;
@@ -223,26 +232,28 @@ static bool try_transpose(const oar_call *call, const copy_job *whole) {
     copy_job job = *whole;
     OAR_ON_PAD(transposition, t);
     const int64_t item = job.plan.item, vector = job.loops->vector_bytes;
-    const bool padded = item & (item - 1);
+    const bool padded = !oar_is_power_of_two(item); // such as pixels, which tiles pad to one
     if (!t || item > OAR_TRANSPOSE_ITEM || (padded && job.loops->window_bytes != vector) ||
         !oar_group_axes(&job.plan, OAR_GROUP_BYTES, t->groups))
         return false;
     const int64_t shorter = oar_min_i64(t->groups[0].items, t->groups[1].items);
-    const bool wide = shorter * item * (padded ? 2 : 1) >= vector;
-    const bool partial = shorter * item < OAR_TILE_ROW_BYTES;
+    const bool wide = shorter * item * (padded ? 2 : 1) >= vector; // both sides fill a square tile
+    const bool partial = shorter * item < OAR_TILE_ROW_BYTES; // one does not even fill an oblong
     // The next block of few long planes is better prefetched by weaving too.
-    const int64_t woven = WOVEN_PLANES + oar_copy_fetches(oar_copy_items(&whole->plan) * item);
+    const int64_t woven = WOVEN_PLANES + job.fetches;
     const bool long_planes =
         t->groups[0].items * t->groups[1].items * item > OAR_COPY_BLOCK_BYTES / 4;
     if (!wide && ((shorter <= woven && long_planes) || partial) && try_weave(call, whole))
         return true;
-    if (!wide && (padded || item == OAR_TRANSPOSE_ITEM || (partial && shorter < TILED_PLANES)))
+    if ((!wide && (padded || item == OAR_TRANSPOSE_ITEM)) ||
+        !oar_route(call, "copy.transpose", !partial || wide || shorter >= TILED_PLANES))
         return false;
     t->item = (int)item;
     t->tiles = OAR_SIMD_SELECT(call, oar_transpose_tiles);
     t->block = (oar_transpose_block){.repeats = {1},
+                                     .fetches = job.fetches,
                                      .source_end = oar_copy_source_bounds(&whole->plan).end};
-    plan_transpose(&job, t, wide && !padded);
+    plan_transpose(call, &job, t, wide && !padded);
     run_job(call, &job);
     return true;
 }
@@ -270,34 +281,21 @@ static void move_few(const oar_copy_loops *loops, oar_copy_plan *plan, bool regu
     move_from_axis(loops, plan, plan->rank - 1, plan->source, plan->target);
 }
 
-static bool has_regular_rows(const oar_copy_plan *plan, int vector_bytes) {
-    return plan->rank > 0 && oar_copy_is_regular(plan->axes[0], plan->item, vector_bytes);
-}
-
-// Regular rows that fall short of a vector are still faster woven, if there are many.
-static void copy_by_job(const oar_call *call, const oar_copy_loops *loops,
-                        const oar_copy_plan *plan, bool regular) {
-    copy_job job = {*plan, .loops = loops};
-    if (!has_regular_rows(plan, loops->vector_bytes) &&
-        (try_transpose(call, &job) || try_weave(call, &job)))
-        return;
-    if (oar_copy_items(plan) * plan->item <= FEW_BYTES) {
-        move_few(loops, &job.plan, regular);
-    } else {
-        plan_moves(&job, regular);
-        run_job(call, &job);
-    }
-}
-
 void oar_cpu_copy(const oar_call *call, oar_copy_plan *plan) {
     const oar_copy_loops *loops = OAR_SIMD_SELECT(call, oar_copy_loops);
-    const int64_t items = oar_copy_items(plan);
-    const bool regular = has_regular_rows(plan, OAR_TILE_ROW_BYTES);
-    if (items <= FEW_ITEMS ? items * plan->item <= OAR_COPY_GRAIN_BYTES
-                           : regular && items * plan->item <= FEW_BYTES)
+    const int64_t items = oar_copy_items(plan), bytes = items * plan->item;
+    const bool regular = plan->rank > 0 &&
+                         oar_copy_is_regular(plan->axes[0], plan->item, loops->vector_bytes) &&
+                         oar_route(call, "copy.regular", true);
+    if (oar_route(call, "copy.few", items <= FEW_ITEMS && bytes <= OAR_COPY_GRAIN_BYTES)) {
         move_few(loops, plan, regular);
-    else if (regular || !oar_cpu_copy_staged(call, plan))
-        copy_by_job(call, loops, plan, regular);
+        return;
+    }
+    copy_job job = {*plan, .loops = loops, .fetches = oar_copy_fetches(call, bytes)};
+    if (!regular && (try_transpose(call, &job) || try_weave(call, &job)))
+        return;
+    plan_moves(&job, regular);
+    run_job(call, &job);
 }
 
 oar_status oar_cpu_relayout(const oar_call *call, const oar_tensor *source,

@@ -1,8 +1,13 @@
 #include "engines/copy/cpu/join.h"
 
-enum { NARROW_BYTES = 32, STRETCH_BYTES = 1024, STRETCH_ROWS = 64 };
+enum {
+    NARROW_BYTES = 32,    // wider pieces are vector moves already
+    WOVEN_PIECES = 1024,  // in all rows together; fewer are moved before a weave is compiled
+    STRETCH_BYTES = 1024, // of one piece in one slab, which repay a call of the inner loop
+    STRETCH_ROWS = 64
+};
 
-static bool compile_weave(oar_join *join, int64_t rows) {
+static bool compile_weave(oar_join *join, const oar_call *call, int64_t rows) {
     oar_weave *weave = &join->weave;
     weave->strand_count = join->count;
     for (int32_t i = 0; i < join->count; i++) {
@@ -12,7 +17,7 @@ static bool compile_weave(oar_join *join, int64_t rows) {
             join->shared_source ? join->shared_source + rows * join->width : piece.source + reach;
         weave->strands[i] = (oar_strand){piece.source, piece.pitch, end, piece.width};
     }
-    return oar_weave_compile(weave, join->loops, rows, rows);
+    return oar_weave_compile(weave, call, rows, rows);
 }
 
 void oar_join_prepare(oar_join *join, const oar_call *call, const oar_piece *pieces, int32_t count,
@@ -24,14 +29,15 @@ void oar_join_prepare(oar_join *join, const oar_call *call, const oar_piece *pie
     join->width = pieces[0].width;
     for (int32_t i = 1; i < count; i++)
         join->width += pieces[i].width;
-    join->fetches = oar_copy_fetches(rows * join->width);
+    join->fetches = oar_copy_fetches(call, rows * join->width);
     const bool narrow = join->width < (int64_t)NARROW_BYTES * count;
     // Where there are many pieces, a slab grows until each has a stretch that is worth a call.
     const int64_t stretch =
         oar_min_i64(oar_ceil_div((int64_t)STRETCH_BYTES * count, join->width), STRETCH_ROWS);
     join->slab_rows = oar_max_i64(OAR_COPY_BLOCK_BYTES / join->width, stretch);
-    join->woven = narrow && join->width <= OAR_WEAVE_CELL && rows * count >= OAR_WEAVE_LEAST &&
-                  compile_weave(join, rows);
+    join->woven = join->width <= OAR_WEAVE_CELL &&
+                  oar_route(call, "copy.weave", narrow && rows * count >= WOVEN_PIECES) &&
+                  compile_weave(join, call, rows);
     if (join->woven)
         join->slab_rows = oar_round_up(join->slab_rows, join->weave.period);
 }

@@ -33,8 +33,8 @@ VEC_INLINE vu8 load_regular(const char *source, int64_t at, int size, bool rever
                : v_even_items(v_load(source + 2 * at), v_load(source + 2 * at + VEC_BYTES), size);
 }
 
-// A row, and where the one to prefetch begins, if any. That goes upwards, as the hardware then
-// helps.
+// A row, and the row to prefetch. That is fetched upwards even if it is reversed, because the
+// hardware then joins in.
 typedef struct regular_row {
     const char *source;
     char *target;
@@ -62,7 +62,8 @@ VEC_INLINE void move_regular_as(const oar_copy_block *block, int size, bool reve
         char *target = b.target + i * b.outer.to;
         const regular_row row = {source, target, (intptr_t)source + next_from,
                                  (intptr_t)target + b.next_to};
-        int64_t at = (int64_t)(-(uintptr_t)target % VEC_BYTES) & -size;
+        // The first vector is stored where it falls, and the others where they are aligned.
+        int64_t at = (int64_t)(-(uintptr_t)target % VEC_BYTES) / size * size;
         if (at > 0)
             move_vector(row, 0, size, reverses, false);
 #pragma GCC unroll 2
@@ -98,12 +99,7 @@ static void move(const oar_copy_block *block, int64_t item) {
         move_regular(block, item);
         return;
     }
-    if (VEC_BYTES > OAR_TILE_ROW_BYTES &&
-        oar_copy_is_regular(block->inner, item, OAR_TILE_ROW_BYTES)) {
-        oar_copy_loops_baseline.move(block, item);
-        return;
-    }
-    switch (63 - __builtin_clzll((uint64_t)item)) {
+    switch (63 - __builtin_clzll((uint64_t)item)) { // its logarithm, rounded down
     case 0: move_short(block, item, 1, true); return;
     case 1: move_up_to_twice(block, item, 2); return;
     case 2: move_up_to_twice(block, item, 4); return;

@@ -23,19 +23,21 @@ enum {
 
 // Whether a copy of so many bytes gains by prefetching its next block. AMD's third cache is close
 // enough for the hardware to keep up alone.
-static inline bool oar_copy_fetches(int64_t bytes) {
+static inline bool oar_copy_fetches(const oar_call *call, int64_t bytes) {
+    int64_t cached = OAR_CACHED_BYTES;
 #ifdef __x86_64__
-    if (__builtin_cpu_is("amd"))
-        return bytes > 12 * OAR_CACHED_BYTES;
+    cached *= __builtin_cpu_is("amd") ? 12 : 1;
 #endif
-    return bytes > OAR_CACHED_BYTES;
+    return oar_route(call, "copy.prefetch", bytes > cached);
 }
+
+static inline bool oar_is_power_of_two(int64_t n) { return (n & (n - 1)) == 0; }
 
 // How many items come before the first line boundary, in rows that all have it in one place; else
 // 0.
 static inline int64_t oar_items_to_line(const char *row, int64_t pitch, int64_t item) {
     const int64_t bytes = (int64_t)(-(uintptr_t)row % OAR_LINE_BYTES);
-    return pitch % OAR_LINE_BYTES == 0 && (item & (item - 1)) == 0 && (bytes & (item - 1)) == 0
+    return pitch % OAR_LINE_BYTES == 0 && oar_is_power_of_two(item) && (bytes & (item - 1)) == 0
                ? bytes >> __builtin_ctzll((uint64_t)item)
                : 0;
 }
@@ -44,13 +46,13 @@ static inline int64_t oar_items_to_line(const char *row, int64_t pitch, int64_t 
 // reversed or every other one in the source.
 static inline bool oar_copy_is_regular(oar_copy_axis axis, int64_t item, int vector_bytes) {
     return (axis.from == -item || axis.from == 2 * item) && axis.to == item &&
-           item <= OAR_TILE_ROW_BYTES && (item & (item - 1)) == 0 &&
+           item <= OAR_TILE_ROW_BYTES && oar_is_power_of_two(item) &&
            (axis.extent - (axis.from > 0)) * item >= vector_bytes;
 }
 
-// Cuts the range evenly, into grains of up to `most` that the threads can share alike. Does not ask
-// the host where there is one thread, so a task of another loop may copy with such a `call` of its
-// own.
+// Cuts the range evenly, into grains of up to `most` that the threads can share alike. Each is a
+// multiple of `multiple`. Does not ask the host where there is one thread, so a task of another
+// loop may copy with such a `call` of its own.
 static inline void oar_copy_parallel_for(const oar_call *call, int64_t count, int64_t most,
                                          int64_t multiple, oar_range_fn body, void *job) {
     if (call->threads <= 1 || count <= 2 * most) { // two grains are done before a thread could help
@@ -92,6 +94,3 @@ OAR_SIMD_DECLARE(const oar_copy_loops, oar_copy_loops);
 
 // The engine. It spoils the plan.
 void oar_cpu_copy(const oar_call *call, oar_copy_plan *plan);
-
-// Does the copy if it is a transpose whose source has small gaps, or else returns false.
-bool oar_cpu_copy_staged(const oar_call *call, const oar_copy_plan *plan);

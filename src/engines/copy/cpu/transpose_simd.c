@@ -140,7 +140,8 @@ VEC_INLINE void transpose_tiles(const oar_transpose_block *block, int slot, tile
             for (int64_t c = 0; c < b.columns; c = next_tile(c, lead, across, b.columns)) {
                 const char *corner = source + row * item;
                 const int64_t *from = b.source_rows + c, *to = b.target_rows + row;
-                // Or gcc works out the address of every offset beforehand, and spills them.
+                // Hides the pointers from gcc, which would compute the address of every offset
+                // outside the loop, and run out of registers.
                 __asm__ volatile("" : "+r"(from), "+r"(to));
                 if (form == SQUARE)
                     transpose_tile(corner, from, target + c * item, to, slot, part);
@@ -232,8 +233,8 @@ static void stream_columns(const oar_transpose_block *block, int64_t first, int6
     }
 }
 
-// A block writes on into its neighbour's columns, which then counts on that. So one that cannot
-// stream takes those too.
+// For a block that has no room to gather in. The next block leaves its first line to this one, as
+// it would if this one streamed.
 static void transpose_unstreamed(oar_transpose_block block, int item) {
     block.columns += oar_min_i64(block.after, OAR_LINE_BYTES / item);
     transpose_whole(&block, item);
@@ -259,7 +260,8 @@ static bool overlaps_much(int64_t bytes) {
 }
 
 void OAR_SIMD_NAME(oar_transpose_tiles)(const oar_transpose_block *block, int item) {
-    const int slot = 1 << (31 - __builtin_clz(2U * (unsigned)item - 1));
+    const int slot =
+        item == 1 ? 1 : 2 << (31 - __builtin_clz((unsigned)item - 1)); // a power of two
     const int64_t shorter = oar_min_i64(block->columns, block->rows) * item,
                   longer = oar_max_i64(block->columns, block->rows) * item;
     if (block->streams)

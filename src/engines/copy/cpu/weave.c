@@ -1,7 +1,9 @@
 #include "engines/copy/cpu/weave.h"
 
-enum { WINDOW_COST = 320 }; // of compiling one, in strands moved one by one
-enum { ALIGNED_PERIODS = 8, WIDEST_VECTOR = 64, PERIOD_BYTES = OAR_WEAVE_VECTORS * WIDEST_VECTOR };
+// Compiling a window takes as long as moving so many strands one by one, and the rest of compiling
+// as long as two windows. So swapping R and B pays from about 320 pixels on.
+enum { WINDOW_COST = 320, SETUP_WINDOWS = 2 };
+enum { WIDEST_VECTOR = 64, PERIOD_BYTES = OAR_WEAVE_VECTORS * WIDEST_VECTOR };
 
 // Where the bytes of the first period come from.
 typedef struct byte_sources {
@@ -58,6 +60,7 @@ static int open_windows(oar_weave *weave, const byte_sources *sources, int v, in
 // or a few vectors' worth, of which the last may overlap the one before.
 static int64_t choose_period(const oar_copy_loops *loops, int64_t cell, int64_t cells) {
     const int64_t vector = loops->vector_bytes;
+    // The fewest cells that make whole vectors.
     const int64_t exact = vector >> __builtin_ctzll((uint64_t)(cell | vector));
     const int64_t most = OAR_WEAVE_VECTORS * vector / cell;
     if (cells <= most && cells % exact)
@@ -65,17 +68,6 @@ static int64_t choose_period(const oar_copy_loops *loops, int64_t cell, int64_t 
     if (vector % cell <= vector / 4)
         return vector / cell;
     return oar_min_i64(exact, most);
-}
-
-// Solves lead * cell = -address, modulo a vector. Modulo 64, the inverse of an odd x is
-// x * (2 - x * x).
-static void plan_lead(oar_weave *weave, int64_t cells) {
-    const bool repays = weave->period * weave->cell_bytes % weave->loops->vector_bytes == 0 &&
-                        cells >= ALIGNED_PERIODS * weave->period;
-    weave->lead_shift = (uint32_t)__builtin_ctzll((uint64_t)weave->cell_bytes);
-    const uint32_t odd = (uint32_t)weave->cell_bytes >> weave->lead_shift;
-    weave->lead_factor = odd * (2 - odd * odd);
-    weave->lead_mask = repays ? (uint32_t)(weave->loops->vector_bytes - 1) >> weave->lead_shift : 0;
 }
 
 // About how many windows a vector needs.
@@ -90,9 +82,8 @@ static int64_t guess_windows(const oar_weave *weave) {
     return oar_min_i64(apart * (1 + (span - 1) / weave->window_bytes), OAR_WEAVE_WINDOWS);
 }
 
-bool oar_weave_compile(oar_weave *weave, const oar_copy_loops *loops, int64_t cells,
-                       int64_t total) {
-    weave->loops = loops;
+bool oar_weave_compile(oar_weave *weave, const oar_call *call, int64_t cells, int64_t total) {
+    const oar_copy_loops *loops = weave->loops = OAR_SIMD_SELECT(call, oar_copy_loops);
     weave->cell_bytes = 0;
     weave->one_step = true;
     int64_t bits = 4;
@@ -104,7 +95,7 @@ bool oar_weave_compile(oar_weave *weave, const oar_copy_loops *loops, int64_t ce
     }
     if (weave->cell_bytes == 0 || loops->window_bytes == 0)
         return false;
-    weave->unit = (int)(bits & -bits);
+    weave->unit = 1 << __builtin_ctzll((uint64_t)bits);
     weave->window_bytes = weave->unit == 4 ? loops->vector_bytes : loops->window_bytes;
     weave->period = choose_period(loops, weave->cell_bytes, cells);
     const int bytes = (int)(weave->period * weave->cell_bytes);
@@ -112,9 +103,10 @@ bool oar_weave_compile(oar_weave *weave, const oar_copy_loops *loops, int64_t ce
     if (cells * weave->cell_bytes < loops->vector_bytes || weave->period == 0 ||
         weave->period > cells)
         return false;
-    plan_lead(weave, cells);
+
     weave->vectors = (int)oar_ceil_div(bytes, size);
-    if (total * weave->strand_count < WINDOW_COST * (weave->vectors * guess_windows(weave) + 2))
+    const int64_t cost = WINDOW_COST * (weave->vectors * guess_windows(weave) + SETUP_WINDOWS);
+    if (!oar_route(call, "copy.weave", total * weave->strand_count >= cost))
         return false;
     weave->fetches = weave->vectors > 1 || total * weave->cell_bytes > OAR_CACHED_BYTES;
     weave->windows_each = weave->limit_count = 0;
@@ -129,6 +121,8 @@ bool oar_weave_compile(oar_weave *weave, const oar_copy_loops *loops, int64_t ce
             return false;
         weave->windows_each = (int)oar_max_i64(weave->windows_each, used[v]);
     }
+    // Vectors that need fewer windows than the loop has repeat their first, and pick nothing from
+    // it.
     weave->windows_each += weave->windows_each > 4 ? weave->windows_each % 2 : 0;
     for (int v = 0; v < weave->vectors; v++) {
         const int first = v * OAR_WEAVE_WINDOWS;

@@ -8,8 +8,8 @@
 #include "engines/copy/cpu/simd.h"
 
 enum {
-    OAR_WEAVE_LEAST = 1024, // strands in the whole copy, to repay trying
-    OAR_WEAVE_CELL = 256,   // the most bytes, and so the most strands
+
+    OAR_WEAVE_CELL = 256, // the most bytes, and so the most strands
     OAR_WEAVE_VECTORS = 8,
     OAR_WEAVE_WINDOWS = 8, // for each vector
     OAR_NO_PICK = 128,
@@ -36,11 +36,14 @@ typedef struct oar_weave {
     oar_strand strands[OAR_WEAVE_CELL];
     int strand_count;
 
-    int vectors, windows_each; // the latter is not 5 or 7
-    int unit, window_bytes;    // the former divides all sizes and addresses, and is at most 4
-    uint32_t lead_factor, lead_mask, lead_shift;
+    int vectors;      // in a period
+    int windows_each; // 1 to 4, 6 or 8, for which there are loops
+    int unit;         // 1, 2 or 4 bytes, which divide all sizes and addresses
+    int window_bytes;
+
     int limit_count;
-    bool one_step, fetches;
+    bool one_step; // all strands have the same
+    bool fetches;
     const oar_copy_loops *loops;
     int64_t cell_bytes, period; // in cells
     oar_window windows[OAR_WEAVE_PICKS];
@@ -50,13 +53,7 @@ typedef struct oar_weave {
 
 // Compiles the strands for rows of `cells`, of which there are `total` in all. False where moving
 // them one by one is as fast.
-bool oar_weave_compile(oar_weave *weave, const oar_copy_loops *loops, int64_t cells, int64_t total);
-
-// The cells, fewer than a period, after which a row's target is best aligned; 0 if that is no gain.
-static inline int64_t oar_weave_lead(const oar_weave *weave, const char *target) {
-    return ((uint32_t) - (uintptr_t)target >> weave->lead_shift) * weave->lead_factor &
-           weave->lead_mask;
-}
+bool oar_weave_compile(oar_weave *weave, const oar_call *call, int64_t cells, int64_t total);
 
 // Cells [first, first + cells) of some rows.
 typedef struct oar_weave_block {

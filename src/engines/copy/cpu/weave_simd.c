@@ -4,8 +4,9 @@
 
 enum { PLACE_BITS = 6 };
 
-// Opens a window at the lowest of `keys`, and strikes out those in it. Returns the lowest's place.
-// A key is a byte's address and then its place in the vector.
+// A key is a byte's address, followed by PLACE_BITS for its place in the vector, so that the least
+// key tells both. Opens a window at that byte, and strikes out the keys of all bytes in the window.
+// Returns the byte's place, or -1 if none is left.
 static int open_window(int64_t *restrict keys, const int64_t *restrict steps, int window,
                        uint8_t *restrict picks) {
     int64_t lowest = INT64_MAX;
@@ -55,8 +56,7 @@ VEC_INLINE void store_last(char *to, int bytes, vu8 v) {
 }
 
 // Writes vector `v` of every period in the block, so that its picks stay in registers. A row's last
-// period is moved back to fit, as is a period's last vector. Its second is moved back to be
-// aligned.
+// period is moved back to fit, as is a period's last vector.
 VEC_INLINE void weave_vector(const oar_weave *weave, const oar_weave_block *block, int v,
                              int windows, v_picking picking, bool one_step) {
     const oar_window *own = &weave->windows[v * OAR_WEAVE_WINDOWS];
@@ -73,8 +73,9 @@ VEC_INLINE void weave_vector(const oar_weave *weave, const oar_weave_block *bloc
     }
     const int bytes = (int)oar_min_i64(period * cell_bytes, VEC_BYTES);
     char *const target = block->target + oar_min_i64(v * VEC_BYTES, period * cell_bytes - bytes);
-    // The vectors, and rows that share a source, each prefetch a part of the next block: a plane,
-    // or a stretch where all read the same. They go upwards, as the hardware then helps.
+    // Each vector's pass prefetches a share of the next block, upwards so that the hardware joins
+    // in. Where there are planes, its share is one of them. Where all vectors read the same memory,
+    // it is a stretch of that.
     const oar_window fetcher = own[(unsigned)v % (unsigned)windows];
     const int64_t source_period = oar_abs_i64(fetcher.step) * period;
     const bool stretches =
@@ -102,11 +103,7 @@ VEC_INLINE void weave_vector(const oar_weave *weave, const oar_weave_block *bloc
         intptr_t fetch = next_source + row * fetch_pitch;
         char *to = target + row * rows.to;
         intptr_t fetch_to = (intptr_t)to + next_target;
-        const int64_t lead =
-            oar_min_i64(oar_weave_lead(weave, block->target + row * rows.to), last);
-        if (lead > 0)
-            v_store(to, pick_windows(firsts, steps, picks, row * rows.from, 0, windows, picking));
-        for (int64_t cell = lead; cell < last;
+        for (int64_t cell = 0; cell < last;
              cell += period, fetch += fetch_step, fetch_to += bytes) {
             if (fetches) {
                 __builtin_prefetch((const void *)fetch);

@@ -125,11 +125,12 @@ oar_status copy_batch::add(const oar_tensor *source, const oar_tensor *target) {
         reach += plan.axes[a].extent * oar_max_i64(oar_abs_i64(plan.axes[a].from), plan.axes[a].to);
     const int64_t units = oar_copy_items(&plan);
     const int nearest = oar_copy_nearest_axis(&plan, 0);
-    const int row_bits = nearest > 0 && plan.item < int64_t(sizeof(chunk))
+    const int row_bits = nearest > 0 && plan.item < int64_t(sizeof(chunk)) &&
+                                 oar_route(call_, "copy.batch_tiles", true)
                              ? choose_row_bits(plan.axes[nearest].extent, plan.axes[0].extent)
                              : 0;
     if (units > (nearest > 0 && row_bits == 0 ? most_scattered_units : most_units) ||
-        plan.rank > most_axes || reach > INT32_MAX)
+        plan.rank > most_axes || reach > INT32_MAX || !oar_route(call_, "copy.batch", true))
         return gpu::relayout(call_, source, target);
 
     entry &copy = table_.copies[table_.count];

@@ -63,23 +63,26 @@ oar_status copy_direct(const oar_call *call, const oar_copy_plan &plan, int mirr
     }
 }
 
-// Turns reversed rows of narrow items into reversed rows of aligned chunks, where they are that.
-bool widen_reversed_rows(oar_copy_plan &plan) {
+// Whether the innermost axis reverses narrow items in rows of aligned chunks.
+bool reverses_chunks(const oar_copy_plan &plan) {
     constexpr int64_t wide = sizeof(chunk);
     if (plan.rank == 0 || plan.item >= wide || wide % plan.item != 0)
         return false;
     const oar_copy_axis row = plan.axes[0];
-    if (row.to != plan.item || row.from != -plan.item)
-        return false;
-    plan.source += plan.item; // the row's end
-    if (unit_dividing(placement_bits(plan, 1) | uint64_t(row.extent * plan.item)) != wide) {
-        plan.source -= plan.item;
-        return false;
-    }
-    plan.source -= wide;
-    plan.axes[0] = {row.extent * plan.item / wide, -wide, wide};
+    uint64_t bits = uintptr_t(plan.source + plan.item) | uintptr_t(plan.target) |
+                    uint64_t(row.extent * plan.item);
+    for (int a = 1; a < plan.rank; a++)
+        bits |= uint64_t(plan.axes[a].from | plan.axes[a].to);
+    return row.to == plan.item && row.from == -plan.item && bits % wide == 0;
+}
+
+oar_status copy_mirrored(const oar_call *call, oar_copy_plan &plan) {
+    constexpr int64_t wide = sizeof(chunk);
+    const int64_t item = plan.item;
+    plan.source += item - wide;
+    plan.axes[0] = {plan.axes[0].extent * item / wide, -wide, wide};
     plan.item = wide;
-    return true;
+    return copy_direct(call, plan, int(item));
 }
 
 // Whether wide units use all of each sector that a block reads.
@@ -100,11 +103,12 @@ bool suits_direct(const oar_copy_plan &plan, int unit) {
 
 oar_status copy(const oar_call *call, oar_copy_plan &plan) {
     const int64_t item = plan.item;
-    if (widen_reversed_rows(plan))
-        return copy_direct(call, plan, int(item));
+    if (reverses_chunks(plan) && oar_route(call, "copy.mirror", true))
+        return copy_mirrored(call, plan);
     const int unit = unit_dividing(placement_bits(plan) | uint64_t(item));
     bool done = false;
-    if (!suits_direct(plan, unit) && oar_copy_items(&plan) * item > few_units * unit) {
+    if (oar_route(call, "copy.tiles",
+                  !suits_direct(plan, unit) && oar_copy_items(&plan) * item > few_units * unit)) {
         OAR_TRY(copy_transposed(call, plan, rival::staged, &done));
         if (!done)
             OAR_TRY(copy_staged(call, plan, &done));

@@ -15,10 +15,10 @@ using chunk = gpu::pack<uint32_t, 4>;
 // The largest power of two, up to a chunk, that divides all the numbers or-ed into `bits`.
 inline int unit_dividing(uint64_t bits) { return 1 << __builtin_ctzll(bits | sizeof(chunk)); }
 
-// Or-ed together: both addresses, and the strides of the axes from `first` on.
-inline uint64_t placement_bits(const oar_copy_plan &plan, int first = 0) {
+// Or-ed together: both addresses, and all strides.
+inline uint64_t placement_bits(const oar_copy_plan &plan) {
     uint64_t bits = uintptr_t(plan.source) | uintptr_t(plan.target);
-    for (int i = first; i < plan.rank; i++)
+    for (int i = 0; i < plan.rank; i++)
         bits |= uint64_t(plan.axes[i].from | plan.axes[i].to);
     return bits;
 }

@@ -266,7 +266,8 @@ int64_t lay_tiles(const oar_copy_plan &plan, const tile_axis *tile, staged_copy 
 }
 
 // Describes the copy with tiles of about `bytes`. The grid is empty if they do not fit.
-gpu::grid describe(const oar_copy_plan &plan, int64_t bytes, staged_copy &copy) {
+gpu::grid describe(const oar_call *call, const oar_copy_plan &plan, int64_t bytes,
+                   staged_copy &copy) {
     tile_axis tile[tile_rank];
     choose_tile(plan, bytes, tile);
     int64_t before = 0;
@@ -289,7 +290,8 @@ gpu::grid describe(const oar_copy_plan &plan, int64_t bytes, staged_copy &copy) 
     const int64_t bank_step = oar_max_i64(unit_dividing(uint64_t(cell)), word);
     const int64_t pitch = (oar_round_up(row_chunks * wide + lead, bank_step) | bank_step) +
                           (copy.source_pitch & (word - 1));
-    const bool skewed = counting == inner && tile[middle].extent == 1 && plan.item < word;
+    const bool skewed = counting == inner && tile[middle].extent == 1 && plan.item < word &&
+                        oar_route(call, "copy.skew", true);
     const int64_t stage_bytes = rows * pitch + rows / skew_rows * word + 2 * wide;
     if (rows * row_chunks > chunks_per_thread * block_threads || stage_bytes > most_stage_bytes ||
         tiles > gpu::max_blocks)
@@ -318,7 +320,8 @@ gpu::grid describe(const oar_copy_plan &plan, int64_t bytes, staged_copy &copy) 
     const auto meets_in_banks = [&](int role) {
         return role != counting && tile[role].extent > 4 && tile[role].from % (2 * word) == 0;
     };
-    copy.spread = meets_in_banks(inner) || meets_in_banks(middle);
+    copy.spread =
+        (meets_in_banks(inner) || meets_in_banks(middle)) && oar_route(call, "copy.spread", true);
     return {worthwhile ? tiles : 0, block_threads,
             size_t(stage_bytes + stage_bytes / line_bytes * word)};
 }
@@ -335,7 +338,7 @@ auto kernel_of(int64_t unit) {
 oar_status copy_staged(const oar_call *call, oar_copy_plan plan, bool *done) {
     oar_copy_split_item(&plan,
                         unit_dividing(placement_bits(plan) | uint64_t(plan.item) | uint64_t(word)));
-    if (plan.rank == 0 || plan.axes[0].to != plan.item)
+    if (plan.rank == 0 || plan.axes[0].to != plan.item || !oar_route(call, "copy.stage", true))
         return OAR_OK;
     staged_copy copy;
     copy.target = plan.target;
@@ -345,7 +348,7 @@ oar_status copy_staged(const oar_call *call, oar_copy_plan plan, bool *done) {
     for (int64_t bytes = most_tile_bytes; bytes >= least_tile_bytes; bytes /= 2) {
         const gpu::grid grid = bytes > share && bytes > 2 * least_tile_bytes
                                    ? gpu::grid{}
-                                   : describe(plan, bytes, copy);
+                                   : describe(call, plan, bytes, copy);
         if (grid.blocks == 0)
             continue;
         *done = true;

@@ -213,7 +213,8 @@ oar_status copy_transposed(const oar_call *call, oar_copy_plan plan, rival other
     // An oblong has short rows on one side, so it must save a quarter of the tiles.
     int tile_rows = square_rows(item);
     for (const int rows : {tile_rows / 4, tile_rows * 4})
-        if (4 * tall(rows) * wide(rows) < 3 * tall(tile_rows) * wide(tile_rows))
+        if (4 * tall(rows) * wide(rows) < 3 * tall(tile_rows) * wide(tile_rows) &&
+            oar_route(call, "copy.oblong", true))
             tile_rows = rows;
     const int64_t row_tiles = tall(tile_rows), column_tiles = wide(tile_rows);
     const int64_t tiles = row_tiles * column_tiles, blocks = tiles * oar_copy_items(&plan);
@@ -227,7 +228,9 @@ oar_status copy_transposed(const oar_call *call, oar_copy_plan plan, rival other
                           ? fill >= (item < 4 ? 0.1 : 0.25)
                           : fill >= 0.6 && (joins_short_axes(down) || joins_short_axes(across) ||
                                             (aligned && across.items * item >= long_bytes));
-    if (!wins || oar_max_i64(oar_max_i64(down.items, across.items), blocks) > INT32_MAX)
+    if (oar_max_i64(oar_max_i64(down.items, across.items), blocks) > INT32_MAX ||
+        !oar_route(call, other == rival::direct ? "copy.transpose_last" : "copy.transpose", wins) ||
+        (!aligned && !oar_route(call, "copy.unaligned", true)))
         return OAR_OK;
 
     copy.source = plan.source;

@@ -7,6 +7,7 @@
 
 enum {
     OAR_WALK_AXES = 3,
+    OAR_WALK_WIDEST_ITEM = 128, // bytes
 
     OAR_WALK_GROUP = 8,       // items between prefetches
     OAR_WALK_SWEEP = 4096,    // the least bytes by which a sweep is ahead
@@ -27,18 +28,22 @@ typedef struct oar_walk {
 
     int order[OAR_WALK_AXES]; // of the loops
     bool turned;              // a longer axis has gone inside short ones
-    // Picks come in no order that the hardware could foresee. Where they cover their memory, a
-    // sweep goes through it `sweep_ahead` of them, by `pace` with each.
+    // Picks come in no order that the hardware could foresee, so the walk prefetches in one of two
+    // ways. Where the picks use most of their memory, a sweep fetches all of it in order,
+    // `sweep_ahead` bytes in front and `pace` bytes (with a fraction) for each item. Otherwise each
+    // pick is announced: the index that lies `ahead` is read early, and its item fetched.
     int64_t sweep_ahead;
     uint64_t pace;
-    oar_walk_axis ahead; // or else each is announced, by so much
-    // A group of items fetches one line of the sweep. Those with indices up to here fetch more.
+    oar_walk_axis ahead;
+    // Each group of items fetches one line of the sweep. A group whose indices lie no further than
+    // this address does more: it fetches the rest of a fast sweep, or announces. One comparison
+    // thus asks both whether there is more to do and whether the indices ahead exist.
     uintptr_t last_fetching;
 } oar_walk;
 
 // `cold_bytes` of picked memory are not in the caches yet. A sweep may fetch `most_swept` bytes for
 // each item, which must be 0 unless the axes are all there is to walk.
-void oar_walk_plan(oar_walk *walk, int64_t cold_bytes, int most_swept);
+void oar_walk_plan(const oar_call *call, oar_walk *walk, int64_t cold_bytes, int most_swept);
 
 // A box of positions.
 typedef struct oar_walk_part {
@@ -48,6 +53,11 @@ typedef struct oar_walk_part {
     uintptr_t sweep;
     intptr_t origin; // a put also sweeps the memory this much further on, which it will copy
 } oar_walk_part;
+
+// Both return false at an index that is out of range. `adds` is OAR_DTYPE_NONE to assign, or an
+// unsigned or float dtype other than f16. Items of bf16 are added to f32.
+bool oar_walk_take(const oar_walk *walk, const oar_walk_part *part);
+bool oar_walk_put(const oar_walk *walk, const oar_walk_part *part, oar_dtype adds);
 
 // Where the sweep over `picked` stands after so many items.
 static inline uintptr_t oar_walk_sweep(const oar_walk *walk, const char *picked, int64_t items) {

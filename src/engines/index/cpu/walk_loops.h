@@ -1,10 +1,12 @@
-// The loops of a walk, for SIMD sources. Each returns false at an index that is out of range.
+// The loops of a walk. Each returns false at an index that is out of range.
 #pragma once
 
-#include "engines/copy/cpu/move_run.h"
 #include "engines/index/cpu/walk.h"
+#include "math/half.h"
 
-enum { WALK_STREAMS_AHEAD = 256 };
+#define WALK_INLINE static inline __attribute__((always_inline))
+
+enum { WALK_STREAMS_AHEAD = 256 }; // items
 
 // What is done to a pair of items. Its members are constants.
 typedef struct walk_action {
@@ -14,26 +16,34 @@ typedef struct walk_action {
     bool twice;     // which has up to twice as many, and is copied as two pieces that overlap
 } walk_action;
 
-VEC_INLINE int walk_ordered_bytes(walk_action action) {
+WALK_INLINE int walk_ordered_bytes(walk_action action) {
     return action.adds == OAR_F16 || action.adds == OAR_BF16 ? 2 : action.piece;
 }
 
-// Halves are added to f32.
-VEC_INLINE void walk_combine(char *restrict to, const char *restrict from, walk_action action,
-                             int64_t size) {
+// Of a constant power of two. gcc may turn a longer memcpy into a string move.
+WALK_INLINE void walk_move(const char *from, char *to, int bytes) {
+    for (int at = 0; at < bytes; at += 16)
+        memcpy(to + at, from + at, bytes < 16 ? (size_t)bytes : 16);
+}
+
+// Halves are added to f32. Only a SIMD source, which includes simd/vec.h first, can add f16.
+WALK_INLINE void walk_combine(char *restrict to, const char *restrict from, walk_action action,
+                              int64_t size) {
     switch (action.adds) {
     case OAR_U8: *(uint8_t *)to += *(const uint8_t *)from; break;
     case OAR_U16: *(uint16_t *)to += *(const uint16_t *)from; break;
     case OAR_U32: *(uint32_t *)to += *(const uint32_t *)from; break;
     case OAR_U64: *(uint64_t *)to += *(const uint64_t *)from; break;
+#ifdef VEC_BYTES
     case OAR_F16: *(float *)to += v_from_f16((vhalves){*(const uint16_t *)from})[0]; break;
+#endif
     case OAR_BF16: *(float *)to += oar_bf16_to_f32(*(const uint16_t *)from); break;
     case OAR_F32: *(float *)to += *(const float *)from; break;
     case OAR_F64: *(double *)to += *(const double *)from; break;
     default:
-        move_constant(from, to, action.piece);
+        walk_move(from, to, action.piece);
         if (action.twice)
-            move_constant(from + size - action.piece, to + size - action.piece, action.piece);
+            walk_move(from + size - action.piece, to + size - action.piece, action.piece);
     }
 }
 
@@ -47,10 +57,10 @@ typedef struct walk_cursor {
     oar_dtype index_dtype;
 } walk_cursor;
 
-VEC_INLINE bool walk_item(walk_cursor *c, walk_action action) {
+WALK_INLINE bool walk_item(walk_cursor *c, walk_action action) {
     uint64_t index = (uint64_t)oar_load_index(c->indices, c->index_dtype, 0);
     if (__builtin_expect(index >= c->extent, 0)) {
-        index += c->extent;
+        index += c->extent; // it may be negative
         if (index >= c->extent)
             return false;
     }
@@ -63,19 +73,19 @@ VEC_INLINE bool walk_item(walk_cursor *c, walk_action action) {
     return true;
 }
 
-VEC_INLINE void walk_fetch(const void *base, uint64_t offset) {
+WALK_INLINE void walk_fetch(const void *base, uint64_t offset) {
     __builtin_prefetch((const void *)((uintptr_t)base + offset));
 }
 
 // Every line that so many bytes touch.
-VEC_INLINE void walk_fetch_run(const void *base, uint64_t offset, int64_t bytes) {
+WALK_INLINE void walk_fetch_run(const void *base, uint64_t offset, int64_t bytes) {
     for (int64_t at = 0; at < bytes; at += OAR_LINE_BYTES)
         walk_fetch(base, offset + (uint64_t)at);
     walk_fetch(base, offset + (uint64_t)bytes - 1);
 }
 
 // Misses at random throw the hardware off the streams of indices and of ordered items too.
-VEC_INLINE void walk_fetch_streams(const walk_cursor *c, walk_action action) {
+WALK_INLINE void walk_fetch_streams(const walk_cursor *c, walk_action action) {
     const int bytes = OAR_WALK_GROUP * action.piece * (action.twice ? 2 : 1);
     walk_fetch(c->indices, WALK_STREAMS_AHEAD * (uint64_t)c->line.index);
     for (int at = 0; at < bytes; at += OAR_LINE_BYTES)
@@ -85,13 +95,13 @@ VEC_INLINE void walk_fetch_streams(const walk_cursor *c, walk_action action) {
                               at));
 }
 
-VEC_INLINE void walk_fetch_sweep(const walk_cursor *c, uintptr_t sweep, walk_action action) {
+WALK_INLINE void walk_fetch_sweep(const walk_cursor *c, uintptr_t sweep, walk_action action) {
     walk_fetch((const void *)sweep, 0);
     if (action.puts)
         walk_fetch((const void *)sweep, c->origin);
 }
 
-VEC_INLINE void walk_announce(const oar_walk *walk, const walk_cursor *c) {
+WALK_INLINE void walk_announce(const oar_walk *walk, const walk_cursor *c) {
     const char *indices = c->indices + walk->ahead.index;
     uintptr_t picked = (uintptr_t)c->picked + (uintptr_t)walk->ahead.picked;
 #pragma GCC unroll 4
@@ -102,8 +112,8 @@ VEC_INLINE void walk_announce(const oar_walk *walk, const walk_cursor *c) {
     }
 }
 
-VEC_INLINE bool walk_line(const oar_walk *walk, walk_cursor c, int64_t count, uintptr_t sweep,
-                          walk_action action) {
+WALK_INLINE bool walk_line(const oar_walk *walk, walk_cursor c, int64_t count, uintptr_t sweep,
+                           walk_action action) {
     for (; count >= OAR_WALK_GROUP; count -= OAR_WALK_GROUP, sweep += c.group_pace) {
         walk_fetch_streams(&c, action);
         walk_fetch_sweep(&c, sweep, action);
@@ -122,19 +132,16 @@ VEC_INLINE bool walk_line(const oar_walk *walk, walk_cursor c, int64_t count, ui
         walk_fetch_streams(&c, action);
         walk_fetch_sweep(&c, sweep, action);
     }
-#pragma GCC unroll 7
-    for (int i = 0; i < OAR_WALK_GROUP - 1; i++) {
-        if (i == count)
-            break;
+#pragma GCC unroll 1
+    for (; count > 0; count--)
         if (!walk_item(&c, action))
             return false;
-    }
     return true;
 }
 
 // Whatever the order of the loops, each axis is walked upwards.
-VEC_INLINE bool walk_lines(const oar_walk *walk, const oar_walk_part *part, walk_cursor c,
-                           walk_action action) {
+WALK_INLINE bool walk_lines(const oar_walk *walk, const oar_walk_part *part, walk_cursor c,
+                            walk_action action) {
     const oar_walk_axis rows = walk->axes[walk->order[1]], slabs = walk->axes[walk->order[2]];
     const int64_t length = part->extents[walk->order[0]], row_count = part->extents[walk->order[1]];
     const int64_t run = walk->turned ? OAR_WALK_TURNED_RUN : length;
@@ -162,9 +169,10 @@ VEC_INLINE bool walk_lines(const oar_walk *walk, const oar_walk_part *part, walk
     return true;
 }
 
-// The usual line, of dense indices into dense items, has a loop with constant strides.
-VEC_INLINE bool walk_part_by(const oar_walk *walk, const oar_walk_part *part, oar_dtype index_dtype,
-                             walk_action action) {
+// The usual line, of dense indices into small dense items, has a loop with constant strides, which
+// is faster by a third.
+WALK_INLINE bool walk_part_by(const oar_walk *walk, const oar_walk_part *part,
+                              oar_dtype index_dtype, walk_action action) {
     const int64_t size = action.twice ? walk->size : action.piece;
     const oar_walk_axis line = walk->axes[walk->order[0]],
                         usual = {0, 0, action.twice ? size : walk_ordered_bytes(action),
@@ -178,8 +186,8 @@ VEC_INLINE bool walk_part_by(const oar_walk *walk, const oar_walk_part *part, oa
                      .step = size,
                      .size = size,
                      .index_dtype = index_dtype};
-    if (walk->step == size && line.picked == 0 && line.ordered == usual.ordered &&
-        line.index == usual.index)
+    if (action.piece <= 16 && walk->step == size && line.picked == 0 &&
+        line.ordered == usual.ordered && line.index == usual.index)
         return walk_lines(walk, part, c, action);
     c.line = line;
     c.step = walk->step;
@@ -187,8 +195,8 @@ VEC_INLINE bool walk_part_by(const oar_walk *walk, const oar_walk_part *part, oa
 }
 
 // No extent of the part is 0.
-VEC_INLINE bool walk_part(const oar_walk *restrict walk, const oar_walk_part *restrict part,
-                          walk_action action) {
+WALK_INLINE bool walk_part(const oar_walk *restrict walk, const oar_walk_part *restrict part,
+                           walk_action action) {
     return walk->indices->dtype == OAR_I32 ? walk_part_by(walk, part, OAR_I32, action)
                                            : walk_part_by(walk, part, OAR_I64, action);
 }

@@ -30,7 +30,8 @@ oar_status guard_indices(const oar_call *call, const oar_index_list &list, int64
                          index_guard *guard) {
     *guard = open_guard(call, list);
     guard->list.count = list.count;
-    if (list.count <= most_per_block && list.count * blocks <= most_rechecked)
+    if (list.count <= most_per_block &&
+        oar_route(call, "index.recheck", list.count * blocks <= most_rechecked))
         return OAR_OK;
     int *failed;
     OAR_WORKSPACE(call, failed, 1);

@@ -63,7 +63,7 @@ oar_status launch_guarded(const oar_call *call, const oar_take &take,
     OAR_TRY(gpu::guard_given_output(call, take.indices, grid.blocks, &guard));
     Item undefined;
     memset(&undefined, take.undefined, sizeof undefined);
-    return gpu::launch(call, kernel, grid, reinterpret_cast<const Item *>(take.x),
+    return gpu::launch(call, kernel, grid, reinterpret_cast<const Item *>(take.it.data[OAR_PICKED]),
                        reinterpret_cast<Item *>(take.out), shape, guard, undefined);
 }
 
@@ -73,43 +73,49 @@ oar_status launch(const oar_call *call, const oar_take &take, int64_t count) {
     layout<Index, Rank> shape = {};
     for (auto &extent : shape.extents)
         extent = gpu::divisor<Index>(1);
-    for (int axis = 0; axis < take.rank; axis++) {
-        shape.extents[axis] = gpu::divisor<Index>(take.axes[axis].extent);
-        shape.x_strides[axis] = Offset(take.axes[axis].x_stride / int64_t(sizeof(Item)));
-        shape.index_strides[axis] = Offset(take.axes[axis].index_stride);
+    for (int axis = 0; axis < take.it.rank; axis++) {
+        shape.extents[axis] = gpu::divisor<Index>(take.it.axes[axis].extent);
+        shape.x_strides[axis] =
+            Offset(take.it.axes[axis].strides[OAR_PICKED] / int64_t(sizeof(Item)));
+        shape.index_strides[axis] =
+            Offset(take.it.axes[axis].strides[OAR_INDEX] / oar_element_bytes(take.indices.dtype));
     }
     shape.step = Offset(take.step / int64_t(sizeof(Item)));
     shape.count = Index(count);
-    shape.rank = take.rank;
+    shape.rank = take.it.rank;
     // Small blocks spread a small job over more processors.
     const int threads =
-        count < int64_t(gpu::limits(call).processors) * block_threads * batch ? 64 : block_threads;
+        oar_route(call, "take.small_blocks",
+                  count < int64_t(gpu::limits(call).processors) * block_threads * batch)
+            ? 64
+            : block_threads;
     return launch_guarded(call, take, take_items<Item, Index, Rank>,
                           {oar_ceil_div(count, threads * batch), threads}, shape);
 }
 
 template <typename Item>
 oar_status launch_items(const oar_call *call, const oar_take &take) {
-    const int64_t count = oar_take_count(&take);
+    const int64_t count = oar_iteration_count(&take.it);
     int64_t reach = oar_max_i64(llabs(take.step), take.size) * take.indices.extent;
-    for (int axis = 0; axis < take.rank; axis++)
-        reach += llabs(take.axes[axis].x_stride) * take.axes[axis].extent;
-    if (take.rank > usual_rank || count >= 1 << 30 || reach / take.size >= INT32_MAX)
+    for (int axis = 0; axis < take.it.rank; axis++)
+        reach += llabs(take.it.axes[axis].strides[OAR_PICKED]) * take.it.axes[axis].extent;
+    if (take.it.rank > usual_rank || count >= 1 << 30 || reach / take.size >= INT32_MAX)
         return launch<Item, uint64_t, OAR_MAX_RANK + 1>(call, take, count);
     tiling tiles;
-    if (const gpu::grid grid = plan_tiles(take, gpu::limits(call), tiles); grid.blocks > 0)
+    if (const gpu::grid grid = plan_tiles(call, take, tiles); grid.blocks > 0)
         return launch_guarded(call, take, take_in_tiles<Item>, grid, tiles);
-    return take.rank == usual_rank ? launch<Item, uint32_t, usual_rank>(call, take, count)
-                                   : launch<Item, uint32_t, usual_rank - 1>(call, take, count);
+    return take.it.rank == usual_rank || !oar_route(call, "take.two_axes", true)
+               ? launch<Item, uint32_t, usual_rank>(call, take, count)
+               : launch<Item, uint32_t, usual_rank - 1>(call, take, count);
 }
 
 // The widest power of two, up to 16 bytes, on which every run begins and ends.
 int64_t item_size(const oar_take &take) {
     const int64_t run = oar_take_run_bytes(&take);
-    uint64_t bits = 16 | run | take.step | reinterpret_cast<uintptr_t>(take.x) |
+    uint64_t bits = 16 | run | take.step | reinterpret_cast<uintptr_t>(take.it.data[OAR_PICKED]) |
                     reinterpret_cast<uintptr_t>(take.out);
-    for (int axis = run > take.size ? 1 : 0; axis < take.rank; axis++)
-        bits |= take.axes[axis].x_stride;
+    for (int axis = run > take.size ? 1 : 0; axis < take.it.rank; axis++)
+        bits |= take.it.axes[axis].strides[OAR_PICKED];
     return int64_t(bits & -bits);
 }
 
@@ -121,8 +127,9 @@ oar_status oar_take_gpu(const oar_call *call, oar_take *take) {
     const int64_t size = item_size(*take);
     if (oar_take_run_bytes(take) == take->size && size < take->size) {
         // A complex number that is aligned only to its parts is a run of them.
-        memmove(take->axes + 1, take->axes, size_t(take->rank++) * sizeof take->axes[0]);
-        take->axes[0] = {1, take->size, 0};
+        memmove(take->it.axes + 1, take->it.axes,
+                size_t(take->it.rank++) * sizeof take->it.axes[0]);
+        take->it.axes[0] = {1, {take->size, 0}};
     }
     oar_take_resize(take, size);
     switch (size) {

@@ -95,16 +95,18 @@ __global__ void __launch_bounds__(most_tile_threads)
 }
 
 // For a problem that fits 32 bits. The grid is empty unless tiles save many sectors.
-inline gpu::grid plan_tiles(const oar_take &take, const gpu::device_limits &limits, tiling &t) {
+inline gpu::grid plan_tiles(const oar_call *call, const oar_take &take, tiling &t) {
+    const gpu::device_limits &limits = gpu::limits(call);
     constexpr int64_t sector = 32, cached_bytes = 8192, least_picks = 2048;
-    if (oar_take_count(&take) < 2 * least_picks * limits.processors)
+    if (take.indices.extent == 0)
         return {};
-    const int middle = take.axes[0].x_stride == 0 ? 0 : 1;
-    if (take.rank <= middle || take.rank > middle + 2 || take.axes[middle].x_stride != 0)
+    const int middle = take.it.axes[0].strides[OAR_PICKED] == 0 ? 0 : 1;
+    if (take.it.rank <= middle || take.it.rank > middle + 2 ||
+        take.it.axes[middle].strides[OAR_PICKED] != 0)
         return {};
-    const oar_take_axis none = {1, 0, 0}, along = take.axes[middle];
-    const oar_take_axis inner = middle > 0 ? take.axes[0] : none,
-                        outer = take.rank > middle + 1 ? take.axes[middle + 1] : none;
+    const oar_axis none = {1, {0}}, along = take.it.axes[middle];
+    const oar_axis inner = middle > 0 ? take.it.axes[0] : none,
+                   outer = take.it.rank > middle + 1 ? take.it.axes[middle + 1] : none;
     const int64_t size = take.size, length = take.indices.extent;
     const int64_t room = limits.shared_bytes - 1024;
 
@@ -117,27 +119,34 @@ inline gpu::grid plan_tiles(const oar_take &take, const gpu::device_limits &limi
     const int64_t resident = int64_t(limits.processors) * most_tile_threads / threads;
     const int64_t share_rows = oar_ceil_div(along.extent, oar_max_i64(resident / tiles, 1));
 
-    const int64_t gap = oar_min_i64(llabs(take.step), width > 1 ? llabs(inner.x_stride) : sector);
+    const int64_t gap =
+        oar_min_i64(llabs(take.step), width > 1 ? llabs(inner.strides[OAR_PICKED]) : sector);
     const int64_t holding = held * width * oar_min_i64(gap, sector);
     const int64_t picking =
-        share_rows * (inner.index_stride != 0 ? width * sector : oar_max_i64(width * size, sector));
-    if (length * inner.extent * size < cached_bytes || 2 * held < length ||
-        share_rows * width < least_picks || picking < 2 * holding ||
-        (inner.index_stride == 0 && width * size >= sector))
+        share_rows *
+        (inner.strides[OAR_INDEX] != 0 ? width * sector : oar_max_i64(width * size, sector));
+    const bool pays = oar_iteration_count(&take.it) >= 2 * least_picks * limits.processors &&
+                      length * inner.extent * size >= cached_bytes && 2 * held >= length &&
+                      share_rows * width >= least_picks && picking >= 2 * holding &&
+                      (inner.strides[OAR_INDEX] != 0 || width * size < sector);
+    if (!oar_route(call, "take.tiles", pays))
         return {};
 
     const int64_t shares = oar_ceil_div(along.extent, share_rows);
-    t = {
-        gpu::divisor<uint32_t>(width),
-        gpu::divisor<uint32_t>(strips),
-        gpu::divisor<uint32_t>(shares),
-        {int32_t(outer.x_stride / size), int32_t(take.step / size), int32_t(inner.x_stride / size)},
-        {int32_t(outer.index_stride), int32_t(along.index_stride), int32_t(inner.index_stride)},
-        uint32_t(along.extent),
-        uint32_t(inner.extent),
-        uint32_t(share_rows),
-        uint32_t(held),
-        take.step == width * size && (width == 1 || inner.x_stride == size)};
+    const auto in_indices = [&](const oar_axis &axis) {
+        return int32_t(axis.strides[OAR_INDEX] / oar_element_bytes(take.indices.dtype));
+    };
+    t = {gpu::divisor<uint32_t>(width),
+         gpu::divisor<uint32_t>(strips),
+         gpu::divisor<uint32_t>(shares),
+         {int32_t(outer.strides[OAR_PICKED] / size), int32_t(take.step / size),
+          int32_t(inner.strides[OAR_PICKED] / size)},
+         {in_indices(outer), in_indices(along), in_indices(inner)},
+         uint32_t(along.extent),
+         uint32_t(inner.extent),
+         uint32_t(share_rows),
+         uint32_t(held),
+         take.step == width * size && (width == 1 || inner.strides[OAR_PICKED] == size)};
     return {tiles * shares, threads, size_t(bytes) + sizeof(gpu::piece)};
 }
 

@@ -81,6 +81,7 @@ VEC_INLINE int64_t rank_in_line(const char *line, oar_dtype dtype, uint64_t want
 #ifdef __POPCNT__
     return __builtin_popcountll(below);
 #else
+    // The bits of a sorted row are the lowest ones, so the first zero counts them.
     return ~below ? __builtin_ctzll(~below) : 64;
 #endif
 }
@@ -126,7 +127,7 @@ static void search_windows(const row_view *row, const row_offsets *offsets, int6
         const int64_t rest = leaf ? oar_max_i64(half, window - half) : window - half;
         const int64_t advance = window - rest;
         for (int q = 0; q < count; q++)
-            places[q] += advance & -(int64_t)(probes[q] < bounds[q]); // a choice would branch
+            places[q] += advance & -(int64_t)(probes[q] < bounds[q]); // ?: would branch
         window = rest;
     }
     if (leaf)

@@ -1,9 +1,24 @@
 #include "engines/search/cpu/simd.h"
 
 enum {
-    MOST_COPIED_BYTES = 65536,
+    MOST_COPIED_BYTES = 65536, // a longer copy would crowd the row itself out of the caches
+    KEYS_PER_QUERY = 4,        // converting so many costs what a query gains from them
+    // The queries that repay loading a row into registers. Halving is quicker for a row of one
+    // line.
+    REGISTER_QUERIES = 3,
+    ONE_LINE_QUERIES = 6,
+    TREE_QUERIES = 16,
+    WIDEST_WINDOW = 2048,      // bytes; separators further apart would share one set of the cache
     MOST_PRIVATE_SLOTS = 2048, // past this, building a tree costs more than waking threads twice
-    WIDEST_WINDOW = 2048,      // bytes
+    BYTE_QUERIES = 1024,       // which repay searching for all 256 values
+    BYTE_LENGTH = 32,          // a shorter row is searched as fast as an answer is looked up
+    // A query takes longer as the rows outgrow the second and the third cache, so a thread's grain
+    // shrinks.
+    NEAR_KEYS = 1 << 18,
+    FAR_KEYS = 1 << 22,
+    CACHED_GRAIN = 8192,
+    NEAR_GRAIN = 1024,
+    FAR_GRAIN = 256,
     BUILD_GRAIN = 4096,
     BYTE_GRAIN = 32768
 };
@@ -11,23 +26,30 @@ enum {
 static int bit_length(int64_t n) { return n > 0 ? 64 - __builtin_clzll((uint64_t)n) : 0; }
 
 // Keys are quicker to compare than floats, and than anything scattered.
-static bool copy_pays(const oar_search *s, int key_size) {
+static bool copies_row(const oar_call *call, const oar_search *s, int key_size) {
+    const int64_t bytes = s->length * key_size;
     const bool quick = oar_search_is_contiguous(s) && s->table_size == key_size &&
                        (OAR_DTYPE(s->table_dtype) & OAR_DTYPES_INTEGER);
-    return !quick && s->length * key_size <= MOST_COPIED_BYTES && s->length <= s->queries * 4 &&
-           s->length * key_size >= 2 * OAR_SEARCH_LINE;
+    return bytes >= 2 * OAR_SEARCH_LINE && bytes <= MOST_COPIED_BYTES &&
+           oar_route(call, "search.keys", !quick && s->length <= s->queries * KEYS_PER_QUERY);
 }
 
-static oar_search_method choose_method(const oar_search *s, int key_size, int top) {
-    // Loading a row costs about as much as comparing 6 queries with a line of it.
-    const int64_t repaying =
-        oar_search_is_contiguous(s) && s->length * s->table_size <= OAR_SEARCH_LINE ? 6 : 3;
-    if (s->length <= top && (s->queries >= repaying || s->rows == 1 || s->length == 0))
+static oar_search_method choose_method(const oar_call *call, oar_search_job *job, int key_size,
+                                       int top) {
+    const oar_search *s = &job->search;
+    const bool one_line =
+        oar_search_is_contiguous(s) && s->length * s->table_size <= OAR_SEARCH_LINE;
+    const bool repays_loading =
+        s->rows == 1 || s->queries >= (one_line ? ONE_LINE_QUERIES : REGISTER_QUERIES);
+    if (s->length == 0 || (s->length <= top && oar_route(call, "search.registers", repays_loading)))
         return OAR_SEARCH_IN_REGISTERS;
-    // A row that is shorter than two leaves has no windows to choose among. Separators that are
-    // pages apart would all compete for one set of the cache.
-    const int64_t bytes = s->length * (copy_pays(s, key_size) ? key_size : s->table_size);
-    return s->queries >= 16 && bytes >= 2 * OAR_SEARCH_LINE && bytes / WIDEST_WINDOW < s->queries
+    if (s->queries < TREE_QUERIES)
+        return OAR_SEARCH_BY_HALVING;
+    job->copy_row = copies_row(call, s, key_size);
+    const int64_t bytes = s->length * (job->copy_row ? key_size : s->table_size);
+    // A row that is shorter than two leaves has no windows to choose among.
+    return bytes >= 2 * OAR_SEARCH_LINE &&
+                   oar_route(call, "search.tree", bytes / WIDEST_WINDOW < s->queries)
                ? OAR_SEARCH_IN_TREE
                : OAR_SEARCH_BY_HALVING;
 }
@@ -35,7 +57,7 @@ static oar_search_method choose_method(const oar_search *s, int key_size, int to
 // Returns the bytes of one tree.
 static int64_t plan_tree(oar_search_job *job, int key_size, int top) {
     const oar_search *s = &job->search;
-    job->copy_row = copy_pays(s, key_size);
+
     const int leaf = OAR_SEARCH_LINE / (job->copy_row ? key_size : s->table_size);
     const int skew = job->copy_row ? 0 : (int)oar_max_i64(oar_search_skew(s, OAR_SEARCH_LINE), 0);
     job->tree = (oar_search_tree){s->length + skew, skew,
@@ -54,11 +76,15 @@ static oar_status search_each(const oar_call *call, const oar_search *s) {
         const oar_index_list sorter = oar_sorter_list(s);
         OAR_TRY(oar_cpu_check_indices(call, &sorter));
     }
-    oar_search_job job = {*s, choose_method(s, key_size, kernels->top)};
+    oar_search_job job = {*s};
+    job.method = choose_method(call, &job, key_size, kernels->top);
+    job.fetches = oar_route(call, "search.prefetch", true);
     const int64_t count = s->rows * s->queries;
-    // A query takes longer as the rows outgrow the caches.
+
     const int64_t keys = s->rows * s->length;
-    int64_t grain = keys > (1 << 22) ? 256 : keys > (1 << 18) || s->queries < 16 ? 1024 : 8192;
+    int64_t grain = keys > FAR_KEYS                                 ? FAR_GRAIN
+                    : keys > NEAR_KEYS || s->queries < TREE_QUERIES ? NEAR_GRAIN
+                                                                    : CACHED_GRAIN;
     if (job.method != OAR_SEARCH_IN_TREE) {
         oar_parallel_for(call, count, grain, kernels->search, &job);
         return OAR_OK;
@@ -66,8 +92,10 @@ static oar_status search_each(const oar_call *call, const oar_search *s) {
 
     const int64_t bytes = plan_tree(&job, key_size, kernels->top);
     const int64_t slots = oar_tree_lower_slots(&job.tree);
+    job.tries_nearby = job.tree.levels > 0 && oar_route(call, "search.nearby", true);
     const bool many_rows = s->rows >= 2 * call->threads;
-    if (count > grain && (many_rows || (s->rows > 1 && slots <= MOST_PRIVATE_SLOTS))) {
+    if (s->rows > 1 && oar_route(call, "search.own_trees",
+                                 count > grain && (many_rows || slots <= MOST_PRIVATE_SLOTS))) {
         job.tree_bytes = bytes;
         OAR_WORKSPACE(call, job.trees, bytes * call->threads);
         const int64_t whole_rows = oar_round_up(grain, s->queries);
@@ -104,7 +132,8 @@ static void look_up_bytes(void *opaque, int64_t begin, int64_t end, int32_t work
 }
 
 oar_status oar_search_cpu(const oar_call *call, const oar_search *s) {
-    if (s->value_size > 1 || s->rows > 1 || s->queries < 1024 || s->length < 32)
+    if (s->value_size > 1 || s->rows > 1 ||
+        !oar_route(call, "search.bytes", s->queries >= BYTE_QUERIES && s->length >= BYTE_LENGTH))
         return search_each(call, s);
     // Bytes have so few values that each is searched for once.
     uint8_t bytes[256];

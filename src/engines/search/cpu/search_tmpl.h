@@ -3,6 +3,8 @@
 #include "engines/search/bound.h"
 #include "engines/search/cpu/rank_tmpl.h"
 
+enum { BLOCKS_BETWEEN_TRIES = 15 }; // of search_nearby, once it has failed
+
 typedef struct block {
     _Alignas(64) key bounds[PADDED];
     _Alignas(64) int64_t places[PADDED]; // a node, a window's start and at last the answer
@@ -24,7 +26,7 @@ VEC_INLINE void narrow_as(const double *high, const double *low, oar_dtype dtype
                           int count, key *restrict keys, key *restrict inclusive) {
     for (int q = 0; q < count; q++) {
         const oar_bound bound = oar_bound_of((oar_exact){high[q], low[q]}, dtype, right);
-        keys[q] = (key)((ukey)bound.key ^ (ukey)1 << (KEY_BITS - 1));
+        keys[q] = (key)bound.key ^ KEY_MIN; // signed, as lanes.h has them
         inclusive[q] = bound.inclusive;
     }
 }
@@ -57,6 +59,7 @@ static bool set_bounds(const oar_search *s, int64_t first, int count, block *b) 
         convert_mixed(s, from, count, b->bounds, inclusive);
     else
         convert(from, s->value_dtype, count, b->bounds);
+    // An inclusive bound is the next key up. If that wraps around, the query goes last.
     uint32_t any = 0;
     for (int q = 0; (mixed || s->right) && q < count; q += LANES) {
         const vkey keys = (vkey)v_load(b->bounds + q);
@@ -167,7 +170,8 @@ static void search_tree(const oar_search_tree *given, const key *top, const key 
 }
 
 // Queries that are sorted, or otherwise close together, need only the part of the row between the
-// answers of the least and the greatest. False if that is too long for a tree without levels.
+// answers of the least and the greatest. False if that is too long for a tree without levels,
+// or is most of the row, whose own tree is ready.
 static bool search_nearby(const oar_search_tree *tree, void *memory, const row_view *leaves,
                           const key *bounds, int64_t *places) {
     _Alignas(64) key ends[LANES] = {KEY_MAX, KEY_MIN}, top[TOP];
@@ -178,7 +182,7 @@ static bool search_nearby(const oar_search_tree *tree, void *memory, const row_v
     search_tree(tree, memory, lower_levels(memory), leaves, 2, ends, places);
     const int64_t first = places[0], length = places[1] - first,
                   line = OAR_SEARCH_LINE / leaves->size;
-    if (length < 0 || length > 2 * TOP * line)
+    if (length < 0 || length > oar_min_i64(2 * TOP * line, leaves->length / 2))
         return false;
     row_view part = *leaves;
     part.elements += first * part.step, part.length = length;
@@ -252,10 +256,9 @@ VEC_INLINE void search_run(const oar_search_job *job, cursor *c, int count, cons
         build_slots(job, c->row, c->tree, 0, INT64_MAX);
     }
     const row_view leaves = leaves_of(job, c->row, c->tree);
-    if (count == BLOCK && job->tree.levels > 0 && is_contiguous(&leaves) &&
-        c->blocks_apart-- == 0) {
+    if (count == BLOCK && job->tries_nearby && is_contiguous(&leaves) && c->blocks_apart-- == 0) {
         const bool near = search_nearby(&job->tree, c->tree, &leaves, bounds, places);
-        c->blocks_apart = near ? 0 : 15;
+        c->blocks_apart = near ? 0 : BLOCKS_BETWEEN_TRIES;
         if (near)
             return;
     }
@@ -277,7 +280,8 @@ static void search(void *opaque, int64_t begin, int64_t end, int32_t worker) {
     for (; begin < end; begin += BLOCK) {
         const int count = (int)oar_min_i64(end - begin, BLOCK);
         const bool any_last = set_bounds(s, begin, count, &b);
-        prefetch_block(s, begin + count, (int)oar_min_i64(end - begin - count, BLOCK));
+        if (job->fetches)
+            prefetch_block(s, begin + count, (int)oar_min_i64(end - begin - count, BLOCK));
         if (job->method == OAR_SEARCH_BY_HALVING)
             search_by_halving(s, begin, count, &b);
         for (int q = 0, run; job->method != OAR_SEARCH_BY_HALVING && q < count; q += run) {

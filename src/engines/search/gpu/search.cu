@@ -101,11 +101,13 @@ oar_status launch_in_copies(const oar_call *call, const oar_search &s) {
                   resident = int64_t(limits(call).processors) * most_threads / threads;
     const int64_t shares =
         oar_max_i64(oar_min_i64(resident / blocks, rows * s.queries / threads), 1);
-    const bool ample = rows * s.queries > 2 * threads * shares;
+    const bool ample =
+        rows * s.queries > 2 * threads * shares && oar_route(call, "search.ample", true);
     const size_t bytes = padded(uint32_t(rows * s.length)) * sizeof(Bits);
-    const auto kernel = !ample           ? search_in_copies<Bits, 1, false>
-                        : s.length > 256 ? search_in_copies<Bits, batch, true>
-                                         : search_in_copies<Bits, batch, false>;
+    const auto kernel = !ample ? search_in_copies<Bits, 1, false>
+                        : oar_route(call, "search.padded", s.length > 256)
+                            ? search_in_copies<Bits, batch, true>
+                            : search_in_copies<Bits, batch, false>;
     return launch(call, kernel, {blocks, threads, bytes, shares}, s, divisor<uint32_t>(s.queries),
                   uint32_t(rows));
 }
@@ -114,7 +116,7 @@ oar_status launch_in_copies(const oar_call *call, const oar_search &s) {
 bool repays_copies(const oar_search &s, const device_limits &limits) {
     const int64_t bytes = s.length * s.table_size;
     const int64_t per_processor = oar_min_i64(s.queries, s.rows * s.queries / limits.processors);
-    if (bytes > oar_min_i64(2 * sector_bytes * per_processor, limits.shared_bytes / 16 * 15))
+    if (bytes > 2 * sector_bytes * per_processor)
         return false;
     if (s.rows < limits.processors)
         return s.rows > 1 && per_processor < s.length;
@@ -131,13 +133,20 @@ oar_status run(const oar_call *call, const oar_search &s) {
     const bool dense = contiguous && (s.rows == 1 || s.row_stride == s.length);
     // Until every processor has a few warps, latency is all that counts. A tree takes longer to
     // repay, most of all one that has a launch of its own.
-    if (count >= 1024 * processors && dense && repays_copies(s, limits(call)))
+    const bool fits = s.length > 0 &&
+                      s.length * s.table_size <= limits(call).shared_bytes / 16 * 15 &&
+                      s.queries < 1 << 30;
+    if (dense && fits &&
+        oar_route(call, "search.copies",
+                  count >= 1024 * processors && repays_copies(s, limits(call))))
         return launch_in_copies<Bits>(call, s);
     const int64_t repaying = s.sorter || s.rows > 1 || s.length <= longest_unstored ? 2048 : 3072;
-    if (count >= repaying * processors && s.queries >= (contiguous ? 256 : 1024) &&
-        s.length < INT32_MAX - sector_bytes)
+    if (s.length < INT32_MAX - sector_bytes &&
+        oar_route(call, "search.tree",
+                  count >= repaying * processors && s.queries >= (contiguous ? 256 : 1024)))
         return search_by_tree(call, s);
-    if (!dense || count >= INT32_MAX || s.rows * s.length >= INT32_MAX)
+    if (!dense || count >= INT32_MAX || s.rows * s.length >= INT32_MAX ||
+        !oar_route(call, "search.dense", true))
         return launch_in_place<Bits, uint64_t>(call, s);
     return launch_in_place<Bits, uint32_t>(call, s);
 }

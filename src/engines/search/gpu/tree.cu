@@ -253,11 +253,13 @@ __global__ void __launch_bounds__(most_threads)
 }
 
 // A tree that is not `stored` in workspace has only a top, of at most `top` keys.
-tree_plan plan_tree(const oar_search &s, int key_size, int64_t top, bool stored) {
+tree_plan plan_tree(const oar_call *call, const oar_search &s, int key_size, int64_t top,
+                    bool stored) {
     const int skew = oar_search_skew(&s, sector_bytes), sector = sector_bytes / s.table_size;
     tree_plan plan = {{s.length, 0, 0, bit_width(sector_bytes / key_size - 1), 0}};
     // A window of 2 takes no more loads one element at a time.
-    plan.has_leaves = skew >= 0 && s.table_size > 1 && (stored || s.length > 2 * top);
+    plan.has_leaves = skew >= 0 && s.table_size > 1 && (stored || s.length > 2 * top) &&
+                      oar_route(call, "search.sectors", true);
     plan.tree.skew = plan.has_leaves ? skew : 0;
     plan.tree.span += plan.tree.skew;
     // With 8-byte keys or 1-byte elements, a key for each sector would pass a quarter of the table.
@@ -269,7 +271,7 @@ tree_plan plan_tree(const oar_search &s, int key_size, int64_t top, bool stored)
     // Four times what half a warp's sorted queries span on average. Many rows would not stay in the
     // cache, which halving needs.
     if (plan.tree.window_bits > 0 && s.rows == 1 && oar_search_is_contiguous(&s) &&
-        s.length <= 2 * s.queries)
+        s.length <= 2 * s.queries && oar_route(call, "search.nearby", true))
         plan.margin = int(s.length * 2 * warp_width / s.queries) + 8;
     if (stored) {
         plan.depth = int(oar_max_i64(plan.depth, plan.tree.node_bits)); // whole sectors
@@ -306,12 +308,14 @@ oar_status launch_tree(const oar_call *call, const oar_search &s) {
     };
     // A tree in workspace costs a launch, but spares each block the scattered reads of its top.
     const int64_t most = fitting(per_processor);
-    const bool stored = s.rows <= max_rows && per_processor >= 2048 &&
-                        s.length > oar_max_i64(8 * most, longest_unstored);
+    const bool stored =
+        s.rows <= max_rows && s.length > most &&
+        oar_route(call, "search.stored",
+                  per_processor >= 2048 && s.length > oar_max_i64(8 * most, longest_unstored));
     const int64_t top = stored || s.length <= most || s.rows < limits.processors
                             ? most
                             : fitting(per_processor / 3);
-    const tree_plan plan = plan_tree(s, sizeof(Key), top, stored);
+    const tree_plan plan = plan_tree(call, s, sizeof(Key), top, stored);
 
     const size_t shared_bytes = sizeof(Key) << plan.depth;
     const int threads = shared_bytes > 16384                 ? most_threads

@@ -183,10 +183,11 @@ oar_status launch(const oar_call *call, const oar_put &p) {
     const tiling tiles = choose_tiles(p, slot_bytes, limits);
     const position<uint32_t> extents = tiles.extents;
     const int64_t cuts = tiles.cuts, per_tile = tiles.updates(p);
-    const bool untiled = prefers_stages<Rule>(call, p, tiles);
+    const bool untiled = oar_route(call, "put.untiled", prefers_stages<Rule>(call, p, tiles));
     if constexpr (Rule::announces || (!Rule::adds && std::is_integral_v<T>)) {
         bool done = false;
-        if (untiled ? !(Rule::adds && prefers_sorting(p)) : prefers_bins(p, tiles))
+        if (oar_route(call, "put.bins",
+                      untiled ? !(Rule::adds && prefers_sorting(p)) : prefers_bins(p, tiles)))
             OAR_TRY(put_by_bins<Rule>(call, p, &done));
         if (done)
             return OAR_OK;
@@ -206,7 +207,8 @@ oar_status launch(const oar_call *call, const oar_put &p) {
     if (Rule::announces && per_tile > threads * t.batch)
         threads = max(threads, most_threads / 2);
     // With this many elements to an update it pays to visit only the touched ones.
-    const bool sparse = (sizeof(T) < 4 ? 2 : 8) * p.count <= p.length;
+    const bool sparse =
+        oar_route(call, "put.touched", (sizeof(T) < 4 ? 2 : 8) * p.count <= p.length);
     const passage way = !sparse                  ? passage::by_element
                         : p.arr == p.out         ? passage::none
                         : tiles.are_stretches(p) ? passage::around_slots
@@ -225,9 +227,11 @@ oar_status put_values(const oar_call *call, const oar_put *put) {
         OAR_TRY(put_values(call, &zeros));
         p.arr = p.out;
     }
-    if (!p.add && widen(p, int64_t(sizeof(piece)) >> gpu::bit_width(p.size / 2))) {
-        p.dtype = OAR_C128; // as large as a piece
-        return launch<assign<piece>>(call, p);
+    if (oar_put wide = p; !p.add &&
+                          widen(wide, int64_t(sizeof(piece)) >> gpu::bit_width(p.size / 2)) &&
+                          oar_route(call, "put.wide", true)) {
+        wide.dtype = OAR_C128; // as large as a piece
+        return launch<assign<piece>>(call, wide);
     }
     if (p.add && (OAR_DTYPE(p.dtype) & OAR_DTYPES_FLOAT))
         return gpu::for_float(

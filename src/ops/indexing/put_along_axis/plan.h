@@ -2,6 +2,7 @@
 #pragma once
 
 #include "args.h"
+#include "engines/iterate/stride.h"
 
 // In elements.
 typedef struct oar_put_strides {
@@ -29,35 +30,22 @@ typedef struct oar_put_kernel {
     bool takes_runs; // otherwise `index_run` is 1
 } oar_put_kernel;
 
-// One stride for axes [first, last) of `tensor` broadcast to `shape`, if there is one.
-static inline bool oar_put_merge(const oar_tensor *tensor, int rank, const int64_t *shape,
-                                 int first, int last, int64_t *merged) {
-    int64_t extent = 1;
-    *merged = 0;
-    for (int i = last - 1; i >= first; extent *= shape[i--]) {
-        const int64_t stride =
-            shape[i] > 1 ? oar_broadcast_stride(tensor, i - rank + tensor->rank) : 0;
-        if (extent == 1)
-            *merged = stride;
-        else if (shape[i] > 1 && stride != extent * *merged)
-            return false;
-    }
-    return true;
-}
-
-// Finds three strides for `*tensor`. Where there are none, it is replaced by a dense copy in
-// `room`.
+// Finds three strides for `*tensor`, broadcast to `shape`. Where there are none, it is replaced by
+// a dense copy in `room`.
 static inline oar_status oar_put_flatten(const oar_call *call, oar_relayout_fn relayout, int rank,
                                          const int64_t *shape, int axis, const oar_tensor **tensor,
                                          oar_tensor *room, oar_put_strides *strides) {
-    while (!oar_put_merge(*tensor, rank, shape, 0, axis, &strides->outer) ||
-           !oar_put_merge(*tensor, rank, shape, axis, axis + 1, &strides->along) ||
-           !oar_put_merge(*tensor, rank, shape, axis + 1, rank, &strides->inner)) {
-        oar_tensor stretched = **tensor;
-        oar_tensor_set_shape(&stretched, stretched.dtype, rank, shape);
-        for (int i = 0; i < rank; i++)
-            stretched.strides[i] = oar_broadcast_stride(*tensor, i - rank + (*tensor)->rank);
-        OAR_TRY(oar_make_dense(call, relayout, &stretched, room));
+    oar_tensor whole = **tensor;
+    whole.rank = rank;
+    for (int a = 0, own = (*tensor)->rank - rank; a < rank; a++, own++) {
+        whole.shape[a] = shape[a];
+        whole.strides[a] = own >= 0 && (*tensor)->shape[own] > 1 ? (*tensor)->strides[own] : 0;
+    }
+    while (!oar_single_stride(&whole, 0, axis, &strides->outer) ||
+           !oar_single_stride(&whole, axis, axis + 1, &strides->along) ||
+           !oar_single_stride(&whole, axis + 1, rank, &strides->inner)) {
+        OAR_TRY(oar_make_dense(call, relayout, &whole, &whole));
+        *room = whole;
         *tensor = room;
     }
     return OAR_OK;

@@ -71,7 +71,7 @@ enum {
     GRAIN_BYTES = 131072,
     VALUE_BYTES = 16, // one value's cost, in bytes copied
     BATCH_BYTES = 16384,
-    LEAST_ROW = 4,          // elements
+    LEAST_ROW = 4,          // elements; points of 3 are faster one by one
     WIDE_TILE_BYTES = 1024, // in narrower ones, threads fetch each other's lines
     SPARSE_ELEMENTS = 32,   // converting so many in order costs as much as finding one
     VALUES_PER_TALLY = 8    // for each element of a thread's own copy
@@ -89,13 +89,14 @@ static bool adds_halves(const oar_put *put) {
 }
 
 // Outer positions that are too few for the threads are cut up.
-static void cut_tiles(oar_put_job *job, int32_t threads) {
+static void cut_tiles(const oar_call *call, oar_put_job *job) {
     const oar_put *put = &job->put;
-    const int64_t wanted = oar_ceil_div(threads, put->outer);
+    const int64_t wanted = oar_ceil_div(call->threads, put->outer);
     const int64_t bytes =
         oar_round_up(oar_ceil_div(put->inner, wanted) * put->size, OAR_LINE_BYTES);
-    if (job->in_rows && !adds_halves(put) && bytes < WIDE_TILE_BYTES &&
-        put->inner * put->size >= OAR_LINE_BYTES) {
+    if (job->in_rows && !adds_halves(put) &&
+        oar_route(call, "put.bands",
+                  bytes < WIDE_TILE_BYTES && put->inner * put->size >= OAR_LINE_BYTES)) {
         job->band_rows = oar_ceil_div(put->length, wanted);
         job->tiles = oar_ceil_div(put->length, job->band_rows);
     } else {
@@ -104,7 +105,7 @@ static void cut_tiles(oar_put_job *job, int32_t threads) {
     }
 }
 
-static void plan_walk(oar_put_job *job) {
+static void plan_walk(const oar_call *call, oar_put_job *job) {
     const oar_put *put = &job->put;
     const oar_put_strides values = put->value_strides, indices = put->index_strides;
     const bool in_sums = adds_halves(put);
@@ -119,29 +120,30 @@ static void plan_walk(oar_put_job *job) {
     walk->axes[1] = (oar_walk_axis){put->count, 0, values.along * size, indices.along * index_size};
     walk->axes[2] =
         (oar_walk_axis){put->outer, slab, values.outer * size, indices.outer * index_size};
-    oar_walk_plan(walk, put->arr == put->out && !in_sums ? put->outer * slab : slab,
+    oar_walk_plan(call, walk, put->arr == put->out && !in_sums ? put->outer * slab : slab,
                   !in_sums && job->tiles == 1 ? OAR_LINE_BYTES / OAR_WALK_GROUP : 0);
 }
 
 static oar_status put_tiles(const oar_call *call, const oar_put *put) {
     oar_put_job job = {*put, .tiles = 1, .tile_width = put->inner, .band_rows = put->length};
-    job.in_rows =
-        put->inner >= LEAST_ROW && put->index_strides.inner == 0 && put->value_strides.inner == 1;
+    job.in_rows = put->index_strides.inner == 0 && put->value_strides.inner == 1 &&
+                  oar_route(call, "put.rows", put->inner >= LEAST_ROW);
     const int64_t slab_bytes = put->length * put->inner * put->size;
     const int64_t cost = slab_bytes + put->count * put->inner * VALUE_BYTES;
     // Two grains are done before a thread could help.
     const bool shares = call->threads > 1 && cost * put->outer > 2 * GRAIN_BYTES;
     const bool few = shares && put->outer < 2 * call->threads;
     if (few)
-        cut_tiles(&job, call->threads);
+        cut_tiles(call, &job);
     const int64_t items = put->outer * job.tiles;
-    plan_walk(&job);
+    plan_walk(call, &job);
     // A sweep fetches the next batch. Without one, long copies are the faster.
     const int64_t batch_bytes = job.walk.pace ? OAR_WALK_SWEEP : BATCH_BYTES;
     job.batch = job.tiles > 1 ? 1 : oar_min_i64(oar_ceil_div(batch_bytes, slab_bytes), items);
     if (adds_halves(put)) {
         const int64_t run = put->index_strides.inner == 0 ? job.tile_width : 1;
-        job.sparse_sums = put->count * (2 * run + SPARSE_ELEMENTS) < put->length * run;
+        job.sparse_sums = oar_route(call, "put.touched",
+                                    put->count * (2 * run + SPARSE_ELEMENTS) < put->length * run);
         job.sums_by_item = items < call->threads && job.batch == 1;
         OAR_WORKSPACE(call, job.sums,
                       (job.sums_by_item ? items : call->threads) * job.batch * put->length *
@@ -208,7 +210,7 @@ static oar_status put_values(const oar_call *call, const oar_put *put) {
         (OAR_DTYPE(put->dtype) & OAR_DTYPES_INTEGER)) {
         const int64_t worth = oar_min_i64(put->count / (VALUES_PER_TALLY * put->length),
                                           put->count * put->inner * VALUE_BYTES / GRAIN_BYTES / 2);
-        if (call->threads > 1 && worth > 1)
+        if (call->threads > 1 && worth > 1 && oar_route(call, "put.tally", true))
             return tally_apart(call, put, oar_min_i64(worth, call->threads));
     }
     return put_tiles(call, put);

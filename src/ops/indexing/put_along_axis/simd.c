@@ -1,5 +1,6 @@
 #include "simd.h"
 
+#include "engines/copy/cpu/move_run.h"
 #include "engines/index/cpu/walk_loops.h"
 
 enum { ROWS_AHEAD = 16, PREFETCHED_BYTES = 256, CHOSEN_ROWS = 512 };
@@ -77,7 +78,10 @@ VEC_INLINE bool put_rows(const oar_walk *walk, const tile *t, walk_action action
 
 VEC_INLINE bool put_as(const oar_put_job *job, const tile *t, oar_dtype adds, int size) {
     const walk_action action = {true, adds, size, false};
-    return job->in_rows ? put_rows(&job->walk, t, action) : walk_part(&job->walk, &t->part, action);
+    if (job->in_rows)
+        return put_rows(&job->walk, t, action);
+    return adds == OAR_F16 ? walk_part(&job->walk, &t->part, action)
+                           : oar_walk_put(&job->walk, &t->part, adds);
 }
 
 // This and the functions above return false at an index that is out of range.
@@ -96,14 +100,7 @@ static __attribute__((noinline)) bool put_tile(const oar_put_job *restrict job,
     case OAR_BF16: return put_as(job, t, OAR_BF16, 4);
     case OAR_F32: return put_as(job, t, OAR_F32, 4);
     case OAR_F64: return put_as(job, t, OAR_F64, 8);
-    default: break;
-    }
-    switch (job->walk.size) {
-    case 1: return put_as(job, t, OAR_DTYPE_NONE, 1);
-    case 2: return put_as(job, t, OAR_DTYPE_NONE, 2);
-    case 4: return put_as(job, t, OAR_DTYPE_NONE, 4);
-    case 8: return put_as(job, t, OAR_DTYPE_NONE, 8);
-    default: return put_as(job, t, OAR_DTYPE_NONE, 16);
+    default: return put_as(job, t, OAR_DTYPE_NONE, (int)job->walk.size);
     }
 }
 

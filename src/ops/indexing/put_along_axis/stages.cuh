@@ -124,7 +124,7 @@ struct staged_put {
         const int64_t elements = p.outer * p.length * p.inner,
                       updates = p.outer * p.count * p.inner;
         const int64_t bytes = oar_round_up(elements, 4) * Rule::slot_bytes;
-        if (bytes <= crowded_bytes && updates >= 16 * elements) {
+        if (bytes <= crowded_bytes && oar_route(call, "put.crowded", updates >= 16 * elements)) {
             const int64_t blocks = oar_min_i64(oar_ceil_div(updates, 4 * elements + most_threads),
                                                gpu::limits(call).processors);
             return gpu::launch(call, combine_crowded<Rule, Index>,
@@ -147,8 +147,9 @@ struct staged_put {
             OAR_TRY(copy_elements<typename Rule::type>(call, p, guard));
             return combine(p);
         }
-        const bool sparse = lines.inner == p.inner && closes_touched<Rule>(p) &&
-                            elements > (Rule::adds ? 16 : 40) * updates + (1 << 20);
+        const bool sparse =
+            lines.inner == p.inner && closes_touched<Rule>(p) &&
+            oar_route(call, "put.touched", elements > (Rule::adds ? 16 : 40) * updates + (1 << 20));
         const int64_t slot_count = p.outer * p.length * lines.inner;
         OAR_WORKSPACE(call, slots, slot_count);
         if (sparse) {

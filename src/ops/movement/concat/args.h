@@ -2,24 +2,20 @@
 
 #include "engines/copy/piece.h"
 #include "engines/copy/plan.h"
+#include "engines/iterate/stride.h"
 #include "ops/movement/args.h"
 
 // False unless the axes from `axis` on are dense, and those before it step evenly from row to row.
 // An empty tensor gives a width of 0.
 static inline bool oar_concat_piece(const oar_tensor *x, int axis, oar_piece *piece) {
     const int64_t size = oar_element_bytes(x->dtype);
-    int64_t width = 1, rows = 1, pitch = 0;
-    bool even = true;
-    for (int a = x->rank - 1; a >= axis; width *= x->shape[a--])
-        even &= x->shape[a] == 1 || x->strides[a] == width;
-    for (int a = axis - 1; a >= 0 && width > 0; rows *= x->shape[a--]) {
-        pitch = rows == 1 && x->shape[a] > 1 ? x->strides[a] : pitch;
-        even &= x->shape[a] == 1 || x->strides[a] == pitch * rows;
-    }
+    int64_t step, pitch;
+    const bool dense_rows = oar_single_stride(x, axis, x->rank, &step),
+               even = oar_single_stride(x, 0, axis, &pitch);
     piece->source = (const char *)oar_tensor_data(x);
     piece->pitch = pitch * size;
-    piece->width = width * size;
-    return even || width == 0;
+    piece->width = oar_tensor_extent(x, axis, x->rank) * size;
+    return piece->width <= size ? even || piece->width == 0 : even && dense_rows && step == 1;
 }
 
 // How inputs that are no such pieces get to the result. Wide ones are copied to their place, and
@@ -54,7 +50,9 @@ static inline oar_status oar_concat_route_make(oar_concat_route *route, const oa
         return OAR_OK;
     route->part = *out;
     const int64_t bytes = oar_tensor_bytes(out), rows = oar_tensor_extent(out, 0, route->axis);
-    route->joins = bytes > FEW_BYTES && bytes / rows < (int64_t)NARROW_BYTES * args->x.count;
+    route->joins =
+        oar_route(call, "concat.narrow",
+                  bytes > FEW_BYTES && bytes / rows < (int64_t)NARROW_BYTES * args->x.count);
     if (route->joins)
         OAR_WORKSPACE(call, route->spare, spare);
     return OAR_OK;

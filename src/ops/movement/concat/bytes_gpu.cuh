@@ -80,8 +80,7 @@ template <typename Next>
 oar_status join_bytes(const oar_call *call, int32_t count, Next next_piece, char *target,
                       int64_t rows, int64_t width, bool *done) {
     // A multiple of 8 would bring a warp's bytes to few banks.
-    if (width > most_dealt_columns || width % 8 == 0 || rows * width < 8 * slab_bytes ||
-        !gpu::aligned(sizeof(chunk), target))
+    if (width > most_dealt_columns || !gpu::aligned(sizeof(chunk), target))
         return OAR_OK;
     dealt_columns columns = {gpu::divisor<uint32_t>(width),
                              uint32_t(slab_bytes / band_rows / width)};
@@ -96,7 +95,7 @@ oar_status join_bytes(const oar_call *call, int32_t count, Next next_piece, char
         first += piece.width;
         odd |= piece.width % 2;
     }
-    if (!odd)
+    if (!oar_route(call, "concat.deal", odd && width % 8 != 0 && rows * width >= 8 * slab_bytes))
         return OAR_OK;
     const int64_t slab_rows = int64_t(columns.slab_bands) * band_rows;
     columns.slabs = uint32_t(rows / slab_rows);

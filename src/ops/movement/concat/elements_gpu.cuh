@@ -87,7 +87,8 @@ struct picked_layout {
 };
 
 // False if the inputs do not suit, or are large enough to repay better methods.
-inline bool plan_picking(const oar_concat_args &args, int axis, picked_layout &layout) {
+inline bool plan_picking(const oar_call *call, const oar_concat_args &args, int axis,
+                         picked_layout &layout) {
     constexpr int64_t most_stride = INT32_MAX / picked_axes, sector_bytes = 32, narrow_bytes = 512;
     const oar_tensor *out = args.out.output;
     const int64_t size = oar_element_bytes(out->dtype), elements = oar_tensor_count(out);
@@ -110,10 +111,10 @@ inline bool plan_picking(const oar_concat_args &args, int axis, picked_layout &l
     }
     // Other methods would write narrow inputs' sectors in parts.
     const int64_t row_bytes = oar_tensor_extent(out, axis, out->rank) * size;
-    if (!scattered && size > 1 && row_bytes < narrow_bytes * args.x.count)
-        return true;
+    const bool narrow = !scattered && size > 1 && row_bytes < narrow_bytes * args.x.count;
     // As many as the device moves while the host would prepare the other methods.
-    return elements <= (1 << 21) + (int64_t(args.x.count) << (scattered ? 15 : 16));
+    const bool few = elements <= (1 << 21) + (int64_t(args.x.count) << (scattered ? 15 : 16));
+    return oar_route(call, "concat.pick", narrow || few);
 }
 
 template <int Capacity>

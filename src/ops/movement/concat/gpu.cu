@@ -114,8 +114,8 @@ oar_status run(const oar_call *call) {
     char *spare = nullptr;
     if (!std::all_of(x, x + args.x.count, is_piece)) {
         movement::picked_layout layout;
-        if (movement::plan_picking(args, axis, layout))
-            return args.x.count <= few_pieces
+        if (movement::plan_picking(call, args, axis, layout))
+            return args.x.count <= few_pieces && oar_route(call, "concat.few", true)
                        ? movement::launch_picking<few_pieces>(call, args, layout)
                        : movement::launch_picking<most_picked>(call, args, layout);
         oar_concat_route route;
@@ -135,8 +135,9 @@ oar_status run(const oar_call *call) {
         gpu::data<char>(out), rows, oar_tensor_bytes(out) / rows, &done));
     if (done)
         return OAR_OK;
-    return args.x.count <= few_pieces ? launch<uint32_t, few_pieces>(call, args, axis, spare)
-                                      : launch<uint32_t, most_pieces>(call, args, axis, spare);
+    return args.x.count <= few_pieces && oar_route(call, "concat.few", true)
+               ? launch<uint32_t, few_pieces>(call, args, axis, spare)
+               : launch<uint32_t, most_pieces>(call, args, axis, spare);
 }
 
 } // namespace

@@ -84,7 +84,9 @@ oar_roll_strided(const oar_call *call, oar_relayout_fn *relayout, int most_parts
         rolled |= (uint32_t)(starts[a] > 0) << a;
         row = starts[a] > 0 ? oar_tensor_extent(x, a, x->rank) * oar_element_bytes(x->dtype) : row;
     }
-    if (row < LONG_ROW_BYTES || 1 << __builtin_popcount(rolled) > most_parts) {
+    const int parts = 1 << __builtin_popcount(rolled);
+    if (args->axis.count == 0 ||
+        !oar_route(call, "roll.parts", row >= LONG_ROW_BYTES && parts <= most_parts)) {
         oar_tensor dense;
         OAR_TRY(oar_make_dense(call, relayout, x, &dense));
         return roll_dense(call, (const char *)dense.data);

@@ -51,8 +51,8 @@ oar_status launch(const oar_call *call, const oar_roll_args &args, const char *x
                                       Index(plan.axes[a].start)};
     const uint64_t bits = uintptr_t(source.x) | uint64_t(plan.axes[0].extent | plan.axes[0].start);
     char *out = gpu::data<char>(args.out.output);
-    if (sizeof(Index) == 4 && source.rank == 1 && bits % 4 != 0 &&
-        bytes >= movement::least_blended_bytes && gpu::aligned(sizeof(movement::chunk), out))
+    if (sizeof(Index) == 4 && source.rank == 1 && bytes >= movement::least_blended_bytes &&
+        gpu::aligned(sizeof(movement::chunk), out) && oar_route(call, "roll.blend", bits % 4 != 0))
         return movement::roll_by_blending(call, x, out, bytes, plan.axes[0].extent,
                                           plan.axes[0].start);
     return movement::launch_join<Index>(call, source, bits, out, 1, bytes, 0);

@@ -19,7 +19,11 @@ oar_status oar_roll_infer(const oar_arg *list, oar_tensor *outputs) {
     return OAR_OK;
 }
 
-enum { MOST_PIECES = 64, MOST_COPIES = 8, SHORT_ROW_BYTES = 2048 };
+enum {
+    MOST_PIECES = 64,
+    MOST_COPIES = 8,       // of a strided x, which then rolls along three axes
+    SHORT_ROW_BYTES = 2048 // maps of 7 x 7 or 14 x 14 roll over twice as fast as one row
+};
 
 // A row is joined from pieces of one row of x. `axes` count the rows.
 typedef struct roll_job {
@@ -68,7 +72,7 @@ static oar_status roll_dense(const oar_call *call, const char *x) {
     for (; taken < plan.rank; taken++) {
         const oar_roll_axis axis = plan.axes[taken];
         if (axis.start == 0 || count * axis.extent > MOST_PIECES ||
-            width * axis.extent > SHORT_ROW_BYTES)
+            !oar_route(call, "roll.fold", width * axis.extent <= SHORT_ROW_BYTES))
             break;
         for (int64_t i = axis.extent - 1; i >= 0; i--)
             for (int32_t p = 0; p < count; p++)
