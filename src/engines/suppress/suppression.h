@@ -8,6 +8,12 @@
 // The most boxes in one NMS, and one more than the greatest label.
 #define OAR_NMS_MOST (1 << 30)
 
+// Shortcuts test a clash with products in place of the IoU's division. They are right to this share
+// of the areas involved, except for thresholds and areas so small that the products underflow.
+#define OAR_ESTIMATE_ERROR 0x1p-19F
+#define OAR_TINY_THRESHOLD 0x1p-10F
+#define OAR_TINY_AREA 0x1p-100F
+
 // `value` rounded to the type in which `dtype` is computed.
 static inline double oar_as_computed(oar_dtype dtype, double value) {
     return dtype == OAR_F64 ? value : oar_round_to_f32(value);

@@ -50,7 +50,7 @@ typedef struct job {
     image *images;
     rows all;
     progress *progress; // per task
-    bool may_skip_packing, sums_up;
+    bool sums_up;
     int64_t grain, workers;
     char *scratch;
     size_t scratch_bytes; // per worker
@@ -62,7 +62,6 @@ typedef struct scratch {
     int64_t *indices;
     int32_t *passing;
     oar_marks marks;
-    bool crowded; // so many of the last class passed that packing them first would not pay
     void *passing_scores, *selection, *method;
     size_t bytes;
 } scratch;
@@ -158,22 +157,16 @@ static oar_scores class_scores(const job *j, const image *in, int64_t label, dou
                         floor};
 }
 
-// Leaves a class's candidates in the scratch's indices, best first. `bit` is its among the marks.
+// Leaves a class's candidates in the scratch's indices, best first. Scores in rows of all classes
+// are found through `bit` of the marks.
 static int64_t rank_class(const job *j, const oar_scores *scores, int bit, scratch *s) {
     const int64_t wanted = j->problem->per_class;
-    if (s->crowded) {
-        const int64_t count = oar_best(j->call, scores, wanted, s->indices, s->selection);
-        s->crowded = count == wanted;
-        return count;
-    }
     const oar_scores passing = {s->passing_scores, j->computed,
                                 OAR_SIMD_SELECT(j->call, oar_pack_passing)(
                                     scores, &s->marks, bit, s->passing_scores, s->passing),
                                 1};
     if (passing.count == 0)
         return 0;
-    s->crowded = j->may_skip_packing && scores->stride == 1 &&
-                 passing.count > oar_max_i64(4 * wanted, scores->count / 2);
     const int64_t count =
         oar_best(j->call, &passing, oar_min_i64(wanted, passing.count), s->indices, s->selection);
     for (int64_t i = 0; i < count; i++)
@@ -480,7 +473,6 @@ oar_status oar_classwise_run(const oar_call *call, const oar_classwise *problem,
     j.grain = oar_max_i64(SCORES_PER_GRAIN * j.tasks / image_scores, 1);
     j.workers = oar_min_i64(call->threads, oar_ceil_div(images * j.tasks, j.grain));
 
-    j.may_skip_packing = oar_route(call, "suppress.unpacked", true);
     j.sums_up = j.tasks >= MANY_TASKS && oar_route(call, "suppress.shares", true);
 
     OAR_WORKSPACE(call, j.images, images);

@@ -64,11 +64,13 @@ LANE_FUNCTION void LANE(mark_passing)(oar_scores scores, oar_dtype dtype, int cl
     *marks = made;
 }
 
-// The threshold may have risen since the marking.
+// Packs the class that is `bit` of the marks. Scores are tested again, as the threshold may have
+// risen since the marking.
 static int64_t LANE(pack_marked)(oar_scores scores, oar_marks marks, int bit, LANE_SCALAR *values,
                                  int32_t *indices) {
     int64_t found = 0;
     for (int64_t at = 0; at < marks.count; at += LANES32) {
+        // The shift makes the class's bit the sign.
         const vi32 in_sign = (vi32)((vu32)v_load(marks.classes + at) << (31 - bit));
         uint32_t lanes =
             v_bits_m32(v_lt_i32(in_sign, (vi32){0})) & v_first_lanes_f32(marks.count - at);

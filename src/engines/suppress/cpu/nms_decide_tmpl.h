@@ -1,4 +1,4 @@
-// The NMS engine's two gaits, and its choice between them.
+// Deciding an offer by sweeps or through the tree, and the choice between them.
 #define TABLE LANE(table)
 #define STATE LANE(state)
 #define TREE LANE(tree)
@@ -51,8 +51,9 @@ static __attribute__((noinline)) void LANE(decide_by_tree)(STATE *s, char *scrat
     s->pool = (TABLE){0};
 }
 
-// The same under a falling threshold. Kept boxes leave in the tree their overlaps above the least
-// that it can come to, so a box need only meet those kept since the last search.
+// The same under a falling threshold, which stops at no less than eta / 2. A search cannot drop
+// boxes yet, so it records each one's greatest overlap above that. In its turn a box is compared
+// with that record, and with the few boxes kept since the last search.
 static __attribute__((noinline)) void LANE(adapt_by_tree)(STATE *s, char *scratch,
                                                           const nms_layout *layout) {
     TREE tree = LANE(tree_of_pool)(s, scratch, layout);
@@ -62,9 +63,10 @@ static __attribute__((noinline)) void LANE(adapt_by_tree)(STATE *s, char *scratc
     at_least.rule.threshold = oar_as_computed(s->rule.dtype, 0.5 * s->rule.eta);
     for (int64_t rank = 0, searched = 0; rank < tree.pool.count && s->kept.count < s->rule.limit;
          rank++) {
-        for (; s->kept.count - searched >= BATCH; searched += BATCH)
-            LANE(drop_clashing)
-        (&tree, &at_least, (TABLE){s->kept.data + searched, s->kept.pitch, BATCH});
+        for (; s->kept.count - searched >= BATCH; searched += BATCH) {
+            const TABLE batch = {s->kept.data + searched, s->kept.pitch, BATCH};
+            LANE(drop_clashing)(&tree, &at_least, batch);
+        }
         const int64_t i = LANE(number)(tree.spare + rank);
         if (tree.worsts[i] <= s->rule.threshold)
             LANE(decide_one)(s, i, rank, searched);
@@ -72,8 +74,9 @@ static __attribute__((noinline)) void LANE(adapt_by_tree)(STATE *s, char *scratc
     s->pool = (TABLE){0};
 }
 
-// `reach` is how many boxes a kept one has lately accounted for, itself included. Costs are in
-// tests of one vector.
+// Whether the sweeps still to come would cost more than a tree. Each kept box has lately taken
+// `reach` boxes out of the pool, itself included. That says how many more are `coming`, and each of
+// those would sweep half of today's pool on average. Those that are `waiting` would sweep it all.
 LANE_FUNCTION bool LANE(tree_pays)(const STATE *s, float reach) {
     const float pool = (float)s->pool.count, waiting = (float)(s->kept.count - s->swept);
     const float coming = oar_min_f32(pool / reach, (float)(s->rule.limit - s->kept.count));
@@ -86,14 +89,16 @@ static void LANE(decide)(oar_nms_run *run, const oar_boxes *boxes, const int64_t
     const nms_layout layout = nms_layout_of(sizeof(LANE_SCALAR), run->most, run->rule.limit);
     STATE s = {run->rule,
                boxes->labels != NULL,
-               run->rule.threshold >= 0x1p-10F && oar_route(run->call, "suppress.estimate", true),
+               run->rule.threshold >= OAR_TINY_THRESHOLD &&
+                   oar_route(run->call, "suppress.estimate", true),
                {(LANE_SCALAR *)run->scratch, layout.pool_pitch, count},
                {(LANE_SCALAR *)(run->scratch + layout.kept), layout.kept_pitch, run->kept_count},
                0};
     LANE(fill_pool)(&s, boxes, order, first);
 
-    float sweepers = 0, dropped = 0; // recent ones weigh more
-    int64_t tested = 0;
+    // The kept boxes that have swept and the boxes that they dropped, both halved at each sweep.
+    float sweepers = 0, dropped = 0;
+    int64_t tested = 0; // vectors, while the threshold adapts
     while (s.pool.count > 0 && s.kept.count < s.rule.limit) {
         if (oar_nms_is_adapting(&s.rule)) {
             // The tree is built once the tests without it have cost as much.

@@ -9,7 +9,8 @@ int64_t oar_nms_appetite(const oar_nms_run *run) {
     const int64_t missing = run->rule.limit - run->kept_count;
     if (missing == 0)
         return 0;
-    // Going by the share kept so far; and always much more, as each offer meets all kept boxes.
+    // The share kept so far says how many it will take. Offers also grow by at least a quarter, as
+    // each must be swept by all the boxes kept before it.
     const int64_t likely = run->kept_count ? missing * run->offered / run->kept_count : missing;
     const int64_t wanted = oar_max_i64(likely + likely / 4 + 32, run->offered / 4);
     return oar_min_i64(oar_round_up(wanted, 16), run->most - run->offered);

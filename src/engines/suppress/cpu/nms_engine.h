@@ -7,6 +7,13 @@
 //     // kept[0 .. run.kept_count) are the indices of the kept boxes, best first
 //
 // To rank or decode no more boxes than needed, offer oar_nms_appetite at a time until that is 0.
+//
+// An offer becomes a pool of undecided boxes. The best vector of them is decided, and those that it
+// keeps sweep the pool, which drops the boxes that clash with them. There are two routes:
+//
+//     suppress.estimate   sweeps compare products in place of dividing (nms_sweep_tmpl.h)
+//     suppress.tree       once sweeps drop too little, the pool becomes a search tree, which keeps
+//                         the time from growing with its square (nms_tree_tmpl.h)
 #pragma once
 
 #include "engines/suppress/suppression.h"

@@ -1,6 +1,4 @@
-// Greedy NMS has two gaits here. While few boxes are kept, each few that are sweep the whole pool,
-// which shrinks as they do. Once that looks dearer than a search tree, the rest of the pool goes
-// into one, and each kept box visits only the boxes that it might clash with.
+// The inner loops of nms_engine.h, for f32 and f64.
 #include <math.h>
 
 #include "engines/suppress/cpu/nms_layout.h"
@@ -13,7 +11,8 @@ enum {
     VISITS_MOST = 128,    // in a list, before it is worked off
     LEVELS_MOST = 8,      // of nodes, each of which takes a list on the stack; then leaves grow
     CACHED_BOXES = 32768, // a larger tree repays prefetching
-    // In tests of one vector against one box.
+    // What a tree costs for each box that it holds and for each search, where testing one vector
+    // against one box costs 1. Sweeps and a tree break even at about 5,000 boxes in crowds.
     TREE_COST_PER_BOX = 16,
     TREE_COST_PER_KEPT = 40
 };
@@ -32,7 +31,7 @@ VEC_INLINE void add_to(visits *list, int32_t box, uint32_t lanes, vf32 firsts, v
     list->count = count + __builtin_popcount(lanes);
 }
 
-// Sorts a node's chosen children into the two lists. One of length 0 is a node.
+// Adds a node's chosen children to the lists: leaves have a length, and nodes only a number.
 VEC_INLINE void add_visits(visits *nodes, visits *leaves, int32_t box, uint32_t children,
                            const int32_t *firsts, const int32_t *lengths) {
     for (int i = 0; i < FANOUT; i += LANES32) {

@@ -4,7 +4,7 @@
 #include "engines/suppress/cpu/nms_engine.h"
 #include "simd/dispatch.h"
 
-// The tree splits on the columns up to LABEL. A slot of INDEX begins with an int32_t.
+// The tree splits on the columns up to LABEL. INDEX holds int32_t, one at the start of each slot.
 enum { X1, Y1, X2, Y2, LABEL, AREA, INDEX, COLUMNS, DIMENSIONS = LABEL + 1 };
 
 enum {

@@ -57,7 +57,8 @@ LANE_FUNCTION int64_t LANE(number)(const LANE_SCALAR *slot) {
     return number;
 }
 
-// A box that can clash with none gets an infinite area, so that no shortcut need ask why.
+// A box that can clash with none, such as an inverted one or one with a NaN, gets an infinite area.
+// The estimate and the tree then need only that one test to leave it alone.
 LANE_FUNCTION LANE_REAL LANE(marked_area)(BOX box, oar_iou_variant variant) {
     const LANE_REAL area = LANE(area)(box, variant), inert = LANE(splat)(INFINITY);
     const LANE_REAL least = LANE(splat)(variant == OAR_IOU_PLAIN ? 0 : -1);
@@ -74,11 +75,13 @@ LANE_FUNCTION void LANE(measure_pool)(TABLE pool, oar_iou_variant variant) {
 LANE_FUNCTION void LANE(fill_pool)(const STATE *s, const oar_boxes *boxes, const int64_t *order,
                                    int64_t first) {
     const TABLE pool = s->pool;
-    LANE(gather_boxes)
-    (pool.data, pool.pitch, boxes->data, s->rule.dtype, boxes->stride, order, first, pool.count);
+    const oar_boxes in = *boxes;
+    const oar_dtype dtype = s->rule.dtype;
+    LANE(gather_boxes)(pool.data, pool.pitch, in.data, dtype, in.stride, order, first, pool.count);
     for (int64_t i = 0; i < pool.count; i++)
         LANE(set_number)(LANE(slot)(pool, INDEX, i), order ? order[first + i] : first + i);
-    // Counting floats upward from 1 gives each label its own normal number.
+    // Columns hold floats, and converting would merge labels above 2^24. So label n becomes the
+    // n-th float after 1.
     for (int64_t i = 0; s->labelled && i < pool.count; i++) {
         const int32_t label = boxes->labels[order ? order[first + i] : first + i];
         *LANE(slot)(pool, LABEL, i) = oar_f32_from_bits(oar_f32_bits(1) + (uint32_t)label);
@@ -98,7 +101,7 @@ LANE_FUNCTION void LANE(move_lanes)(TABLE target, int64_t to, TABLE source, int6
     }
 }
 
-// The box's index is in slot `rank`.
+// The tree reorders every column but INDEX, so a box's index is at its `rank` and not at `from`.
 LANE_FUNCTION void LANE(copy_box)(TABLE target, int64_t to, TABLE source, int64_t from,
                                   int64_t rank, bool labelled) {
     for (int column = 0; column < INDEX; column++)

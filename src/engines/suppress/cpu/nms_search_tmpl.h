@@ -16,14 +16,16 @@ typedef struct SEARCH {
     visits leaves;
 } SEARCH;
 
-// With IoU > t, a side of the other box lies less than 1 - t of this box's extent inside this
-// box's, and less than (1 - t) / t of it outside. Where numbers underflow, only touching is sure.
+// For a vector of kept boxes. With IoU > t, each side of the other box lies near the same side of
+// this one: less than 1 - t of this box's extent inside it, and less than (1 - t) / t outside. The
+// margin allows for rounding. For a tiny area or threshold, only that the two touch is sure.
 LANE_FUNCTION void LANE(set_ranges)(SEARCH *search, int64_t i) {
     const LANE_SCALAR t = (LANE_SCALAR)search->state->rule.threshold, margin = 0x1p-12F;
     const LANE_SCALAR pixel = search->state->rule.variant == OAR_IOU_PIXELS;
     const GROUP kept = LANE(group_at)(search->kept, i, search->state->labelled);
     const LANE_REAL endless = LANE(splat)(INFINITY);
-    const LANE_MASK tiny = LANE(lt)(kept.area, LANE(splat)(t < 0x1p-10F ? INFINITY : 0x1p-100F));
+    const LANE_MASK tiny =
+        LANE(lt)(kept.area, LANE(splat)(t < OAR_TINY_THRESHOLD ? INFINITY : OAR_TINY_AREA));
     const LANE_REAL share = LANE(select)(tiny, LANE(splat)(1), LANE(splat)(1 - t)) + margin;
     // NaN gives a box that clashes with none a range that holds nothing.
     const LANE_REAL inward = LANE(select)(LANE(lt)(kept.area, endless), share, LANE(splat)(NAN));
@@ -47,7 +49,7 @@ LANE_FUNCTION void LANE(visit_leaves_as)(const SEARCH *search, oar_iou_variant v
     const LANE_REAL threshold = LANE(splat)((LANE_SCALAR)search->state->rule.threshold);
     for (int v = 0, count = leaves->count; v < count; v++) {
         const GROUP kept = LANE(one_at)(batch, leaves->box[v], labelled);
-        // Lanes past the leaf hold other boxes, for which the test is as true, or nothing.
+        // Going past the leaf's end does no harm: a box there that clashes must be dropped too.
         const int64_t end = leaves->first[v] + oar_round_up(leaves->length[v], 2 * LANE_COUNT);
         for (int64_t i = leaves->first[v]; i < end; i += LANE_COUNT) {
             const GROUP group = LANE(group_at)(pool, i, labelled);
@@ -57,6 +59,7 @@ LANE_FUNCTION void LANE(visit_leaves_as)(const SEARCH *search, oar_iou_variant v
     }
 }
 
+// Records overlaps in the tree's `worsts`, for an adapting threshold.
 static void LANE(measure_leaves)(const SEARCH *search) {
     const STATE *s = search->state;
     const visits *leaves = &search->leaves;
@@ -71,9 +74,9 @@ static void LANE(measure_leaves)(const SEARCH *search) {
             // NaN here is boxes without area that clash, as identical ones do.
             const LANE_REAL overlap = LANE(select)(LANE(eq)(iou, iou), iou, LANE(splat)(1));
             const LANE_MASK hit = LANE(groups_clash)(&group, &kept, threshold, s->rule.variant);
-            const LANE_REAL worst = LANE(at)(search->tree->worsts + i);
-            LANE(put)
-            (search->tree->worsts + i, LANE(select)(hit, LANE(max)(overlap, worst), worst));
+            LANE_SCALAR *worsts = search->tree->worsts + i;
+            const LANE_REAL worst = LANE(at)(worsts);
+            LANE(put)(worsts, LANE(select)(hit, LANE(max)(overlap, worst), worst));
         }
     }
 }

@@ -16,51 +16,58 @@ static __attribute__((noinline)) uint32_t LANE(clashing_exactly)(const STATE *s,
     return lanes;
 }
 
-// The same, nearly always without a division. IoU > t where the intersection, less t / (1 + t) of
-// the other box's area, exceeds that share of this box's. Only a lane for which rounding, underflow
-// or overflow might turn that comparison needs the definition itself.
+// The same for the given `lanes`, nearly always without a division. For an intersection I of boxes
+// with areas A and B, and with share = t / (1 + t):
+//
+//     I / (A + B - I) > t   exactly where   I - share * B > share * A
+//
+// So a lane clashes with some other box if the greatest left side exceeds its own right side.
+// `other_shares` holds share * B for each of the others.
 LANE_FUNCTION uint32_t LANE(clashing)(const STATE *s, TABLE pool, int64_t i, uint32_t lanes,
-                                      TABLE others, const LANE_SCALAR *handicaps, LANE_SCALAR share,
-                                      oar_iou_variant variant, bool labelled) {
+                                      TABLE others, const LANE_SCALAR *other_shares,
+                                      LANE_SCALAR share, oar_iou_variant variant, bool labelled) {
     const GROUP group = LANE(group_at)(pool, i, labelled);
-    LANE_REAL best = LANE(splat)(-INFINITY);
+    LANE_REAL left = LANE(splat)(-INFINITY);
     for (int64_t k = 0; k < others.count; k++) {
         const GROUP other = LANE(one_at)(others, k, labelled);
-        const LANE_REAL excess = LANE(intersection)(group.box, other.box, variant) - handicaps[k];
-        const LANE_REAL better = LANE(max)(excess, best);
-        best = labelled ? LANE(select)(LANE(eq)(group.label, other.label), better, best) : better;
+        const LANE_REAL common = LANE(intersection)(group.box, other.box, variant);
+        const LANE_REAL greater = LANE(max)(common - other_shares[k], left);
+        left = labelled ? LANE(select)(LANE(eq)(group.label, other.label), greater, left) : greater;
     }
-    const LANE_REAL bar = group.area * share, doubt = group.area * 0x1p-19F + 0x1p-100F;
-    const uint32_t sure =
-        LANE_BITS(LANE(lt)(bar + doubt, best) & LANE(lt)(group.area, LANE(splat)(0x1p100F)));
-    const uint32_t unsure = LANE_BITS(LANE(le)(bar - doubt, best)) & ~sure & lanes;
-    return __builtin_expect(unsure, 0) ? LANE(clashing_exactly)(s, i, others) : sure;
+    // Where rounding, underflow or overflow might turn the comparison, the definition decides.
+    const LANE_REAL right = group.area * share;
+    const LANE_REAL error = group.area * OAR_ESTIMATE_ERROR + OAR_TINY_AREA;
+    const LANE_MASK moderate = LANE(lt)(group.area, LANE(splat)(1 / OAR_TINY_AREA));
+    const uint32_t surely = LANE_BITS(LANE(lt)(right + error, left) & moderate);
+    const uint32_t possibly = LANE_BITS(LANE(le)(right - error, left)) & lanes;
+    return __builtin_expect(possibly & ~surely, 0) ? LANE(clashing_exactly)(s, i, others) : surely;
 }
 
+// Functions named `_as` are inlined with constant last arguments, which leaves loops without tests.
 LANE_FUNCTION void LANE(sweep_as)(STATE *s, TABLE others, oar_iou_variant variant, bool labelled) {
     const TABLE pool = s->pool;
     const LANE_SCALAR threshold = (LANE_SCALAR)s->rule.threshold,
                       share = threshold / (1 + threshold);
-    LANE_SCALAR handicaps[SWEEPERS_MOST];
+    LANE_SCALAR other_shares[SWEEPERS_MOST];
     for (int64_t k = 0; k < others.count; k += LANE_COUNT)
-        LANE(put)(handicaps + k, LANE(at)(LANE(slot)(others, AREA, k)) * share);
-    int64_t left = 0;
+        LANE(put)(other_shares + k, LANE(at)(LANE(slot)(others, AREA, k)) * share);
+    int64_t staying = 0;
     for (int64_t i = 0; i < pool.count; i += LANE_COUNT) {
         uint32_t lanes = LANE(first_lanes)(pool.count - i);
         lanes &= !s->estimates ? ~LANE(clashing_exactly)(s, i, others)
-                               : ~LANE(clashing)(s, pool, i, lanes, others, handicaps, share,
+                               : ~LANE(clashing)(s, pool, i, lanes, others, other_shares, share,
                                                  variant, labelled);
-        LANE(move_lanes)(pool, left, pool, i, lanes, labelled);
-        left += __builtin_popcount(lanes);
+        LANE(move_lanes)(pool, staying, pool, i, lanes, labelled);
+        staying += __builtin_popcount(lanes);
     }
-    s->pool.count = left;
+    s->pool.count = staying;
 }
 
 // Drops from the pool what clashes with the next `count` kept boxes.
 static void LANE(sweep)(STATE *s, int64_t count) {
     const TABLE others = {s->kept.data + s->swept, s->kept.pitch, count};
     s->swept += count;
-    // The plain and the gated intersection are one number.
+    // The gated variant has the plain one's intersection, and its areas are already in the pool.
     if (s->rule.variant == OAR_IOU_PIXELS && s->labelled)
         LANE(sweep_as)(s, others, OAR_IOU_PIXELS, true);
     else if (s->rule.variant == OAR_IOU_PIXELS)
@@ -71,15 +78,17 @@ static void LANE(sweep)(STATE *s, int64_t count) {
         LANE(sweep_as)(s, others, OAR_IOU_PLAIN, false);
 }
 
+// Greedy NMS among the pool's first `count` boxes, at most a vector. Gives a bit for each kept one.
 LANE_FUNCTION uint32_t LANE(survivors_as)(const STATE *s, int count, oar_iou_variant variant) {
     const GROUP group = LANE(group_at)(s->pool, 0, s->labelled);
     const LANE_REAL threshold = LANE(splat)((LANE_SCALAR)s->rule.threshold);
     uint32_t lanes = LANE(first_lanes)(count);
-    // No test waits for the one before it, and no branch for any.
+    // Box k is tested even if it was dropped, as a branch on that would be mispredicted.
     for (int k = 0; k < count - 1; k++) {
         const GROUP other = LANE(one_at)(s->pool, k, s->labelled);
         const uint32_t hit = LANE_BITS(LANE(groups_clash)(&group, &other, threshold, variant));
-        lanes &= ~(hit & (~1U << k) & -(lanes >> k & 1));
+        const uint32_t after_k = ~0U << (k + 1), all_if_kept = 0U - (lanes >> k & 1);
+        lanes &= ~(hit & after_k & all_if_kept);
     }
     return lanes;
 }

@@ -26,10 +26,11 @@ typedef struct TREE {
     LANE_SCALAR *worsts;
 } TREE;
 
-// The mean of a sample, in the dimension over which it spreads most; labels that differ go first.
+// Gives the dimension in which a sample spreads most, or LABEL if its labels differ. The `cut` is
+// the sample's mean there. The sample starts at random, so that no regular input defeats it.
 LANE_FUNCTION int LANE(choose_cut)(TREE *tree, int64_t first, int64_t count, LANE_SCALAR *cut) {
     enum { SAMPLE = 8 };
-    tree->random = tree->random * 1664525U + 1013904223U;
+    tree->random = tree->random * 1664525U + 1013904223U; // a linear congruential generator
     const int64_t step = count / SAMPLE,
                   start = first + (int64_t)((uint64_t)tree->random * (uint64_t)step >> 32);
     int widest = 0;
@@ -54,7 +55,7 @@ LANE_FUNCTION int LANE(choose_cut)(TREE *tree, int64_t first, int64_t count, LAN
 // Moves to the front the values whose key is below `cut`, and counts them. `keys` may be `values`.
 LANE_FUNCTION int64_t LANE(partition)(LANE_SCALAR *values, const LANE_SCALAR *keys, int64_t count,
                                       LANE_REAL cut, LANE_SCALAR *spare) {
-    const LANE_REAL beyond = LANE(at)(values + count);
+    const LANE_REAL beyond = LANE(at)(values + count); // whole vectors will overwrite these
     int64_t below = 0, above = 0;
     for (int64_t i = 0; i < count; i += LANE_COUNT) {
         const uint32_t lanes = LANE(first_lanes)(count - i);
@@ -76,12 +77,13 @@ static int64_t LANE(split)(TREE *tree, int64_t first, int64_t count) {
     LANE_SCALAR cut = 0;
     const int dimension = LANE(choose_cut)(tree, first, count, &cut);
     LANE_SCALAR *keys = LANE(slot)(tree->pool, dimension, first);
-    for (int column = 0; column <= AREA; column++)
+    for (int column = 0; column <= AREA; column++) {
+        LANE_SCALAR *values = LANE(slot)(tree->pool, column, first);
         if (column != dimension && (column < tree->dimensions || column == AREA))
-            LANE(partition)
-    (LANE(slot)(tree->pool, column, first), keys, count, LANE(splat)(cut), tree->spare);
+            LANE(partition)(values, keys, count, LANE(splat)(cut), tree->spare);
+    }
     const int64_t below = LANE(partition)(keys, keys, count, LANE(splat)(cut), tree->spare);
-    // Each side gets a share, which bounds the depth whatever the boxes are.
+    // Each side gets at least 1/32 of the boxes, which bounds the depth whatever the boxes are.
     return below == 0 ? count / 2 : oar_min_i64(oar_max_i64(below, count / 32), count - count / 32);
 }
 
@@ -101,7 +103,8 @@ LANE_FUNCTION void LANE(branch)(TREE *tree, NODE *node) {
     }
 }
 
-// Of `count` values, at least 1.
+// The least or the greatest of `count` values, at least 1. Masks and permutations go by 32-bit
+// words.
 LANE_FUNCTION LANE_SCALAR LANE(extreme)(const LANE_SCALAR *values, int64_t count, bool greatest) {
     const int words = sizeof(LANE_SCALAR) / 4;
     LANE_REAL best = LANE(splat)(values[0]);
@@ -120,7 +123,7 @@ LANE_FUNCTION LANE_SCALAR LANE(extreme)(const LANE_SCALAR *values, int64_t count
     return best[0];
 }
 
-// Its child nodes have their bounds already.
+// Measures the bounds of each child. Children that are nodes must have been measured before.
 LANE_FUNCTION void LANE(bound_children)(const TREE *tree, NODE *node) {
     for (int child = 0; child < FANOUT; child++) {
         const int64_t first = node->first[child], count = node->count[child];
@@ -158,7 +161,7 @@ static int32_t LANE(grow)(TREE *tree, int32_t first, int32_t count, int level) {
     return (int32_t)(node - tree->nodes);
 }
 
-// Leaves in `spare` the place of each rank.
+// Reorders the pool into a tree, and leaves in `spare` where the box of each rank has gone.
 static void LANE(build)(TREE *tree, oar_iou_variant variant) {
     const TABLE pool = tree->pool;
     // Boxes that clash with none become one inverted box far away, as NaN would spoil the bounds.

@@ -80,7 +80,8 @@ class block_suppressor {
             if (slot.total == 0)
                 break;
             // In a crowd, a small first tile saves most of the tests.
-            const int size = count == 0 && slot.total > 160 ? 128 : min(slot.total, int(tile));
+            const int size =
+                count == 0 && slot.total > tile * 5 / 8 ? tile / 2 : min(slot.total, int(tile));
             const bool in_tile = present && slot.before < size;
             if (in_tile)
                 queue.set(slot.before, own);
@@ -159,8 +160,9 @@ class block_suppressor {
         return present;
     }
 
-    // Warps take turns at pieces of work: a row of warp_width boxes against a column of as many
-    // or, while there are warps to spare, against some bytes of it.
+    // Fills `blockers`. The tile's pairs of boxes form a triangle of squares, warp_width on a side,
+    // which the warps share. If there are warps to spare, each square is cut into 2 or 4 pieces of
+    // whole bytes.
     __device__ void link_tile(int size) const {
         const int rows = (size + warp_width - 1) / warp_width, pairs = rows * (rows + 1) / 2;
         const int warps = int(blockDim.x) / warp_width;
@@ -168,7 +170,7 @@ class block_suppressor {
         const int width = warp_width >> part_bits;
 #pragma unroll 1
         for (int piece = warp(); piece < pairs << part_bits; piece += warps) {
-            int row = 0, column = piece >> part_bits;
+            int row = 0, column = piece >> part_bits; // row r of the triangle has r + 1 squares
             while (column > row)
                 column -= ++row;
             const int at = row * warp_width + lane(), base = column * warp_width;
@@ -180,10 +182,10 @@ class block_suppressor {
             lane_mask near =
                 state.columns[column].near(binning(state.bounds)(against.inner(), own.label));
             lane_mask found = 0;
-            for (near &= first_lanes(min(at - base, low + width)) >> low << low; near;
-                 near &= near - 1)
+            near &= first_lanes(min(at - base, low + width)) & ~first_lanes(low);
+            for (; near; near &= near - 1)
                 if (queue.clashes(base + first_lane(near), against, own.label))
-                    found |= near & -near;
+                    found |= near & -near; // its lowest bit
 #pragma unroll 1
             for (int bit = low; bit < low + width; bit += 8)
                 reinterpret_cast<uint8_t *>(&state.blockers[column][at])[bit / 8] =
@@ -191,7 +193,7 @@ class block_suppressor {
         }
     }
 
-    // For one warp.
+    // For one warp. Decides the tile a row at a time, and gives its kept boxes their places.
     __device__ void settle_tile(int size) const {
         const int room = int(rule.limit) - count;
         int added = 0;

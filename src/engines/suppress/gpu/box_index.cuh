@@ -1,8 +1,9 @@
-// An index of warp_width boxes, one to a bit, in which five words give those that a box may reach.
+// An index of warp_width boxes, its members, that tells in five loads which ones a box may touch.
 //
-// Each axis of a frame is cut into warp_width bins. For each of a box's four sides and each bin,
-// a word has the members whose side lies no further in than that bin; a fifth kind goes by label.
-// Any frame gives a correct index, as bins never reverse an order.
+// Each axis of a frame is cut into warp_width bins. A word has a bit for each member. For each bin
+// there are five words: the members whose x1 is in that bin or an earlier one, the same for y1, the
+// members whose x2 is in that bin or a later one, the same for y2, and those whose label hashes to
+// it. Any frame gives a correct index, as bins never reverse an order.
 #pragma once
 
 #include "engines/suppress/gpu/clash.cuh"
@@ -75,13 +76,15 @@ class box_index {
     __device__ void build(const box_bins &member) {
 #pragma unroll
         for (int kind = 0; kind < 5; kind++) {
-            // A comparison of every member's bin with this lane's number, from the lowest bit up.
+            // Lane i builds the word of bin i. It compares i with all members' bins at once, from
+            // the lowest bit up: where a bit differs, it overrules what the lower bits said.
             lane_mask holds = ~lane_mask(0);
 #pragma unroll
             for (int bit = 1; bit < warp_width; bit *= 2) {
                 const lane_mask theirs = port::ballot(member.at[kind] & bit);
                 const lane_mask own = lane() & bit ? ~lane_mask(0) : 0, same = ~(theirs ^ own);
-                holds = (same & holds) | (~same & (kind < 2 ? own : kind < 4 ? theirs : 0));
+                const lane_mask if_different = kind < 2 ? own : kind < 4 ? theirs : 0; // <, >, ==
+                holds = (same & holds) | (~same & if_different);
             }
             words[kind][lane()] = warp_bits(holds);
         }

@@ -14,7 +14,8 @@ __device__ bool can_clash(const box<Real> &own) {
            (own.x2 - own.x1) * (own.y2 - own.y1) < Real(INFINITY);
 }
 
-// The number of the cell that holds `position`, with a zero after each bit.
+// The number of the cell that holds `position`, with a zero after each bit, so that those of x and
+// y interleave into a place on the Z curve.
 __device__ uint64_t spread_cell(float position) {
     constexpr float half = 1 << (cell_bits - 1);
     uint64_t bits = uint32_t(oar_min_f32(oar_max_f32(position, -half), half - 1) + half);
@@ -31,7 +32,8 @@ __device__ uint64_t spatial_key(const box<Real> &own) {
     const float side = float(max(own.x2 - own.x1, own.y2 - own.y1));
     const int exponent = int(oar_f32_bits(side) >> 23 & 0xFF) - 127;
     const int size = min(max(exponent + 63, 0) / 2, (1 << size_bits) - 2);
-    const float per_cell = oar_f32_from_bits(uint32_t(127 + 62 - 2 * size) << 23);
+    const int cell_exponent = 2 * size - 62;
+    const float per_cell = oar_f32_from_bits(uint32_t(127 - cell_exponent) << 23);
     return uint64_t(size) << 2 * cell_bits |
            spread_cell(float(own.y1 + own.y2) / 2 * per_cell) << 1 |
            spread_cell(float(own.x1 + own.x2) / 2 * per_cell);

@@ -9,8 +9,9 @@ namespace gpu::nms {
 // A bit for each lane, and no more.
 using warp_bits = std::conditional_t<warp_width == 16, uint16_t, lane_mask>;
 
-// For a whole warp. Each lane has a box, and the better lanes that it clashes with. "Kept unless a
-// kept box blocks it" has one fixed point, which any `guess` leads to: each round settles a lane.
+// Greedy NMS within a warp, where each lane has a box and the better lanes that it clashes with.
+// Starting from any `guess` at the kept lanes, every lane asks whether a kept one blocks it, until
+// no answer changes. Each round puts right at least the first lane that is wrong.
 __device__ inline lane_mask settle_warp(bool alive, lane_mask blockers, lane_mask guess) {
     for (lane_mask before = ~guess; guess != before;)
         before = guess, guess = port::ballot(alive && !(blockers & guess));
@@ -117,7 +118,7 @@ class probe {
         : own(of), test(by), area(area_of(of)) {
         const Real threshold = test.threshold, pixel = test.pixel;
         // The share leaves room for rounding. Where products underflow, only touching is sure.
-        const Real share = threshold * area > Real(0x1p-100) ? threshold * Real(1 - 0x1p-10) : 0;
+        const Real share = threshold * area > OAR_TINY_AREA ? threshold * Real(1 - 0x1p-10) : 0;
         const Real x = max(share * (own.x2 - own.x1 + pixel) - pixel, Real(0));
         const Real y = max(share * (own.y2 - own.y1 + pixel) - pixel, Real(0));
         core = {{own.x1 + x, own.y1 + y, own.x2 - x, own.y2 - y}};
@@ -155,13 +156,14 @@ class probe {
         return false;
     }
 
-    // An estimate without the division decides all but the cases that rounding might.
+    // IoU > t where the intersection exceeds t / (1 + t) of both areas together. That needs no
+    // division, and decides unless it is so close that rounding might turn it.
     __device__ bool clashes(const box<Real> &other) const {
         const Real width = min(own.x2, other.x2) - max(own.x1, other.x1);
         const Real height = min(own.y2, other.y2) - max(own.y1, other.y1);
         const Real other_area = area_of(other), both = area + other_area;
         const Real excess = fma(width + test.pixel, height + test.pixel, -test.of_both * both);
-        if (fabs(excess) > fma(fabs(both), Real(0x1p-19), Real(0x1p-100)))
+        if (fabs(excess) > fma(fabs(both), Real(OAR_ESTIMATE_ERROR), Real(OAR_TINY_AREA)))
             return (excess > 0) & (width >= 0) & (height >= 0);
         return formula<Real, oar_clash_f32, oar_clash_f64>(own, area, other, other_area,
                                                            test.threshold, test.variant);

@@ -211,9 +211,9 @@ __global__ void __launch_bounds__(chunk, 1)
     }
 }
 
-// For a whole warp. Lane i gets the i-th best rank below `end` that the box clashes with, or `end`.
-// It also holds the children of level i that are still to visit. Once the list is full, only nodes
-// that can better it are visited.
+// A warp walks the tree depth first for one box. Lane i returns the i-th best rank below `end` that
+// the box clashes with, or `end`. The lanes are also the walk's stack: `waiting` in lane i has the
+// children still to visit at level i. Once the list is full, only nodes that can better it count.
 template <typename Real>
 __device__ int walk_tree(const ranked_probe<Real> &own, int end, const box_tree<Real> &tree,
                          int64_t segment) {
@@ -227,7 +227,7 @@ __device__ int walk_tree(const ranked_probe<Real> &own, int end, const box_tree<
         const bool near = (rank < cutoff) & own.reaches(bounds);
         lane_mask found = port::ballot(near && (level > 0 || own.meets(bounds, rank)));
         if (level == 0 && found) {
-            for (; found; found &= found - 1) {
+            for (; found; found &= found - 1) { // inserts a rank into the lanes' sorted list
                 const int added = port::shuffle(rank, first_lane(found));
                 const int before = port::shuffle_up(best, 1);
                 best = min(best, lane() == 0 ? added : max(before, added));

@@ -22,7 +22,7 @@ struct verdict {
 
     // For a whole warp, from every warp's kept lanes.
     __device__ explicit verdict(const warp_bits *keep) : in_warp(keep[warp()]) {
-        int both = 0;
+        int both = 0; // one sum gives the earlier warps' boxes in its high half, and all in its low
         for (int other = lane(); other < int(blockDim.x) / warp_width; other += warp_width)
             both += count_lanes(keep[other]) * (other < warp() ? 0x10001 : 1);
         both = warp_sum(both);
@@ -179,8 +179,9 @@ struct contender {
         return true;
     }
 
-    // A box's threshold depends on how many are kept before it. Any guess at those numbers leads to
-    // the one fixed point, as each round puts right the first that is wrong; few rounds are usual.
+    // A box's threshold depends on its `turn`: how many are kept before it. Each box guesses that,
+    // the chunk is settled, and boxes whose guess gave the wrong threshold try again. Each round
+    // puts right at least the first of those, and few rounds are usual.
     __device__ verdict decide_adapting(link_table::header header, const uint32_t *kept_bits,
                                        int kept) const {
         quad *links = job.links.confirmed + segment * link_table::chunk_quads * chunk + threadIdx.x;
@@ -240,7 +241,7 @@ __global__ void __launch_bounds__(chunk, 1)
         job.output.counts[segment] = kept;
 }
 
-// Each product is rounded, so they come one by one.
+// Each threshold is the rounded product of the one before, so a single thread computes them.
 template <typename Real>
 __global__ void fill_schedule(threshold_schedule<Real> to, Real threshold, Real eta) {
     for (int kept = 0; threadIdx.x == 0 && kept <= to.steps; kept++, threshold *= eta)
@@ -289,7 +290,8 @@ void grid_suppressor<Real>::reserve(arena &memory) {
     tree.reserve(memory, segments);
 }
 
-// Stages grow from a few times the limit, as those after it is reached do nothing.
+// The ranks are linked and decided in stages. The first has twice the limit and each next one four
+// times as many, as a stage after the limit is reached costs only its launches.
 template <typename Real>
 oar_status grid_suppressor<Real>::run(const oar_call *call) const {
     stage<Real> job = {input,           output, links, {rule.threshold, rule.variant},     schedule,
@@ -311,7 +313,7 @@ oar_status grid_suppressor<Real>::run(const oar_call *call) const {
         job.end += int(oar_min_i64(wanted + wanted / 2 > left ? left : wanted, links.window));
         const segment_grid tiles(call, input.segments,
                                  oar_ceil_div(job.end - job.begin, warp_width), 16);
-        // While tiles are few, the time is that of the last one's rounds.
+        // While tiles are few, the slowest sets the time, and a larger block shortens it.
         const bool few = input.segments * tiles.splits <= 2 * int64_t(limits(call).processors);
         OAR_TRY(launch(call, link_boxes<Real>, tiles.of(few ? chunk : chunk / 2), job, tiles));
         const segment_grid warps(call, input.segments,

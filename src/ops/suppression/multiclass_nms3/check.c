@@ -118,7 +118,7 @@ static void build_adapting(oar_case *c, const int64_t *sizes) {
 
 static const oar_workload workloads[] = {
     {"1x21x1917 sparse", build, {OAR_F32, 1, 21, 1917, OAR_SCORING_SPARSE, 400, 200}},
-    {"1x1x8400 sparse", build, {OAR_F32, 1, 1, 8400, OAR_SCORING_SPARSE, 1000, 300}},
+    {"1x1x8400 uniform", build, {OAR_F32, 1, 1, 8400, OAR_SCORING_UNIFORM, 1000, 300}},
     {"1x80x8400 sparse", build, {OAR_F32, 1, 80, 8400, OAR_SCORING_SPARSE, 1000, 300}},
     {"1x80x8400 uniform", build, {OAR_F32, 1, 80, 8400, OAR_SCORING_UNIFORM, 1000, 300}},
     {"32x80x8400 sparse", build, {OAR_F32, 32, 80, 8400, OAR_SCORING_SPARSE, 1000, 300}},
