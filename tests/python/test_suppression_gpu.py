@@ -66,25 +66,22 @@ def assert_as_on_cpu(device, run, *arrays):
         assert_array_equal(ours, theirs)
 
 
-def check_nms(device, rng, scene, count, top_k=None, dtype="float32"):
-    assert_as_on_cpu(
-        device,
-        lambda boxes, scores: oarlock.nms(boxes, 0.5, scores, top_k=top_k),
-        SCENES[scene](rng, count).astype(dtype),
-        rng.random(count, "float32"),
-    )
-
-
 @pytest.mark.parametrize("scene", SCENES)
-@pytest.mark.parametrize(("count", "top_k"), [(300, None), (2100, None), (2100, 70)])
-def test_nms_keeps_what_the_cpu_keeps(device, rng, scene, count, top_k):
-    check_nms(device, rng, scene, count, top_k)
-
-
-@pytest.mark.parametrize("scene", ["throngs", "mixed"])
-def test_nms_through_the_tree(device, rng, scene):
-    """The more processors a device has, the more boxes it takes."""
-    check_nms(device, rng, scene, 4200 if is_simulated(device) else 60_000)
+@pytest.mark.parametrize(
+    ("top_k", "choices"),
+    [
+        (70, ["+suppress.blocks"]),
+        (600, ["+suppress.blocks"]),
+        (70, ["-suppress.blocks", "+suppress.counting", "-suppress.tree"]),
+        (None, ["-suppress.counting", "-suppress.tree"]),
+        (None, ["+suppress.tree"]),
+    ],
+)
+def test_nms_keeps_what_the_cpu_keeps(device, rng, routes, scene, top_k, choices):
+    boxes, scores = SCENES[scene](rng, 2100), rng.random(2100, "float32")
+    with routes(*choices):
+        kept = oarlock.nms(device.put(boxes), 0.5, device.put(scores), top_k=top_k)
+    assert_array_equal(device.get(kept), oarlock.nms(boxes, 0.5, scores, top_k=top_k))
 
 
 @pytest.mark.gpu
@@ -92,7 +89,12 @@ def test_nms_through_the_tree(device, rng, scene):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("top_k", [None, 500, 3000])
 def test_nms_of_more_boxes_than_are_linked_at_once(rng, scene, dtype, top_k):
-    check_nms(Own("cuda:0", "cuda:0"), rng, scene, 300_000, top_k, dtype)
+    assert_as_on_cpu(
+        Own("cuda:0", "cuda:0"),
+        lambda boxes, scores: oarlock.nms(boxes, 0.5, scores, top_k=top_k),
+        SCENES[scene](rng, 300_000).astype(dtype),
+        rng.random(300_000, "float32"),
+    )
 
 
 @pytest.mark.parametrize("count", [333, 3001])
@@ -156,15 +158,15 @@ def test_multiclass_nms3_keeps_what_the_cpu_keeps(device, rng, shape, top_k, kee
 
 @pytest.mark.parametrize("scene", SCENES)
 @pytest.mark.parametrize("eta", [0, 0.9, 0.999, 0.9999, 1 - 2**-24])
-def test_the_threshold_adapts_on_the_whole_device(device, rng, scene, eta):
-    count = 4200 if is_simulated(device) else 60_000
+def test_the_threshold_adapts_on_the_whole_device(device, rng, routes, scene, eta):
     settings = None, 0, -1, -1, 0.8, scene != "crowds", eta, -1
-    assert_as_on_cpu(
-        device,
-        lambda *both: oarlock.multiclass_nms3(*both, *settings),
-        SCENES[scene](rng, count)[None],
-        rng.random((1, 1, count), "float32"),
-    )
+    with routes("-suppress.blocks", "+suppress.tree"):
+        assert_as_on_cpu(
+            device,
+            lambda *both: oarlock.multiclass_nms3(*both, *settings),
+            SCENES[scene](rng, 3100)[None],
+            rng.random((1, 1, 3100), "float32"),
+        )
 
 
 def long_classes(device, rng, dtype="float32"):
@@ -246,6 +248,25 @@ def test_detect_with_room_for_very_many(device, rng, suppression, most):
         np.stack([crowds(rng, count)] * 2),
         scores,
     )
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        ["+suppress.blocks", "+suppress.parts"],
+        ["+suppress.blocks", "-suppress.parts"],
+        ["-suppress.blocks", "+suppress.counting"],
+        ["-suppress.blocks", "-suppress.counting"],
+    ],
+)
+def test_detect_by_each_route(device, rng, routes, choices):
+    with routes(*choices):
+        assert_as_on_cpu(
+            device,
+            lambda *both: tuple(oarlock.detect(list(both), "ppyoloe", max_detections=100)),
+            crowds(rng, 900)[None],
+            rng.random((1, 6, 900), "float32"),
+        )
 
 
 def proposal_inputs(rng, side=12):
