@@ -30,7 +30,7 @@ VENDOR = OARLOCK_PLUGIN_PATH=$(abspath $(BUILD))/vendor
 export PYTHONPATH := $(abspath $(BUILD))/python
 
 .PHONY: all configure vendor demo test test-peers test-gpu test-install bench lint sanitize clean
-.PHONY: test-models test-large test-aarch64 wheel fuzz sanitize-gpu check-release
+.PHONY: test-models test-large test-aarch64 wheel fuzz sanitize-gpu check-release generate
 .NOTPARALLEL:
 
 all: configure
@@ -39,6 +39,12 @@ all: configure
 configure:
 	$(call needs,build)
 	$(CONFIGURE) --preset dev -B $(BUILD)
+
+# The typed C calls, the Python stubs and the manual's reference, from the descriptors.
+generate: configure
+	$(call needs,generate)
+	cmake --build $(BUILD) -j $(JOBS) --target oarlock_python
+	$(PYTHON) -m tools.generate
 
 # The example vendor, built as a vendor would: out of tree, from installed files alone.
 vendor: all

@@ -29,9 +29,9 @@ endif()
 set(package "${CMAKE_CURRENT_BINARY_DIR}/oarlock")
 
 add_library(oarlock_python MODULE
-  src/call.c src/create.c src/detections.c src/dlpack.c src/frame.c src/heads.c src/levels.c
-  src/module.c src/ndarray.c src/results.c src/route.c src/runtime.c src/storage.c src/tensor.c
-  src/threads.c src/torch.c src/values.c)
+  src/call.c src/create.c src/dlpack.c src/frame.c src/heads.c src/module.c src/ndarray.c
+  src/results.c src/route.c src/runtime.c src/stacks.c src/storage.c src/tensor.c src/threads.c
+  src/torch.c src/values.c)
 target_include_directories(oarlock_python SYSTEM PRIVATE "${numpy_include}" "${dlpack_include}")
 target_compile_definitions(oarlock_python PRIVATE Py_LIMITED_API=0x030B0000)
 target_link_libraries(oarlock_python PRIVATE oarlock oarlock_private oarlock_low_latency

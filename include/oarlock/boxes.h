@@ -5,16 +5,11 @@
 #ifndef OARLOCK_BOXES_H
 #define OARLOCK_BOXES_H
 
-#include <oarlock/context.h>
+#include <oarlock/operator.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-// The intersection over union of each of `boxes1` [..., N, 4] with each of `boxes2` [..., M, 4].
-// `out` is [..., N, M], of the type computed in. Two boxes without area give NaN.
-OAR_API oar_status oar_box_iou(const oar_context *context, const oar_tensor *boxes1,
-                               const oar_tensor *boxes2, oar_tensor *out);
 
 // "encode_center_size" gives the deltas [N, M, 4] from each of `prior_box` [M, 4] to each of
 // `target_box` [N, 4]. "decode_center_size" gives boxes from the deltas `target_box`, which are
@@ -25,13 +20,6 @@ OAR_API oar_status oar_box_coder(const oar_context *context, const oar_tensor *p
                                  const oar_tensor *prior_box_var, const oar_tensor *target_box,
                                  const char *code_type, bool box_normalized, int64_t axis,
                                  const double *variance, oar_tensor *out);
-
-// Clamps `input` [R, ..., 4] to [0, round(extent / scale) - 1], where `im_info` [B, 3] is (height,
-// width, scale). `rois_num` [B] has each image's rows; if it is NULL, B is 1 or R. With `padded`
-// the counts may add up to fewer than R, and the rows past them give zeros.
-OAR_API oar_status oar_box_clip(const oar_context *context, const oar_tensor *input,
-                                const oar_tensor *im_info, const oar_tensor *rois_num, bool padded,
-                                oar_tensor *out);
 
 typedef struct oar_prior_box_options {
     const double *min_sizes, *max_sizes; // in pixels; `max_sizes` may be NULL
@@ -51,16 +39,28 @@ OAR_API oar_status oar_prior_box(const oar_context *context, const oar_tensor *i
                                  const oar_tensor *image, const oar_prior_box_options *options,
                                  oar_tensor *box, oar_tensor *var);
 
-// Decodes the logits `x` [N, A * (5 + class_num), H, W] into images of `img_size` [N, 2], height
-// first. `anchors` holds A (width, height) pairs, and with `iou_aware` A more channels come first.
-// `boxes` is [N, A * H * W, 4] and `scores` [N, A * H * W, class_num]. A row of both is 0 unless
-// its confidence is at least `conf_thresh`.
-OAR_API oar_status oar_yolo_box(const oar_context *context, const oar_tensor *x,
-                                const oar_tensor *img_size, const int64_t *anchors,
-                                int32_t anchor_values, int64_t class_num, double conf_thresh,
-                                int64_t downsample_ratio, bool clip_bbox, double scale_x_y,
-                                bool iou_aware, double iou_aware_factor, oar_tensor *boxes,
-                                oar_tensor *scores);
+// From here, `make generate` writes this file.
+
+// The intersection over union of each of `boxes1` with each of `boxes2`.
+//
+// They are [..., N, 4] and [..., M, 4], as (x1, y1, x2, y2). The result is [..., N, M], in float64
+// for float64 boxes and otherwise in float32. Two boxes without area give NaN.
+OAR_API oar_status oar_box_iou(const oar_context *context, const oar_tensor *boxes1,
+                               const oar_tensor *boxes2, oar_tensor *out);
+
+// Clamp the boxes `input` [R, ..., 4] to their images as they were before scaling.
+//
+// `im_info` is [B, 3] as (height, width, scale), and a coordinate goes into
+// [0, round(extent / scale) - 1]. `rois_num` [B] has the rows per image. Without it there is one
+// image, or one for each row. With `padded`, the counts may add up to fewer than R, and the rows
+// past them give zeros.
+//
+// `rois_num` may be NULL for None.
+OAR_API oar_status oar_box_clip(const oar_context *context, const oar_tensor *input,
+                                const oar_tensor *im_info, const oar_tensor *rois_num, bool padded,
+                                oar_tensor *out);
+
+// End of the generated part.
 
 #ifdef __cplusplus
 }

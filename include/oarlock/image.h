@@ -2,7 +2,7 @@
 #ifndef OARLOCK_IMAGE_H
 #define OARLOCK_IMAGE_H
 
-#include <oarlock/context.h>
+#include <oarlock/operator.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -41,6 +41,9 @@ OAR_API oar_letterbox_options oar_letterbox_defaults(int64_t height, int64_t wid
 OAR_API oar_status oar_letterbox(const oar_context *context, const oar_tensor *images,
                                  int32_t count, const oar_letterbox_options *options,
                                  oar_tensor *batch, oar_tensor *transform);
+
+// From here, `make generate` writes this file.
+// End of the generated part.
 
 #ifdef __cplusplus
 }

@@ -6,34 +6,51 @@
 #ifndef OARLOCK_INDEXING_H
 #define OARLOCK_INDEXING_H
 
-#include <oarlock/context.h>
+#include <oarlock/operator.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-// The slices of `x` at `index` along `axis`. `index` has shape [n] or [n, 1], or is 0-d to drop the
-// axis.
+// From here, `make generate` writes this file.
+
+// Pick the slices of `x` at the positions `index` along `axis`.
+//
+// `index` has shape [n] or [n, 1], or is 0-d to drop the axis. A negative index counts from the
+// end.
 OAR_API oar_status oar_gather(const oar_context *context, const oar_tensor *x,
                               const oar_tensor *index, int64_t axis, oar_tensor *out);
 
-// One element of `arr` along `axis` for each of `indices`, which has the same rank. With
-// `broadcast` their other axes stretch to each other; without it `indices` may cover only a corner
-// of `arr`.
+// Pick one element of `arr` along `axis` for each of `indices`.
+//
+// The two have one rank, and their other axes broadcast against each other. Without `broadcast` the
+// result has the shape of `indices`, which may cover only a corner of `arr`. A negative index
+// counts from the end.
 OAR_API oar_status oar_take_along_axis(const oar_context *context, const oar_tensor *arr,
                                        const oar_tensor *indices, int64_t axis, bool broadcast,
                                        oar_tensor *out);
 
-// A copy of `arr` with `values`, of the same dtype, put at `indices` along `axis`. With `reduce`
-// "assign" (or NULL) the last of equal indices wins. With "add" the values are added, to the
-// element if `include_self` and otherwise to 0. Every run gives the same result.
+// Copy `arr`, with `values` put at the positions `indices` along `axis`.
 //
-// With `broadcast`, indices and values stretch to `arr` on its other axes; without it they may
-// cover only a corner. Through oar_call_by_name, `values` may also be a number.
+// `values` is a number, or a tensor of the dtype of `arr`. With `reduce='assign'` the last of equal
+// indices wins. With 'add' the values are added, to the element of `arr` if `include_self` and
+// otherwise to 0. Every run gives the same result. Indices and values are broadcast to `arr` on its
+// other axes; without `broadcast` they may cover only a corner of it. A negative index counts from
+// the end.
+//
+// `reduce` may be NULL for "assign".
 OAR_API oar_status oar_put_along_axis(const oar_context *context, const oar_tensor *arr,
                                       const oar_tensor *indices, const oar_tensor *values,
                                       int64_t axis, const char *reduce, bool include_self,
                                       bool broadcast, oar_tensor *out);
+
+// As oar_put_along_axis, with `values` from oar_arg_tensor, oar_arg_int or oar_arg_float.
+OAR_API oar_status oar_put_along_axis_mixed(const oar_context *context, const oar_tensor *arr,
+                                            const oar_tensor *indices, oar_arg values, int64_t axis,
+                                            const char *reduce, bool include_self, bool broadcast,
+                                            oar_tensor *out);
+
+// End of the generated part.
 
 #ifdef __cplusplus
 }

@@ -3,20 +3,29 @@
 #ifndef OARLOCK_OARLOCK_H
 #define OARLOCK_OARLOCK_H
 
-#include <oarlock/boxes.h>
 #include <oarlock/context.h>
-#include <oarlock/detect.h>
-#include <oarlock/detection.h>
 #include <oarlock/device.h>
+#include <oarlock/operator.h>
+#include <oarlock/status.h>
+#include <oarlock/tensor.h>
+
+// From here, `make generate` writes this file.
+
+#include <oarlock/boxes.h>
+#include <oarlock/elementwise.h>
+#include <oarlock/heads.h>
 #include <oarlock/image.h>
 #include <oarlock/indexing.h>
 #include <oarlock/movement.h>
-#include <oarlock/operator.h>
 #include <oarlock/order.h>
+#include <oarlock/proposals.h>
+#include <oarlock/reduce.h>
 #include <oarlock/roi.h>
+#include <oarlock/scan.h>
 #include <oarlock/search.h>
-#include <oarlock/status.h>
+#include <oarlock/selection.h>
 #include <oarlock/suppression.h>
-#include <oarlock/tensor.h>
+
+// End of the generated part.
 
 #endif

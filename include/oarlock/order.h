@@ -6,7 +6,7 @@
 #ifndef OARLOCK_ORDER_H
 #define OARLOCK_ORDER_H
 
-#include <oarlock/context.h>
+#include <oarlock/operator.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -23,11 +23,17 @@ OAR_API oar_status oar_argsort(const oar_context *context, const oar_tensor *x, 
 OAR_API oar_status oar_topk(const oar_context *context, const oar_tensor *x, int64_t k,
                             int64_t axis, bool largest, oar_tensor *values, oar_tensor *indices);
 
-// The `k`-th element, counted from 1, in ascending order. The outputs lack `axis`, or with
-// `keepdim` have extent 1 there.
+// From here, `make generate` writes this file.
+
+// Return the `k`-th smallest element along `axis`, counted from 1, and its int64 index.
+//
+// It is the element that a stable sort puts in that place, with NaN as the greatest value. The
+// results lack `axis`, or with `keepdim` have extent 1 there.
 OAR_API oar_status oar_kthvalue(const oar_context *context, const oar_tensor *x, int64_t k,
                                 int64_t axis, bool keepdim, oar_tensor *values,
                                 oar_tensor *indices);
+
+// End of the generated part.
 
 #ifdef __cplusplus
 }

@@ -8,7 +8,7 @@
 #ifndef OARLOCK_ROI_H
 #define OARLOCK_ROI_H
 
-#include <oarlock/context.h>
+#include <oarlock/operator.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -47,16 +47,8 @@ OAR_API oar_status oar_roi_pool_grad(const oar_context *context, const oar_tenso
                                      const oar_tensor *out_grad, int64_t height, int64_t width,
                                      double spatial_scale, bool padded, oar_tensor *x_grad);
 
-// Sends each of `fpn_rois` to the pyramid level that suits its size: a square of side `refer_scale`
-// goes to `refer_level`. `rois_num` may be NULL for one image.
-//
-// With L levels, `multi_rois` is [L, R, 4]: each level's boxes in input order, then zeros.
-// `rois_num_per_level` is int32 [L, N]. `restore_index` is int32 [R, 1]: each box's row once the
-// levels are joined, without their unused rows or, if `padded`, with them.
-OAR_API oar_status oar_distribute_fpn_proposals(
-    const oar_context *context, const oar_tensor *fpn_rois, int64_t min_level, int64_t max_level,
-    int64_t refer_level, int64_t refer_scale, bool pixel_offset, const oar_tensor *rois_num,
-    bool padded, oar_tensor *multi_rois, oar_tensor *restore_index, oar_tensor *rois_num_per_level);
+// From here, `make generate` writes this file.
+// End of the generated part.
 
 #ifdef __cplusplus
 }

@@ -3,7 +3,7 @@
 #ifndef OARLOCK_SEARCH_H
 #define OARLOCK_SEARCH_H
 
-#include <oarlock/context.h>
+#include <oarlock/operator.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -19,19 +19,16 @@ OAR_API oar_status oar_searchsorted(const oar_context *context, const oar_tensor
                                     const oar_tensor *values, bool out_int32, bool right,
                                     const oar_tensor *sorter, oar_tensor *out);
 
-// oar_searchsorted of `x` in a 1-D `sorted_sequence`.
+// From here, `make generate` writes this file.
+
+// Find the bucket of each element of `x` among the boundaries `sorted_sequence`.
+//
+// This is searchsorted(sorted_sequence, x) for a 1-D sequence.
 OAR_API oar_status oar_bucketize(const oar_context *context, const oar_tensor *x,
                                  const oar_tensor *sorted_sequence, bool out_int32, bool right,
                                  oar_tensor *out);
 
-// The position of the first greatest element along `*axis`, or in `x` flattened if `axis` is NULL.
-// `out` has the dtype `dtype`, int32 or int64. The axis must not be empty.
-OAR_API oar_status oar_argmax(const oar_context *context, const oar_tensor *x, const int64_t *axis,
-                              bool keepdim, oar_dtype dtype, oar_tensor *out);
-
-// The same for the first least element.
-OAR_API oar_status oar_argmin(const oar_context *context, const oar_tensor *x, const int64_t *axis,
-                              bool keepdim, oar_dtype dtype, oar_tensor *out);
+// End of the generated part.
 
 #ifdef __cplusplus
 }

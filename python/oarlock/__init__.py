@@ -24,9 +24,8 @@ __version__: str = _core.VERSION
 # Modules that are imported at first use, as `typing` alone takes longer to import than all of the
 # rest. Each name is also imported below, for type checkers.
 #
-# An operator whose Python signature differs from its descriptor has a wrapper in its family's
-# module, which calls `_ops.NAME`: list it in both places. Any other operator needs only its line in
-# a stub under _signatures.
+# An operator whose Python signature differs from its descriptor has a wrapper, which calls
+# `_ops.NAME`: list it in both places. `make generate` writes the stub of any other operator.
 _HOMES = {
     "Detections": "_detect",
     "Device": "_registry",
@@ -68,15 +67,7 @@ if TYPE_CHECKING:
     from oarlock._registry import select as select
     from oarlock._roi import distribute_fpn_proposals as distribute_fpn_proposals
     from oarlock._selection import nonzero as nonzero
-    from oarlock._signatures.boxes import *  # noqa: F403
-    from oarlock._signatures.detection import *  # noqa: F403
-    from oarlock._signatures.image import *  # noqa: F403
-    from oarlock._signatures.indexing import *  # noqa: F403
-    from oarlock._signatures.movement import *  # noqa: F403
-    from oarlock._signatures.ordering import *  # noqa: F403
-    from oarlock._signatures.roi import *  # noqa: F403
-    from oarlock._signatures.search import *  # noqa: F403
-    from oarlock._signatures.suppression import *  # noqa: F403
+    from oarlock._signatures import *  # noqa: F403
     from oarlock._suppression import generate_proposals as generate_proposals
     from oarlock._suppression import matrix_nms as matrix_nms
 else:

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from oarlock import _core
-from oarlock._descriptors import Descriptor, describe
+from oarlock._descriptors import Descriptor, describe, is_number
 from oarlock._descriptors import run as run_operator
 from oarlock._frameworks import has_tangent
 from oarlock._gradients import RULES
@@ -80,7 +80,7 @@ class Engine(NamedTuple):
         """A call of an oarlock function that has float results and an input in need."""
         op = describe(name)
         arguments = op.bind(given)
-        first = op.inputs[0].tensors_in(arguments[op.inputs[0].name])[0]
+        first = op.first_tensor(arguments)
         self.check_no_tangent(op, arguments)
         if "out" in given:
             self.refuse(op, arguments, "in out=")
@@ -101,7 +101,7 @@ class Engine(NamedTuple):
 
     def own(self, tensor: Any) -> Any:
         """Another framework's tensor is copied, as nothing would notice a later change to it."""
-        if tensor is None or isinstance(tensor, self.tensor_type):
+        if tensor is None or isinstance(tensor, self.tensor_type) or is_number(tensor):
             return tensor
         return self.from_dlpack(_core.to(tensor, "cpu"))
 

@@ -5,23 +5,42 @@ from typing import Any, NamedTuple
 
 from oarlock import _core, _ops
 
-_OPTIONAL, _COUNT_ONLY, _OR_NUMBER, _OR_NONE = 1, 4, 8, 16  # oar_param_flags
+# Those of oar_param_flags that Python reads.
+OPTIONAL, COUNT_ONLY, OR_NUMBER, OR_NONE = 1, 4, 8, 16
+SHAPES, REDUCED_AXES, KEEPDIM = 1 << 18, 1 << 19, 1 << 20
+
+
+def is_number(value: Any) -> bool:
+    """A tracer's symbolic numbers count too."""
+    return isinstance(value, int | float) or type(value).__name__ in ("SymInt", "SymFloat")
 
 
 class Param(NamedTuple):
     name: str
     kind: str
-    optional: bool
+    flags: int
+    dtypes: int  # bit i: it may have _core.DTYPE_NAMES[i]
     default: object
-    or_number: bool  # an input that may be a number
-    or_none: bool  # an integer whose -1 may be written as None
     counted_by: str | None  # the output that counts this one's rows
-    count_only: bool  # an output that is dropped after trimming
+
+    @property
+    def optional(self) -> bool:
+        return bool(self.flags & OPTIONAL)
+
+    @property
+    def or_number(self) -> bool:
+        """Whether it is an input that may be a number."""
+        return bool(self.flags & OR_NUMBER)
+
+    @property
+    def or_none(self) -> bool:
+        """Whether it is an integer whose -1 may be written as None."""
+        return bool(self.flags & OR_NONE)
 
     def tensors_in(self, value: Any) -> list[Any]:
         if self.kind == "tensors":
             return list(value or ())
-        is_tensor = self.kind == "tensor" and not isinstance(value, int | float | None)
+        is_tensor = self.kind == "tensor" and value is not None and not is_number(value)
         return [value] if is_tensor else []
 
 
@@ -30,6 +49,7 @@ class Descriptor(NamedTuple):
     inputs: tuple[Param, ...]  # tensors and attributes, but not `padded`
     outputs: tuple[Param, ...]
     has_padded_form: bool
+    params: tuple[Param, ...]  # all, as C has them
 
     def bind(self, given: dict[str, Any]) -> dict[str, Any]:
         """Every input by name, and `padded`, with defaults filled in, each list a new list and
@@ -51,8 +71,15 @@ class Descriptor(NamedTuple):
             arguments["padded"] = bool(given.get("padded"))
         return arguments
 
+    def first_tensor(self, arguments: dict[str, Any]) -> Any:
+        """The input whose framework and device the results have."""
+        for param in self.inputs:
+            for tensor in param.tensors_in(arguments[param.name]):
+                return tensor
+        raise TypeError(f"{self.name}: no input is a tensor")
+
     def returned(self, padded: bool) -> list[Param]:
-        return [output for output in self.outputs if padded or not output.count_only]
+        return [output for output in self.outputs if padded or not output.flags & COUNT_ONLY]
 
 
 def run(op: str, arguments: dict[str, Any]) -> Any:
@@ -75,22 +102,11 @@ def _plain(value: Any) -> Any:
 
 @functools.cache
 def describe(op: str) -> Descriptor:
-    params = [
-        Param(
-            name,
-            kind,
-            bool(flags & _OPTIONAL),
-            default,
-            bool(flags & _OR_NUMBER),
-            bool(flags & _OR_NONE),
-            counted_by,
-            bool(flags & _COUNT_ONLY),
-        )
-        for name, kind, flags, default, counted_by in _core.list_params(op)
-    ]
+    params = [Param(*fields) for fields in _core.list_params(op)]
     return Descriptor(
         op,
         tuple(param for param in params if param.kind != "output" and param.name != "padded"),
         tuple(param for param in params if param.kind == "output"),
         any(param.counted_by or param.name == "padded" for param in params),
+        tuple(params),
     )

@@ -1,5 +1,6 @@
 """From a detector's raw outputs to its final boxes."""
 
+import functools
 import sys
 from collections.abc import Sequence
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias
@@ -84,6 +85,9 @@ def heads() -> dict[str, Head]:
     return {head.name: head for head in map(Head._make, _core.list_heads())}
 
 
+_detect_trimmed = functools.partial(_core.call_to_longest, _ops.detect)
+
+
 def _is_compiling() -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and torch.compiler.is_compiling()
@@ -138,7 +142,7 @@ def detect(
     else:
         name, description = head, ()
     trims = max_detections is None and not padded and out is None and not _is_compiling()
-    results = (_core.detect_trimmed if trims else _ops.detect)(
+    results = (_detect_trimmed if trims else _ops.detect)(
         outputs,
         name,
         score_threshold,

@@ -468,6 +468,9 @@ def framework_of(cls: type) -> Framework | None:
         if getattr(cls, "__torch_dispatch__", None) is not plain.__torch_dispatch__:
             raise TypeError(f"{cls.__name__} has its own __torch_dispatch__, so no plain memory")
         return _torch()
+    # A symbolic number that comes before the call's tensors must bring it to the tracer too.
+    if _inherits(cls, "torch", "SymInt") or _inherits(cls, "torch", "SymFloat"):
+        return Framework(divert=load("oarlock.torch._library").dispatch)
     if _inherits(cls, "paddle", "Tensor"):
         return _paddle()
     if _inherits(cls, "paddle.pir", "Value"):

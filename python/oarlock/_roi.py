@@ -29,7 +29,7 @@ def distribute_fpn_proposals(
     zeros, counts are always returned, and the host does not wait for the device.
     """
     arguments = fpn_rois, min_level, max_level, refer_level, refer_scale, pixel_offset, rois_num
-    if not padded and (lists := _core.distribute_to_lists(*arguments)):
+    if not padded and (lists := _core.call_to_lists(_distribute, rois_num is not None, *arguments)):
         return lists
     rois, restore_index, counts = _distribute(*arguments, padded=padded)
     levels = range(max_level - min_level + 1)

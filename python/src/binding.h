@@ -199,6 +199,7 @@ typedef struct py_signature {
     int padded_slot; // -1 if the operator has no padded form
     int out_slot;
     bool counted;                 // some output has a counter
+    uint32_t stacked;             // bit i: output i has OAR_PARAM_STACKED
     int counter[OAR_MAX_OUTPUTS]; // the output that counts this one's rows, or -1
     PyObject *names[OAR_MAX_PARAMS + 2];
 } py_signature;
@@ -246,13 +247,15 @@ PyObject *result_trim(py_call *call, const oar_tensor *view, PyObject *whole, in
 // Turns what result_create gave into the framework's tensor.
 PyObject *result_finish(const py_call *call, PyObject *created);
 
-// levels.c: takes the operator's arguments up to rois_num, and gives what the Python function
-// returns. It gives None, and runs nothing, where the call must be recorded.
-PyObject *distribute_to_lists(PyObject *module, PyObject *const *args, Py_ssize_t count);
+// stacks.c: calls of an operator with stacked outputs, without `out`
 
-// detections.c: takes the arguments of detect but `out`. A call that is recorded is not trimmed.
-PyObject *detect_trimmed(PyObject *module, PyObject *const *args, Py_ssize_t count,
-                         PyObject *keywords);
+// Gives each stacked output as a list of trimmed items, but None for the counts unless
+// `with_counts`. It gives None, and runs nothing, where the call must be recorded.
+PyObject *call_to_lists(const py_signature *signature, bool with_counts, PyObject *const *args,
+                        Py_ssize_t count);
+// Cuts all items to the rows of the longest. A call that is recorded is not trimmed.
+PyObject *call_to_longest(const py_signature *signature, PyObject *const *args, Py_ssize_t count,
+                          PyObject *keywords);
 
 // runtime.c: devices, plug-ins and settings
 

@@ -22,6 +22,7 @@ bool signature_fill(py_signature *signature, const oar_op *op) {
     for (int i = 0; i < op->output_count; i++) {
         signature->counter[i] = position_of(outputs, op->output_count, outputs[i].counted_by);
         signature->counted |= signature->counter[i] >= 0;
+        signature->stacked |= outputs[i].flags & OAR_PARAM_STACKED ? 1U << i : 0;
     }
     int slots = inputs;
     signature->padded_slot = position_of(op->params, inputs, "padded");

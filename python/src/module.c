@@ -50,6 +50,29 @@ static PyObject *make_function(PyObject *module, PyObject *args) {
     return function;
 }
 
+// Of `args[0]`, a function from make_function, after which come at least `least` more arguments.
+static const py_signature *stacked_signature(PyObject *const *args, Py_ssize_t count, int least) {
+    if (count > least && PyCFunction_Check(args[0]) &&
+        PyCFunction_GetFunction(args[0]) == AS_METHOD(run)) {
+        const function_state *state = PyModule_GetState(PyCFunction_GetSelf(args[0]));
+        if (state->signature.stacked)
+            return &state->signature;
+    }
+    PyErr_SetString(PyExc_TypeError, "an operator with stacked outputs is required");
+    return NULL;
+}
+
+static PyObject *run_to_lists(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    const py_signature *signature = stacked_signature(args, count, 1);
+    return signature ? call_to_lists(signature, args[1] == Py_True, args + 2, count - 2) : NULL;
+}
+
+static PyObject *run_to_longest(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                                PyObject *keywords) {
+    const py_signature *signature = stacked_signature(args, count, 0);
+    return signature ? call_to_longest(signature, args + 1, count - 1, keywords) : NULL;
+}
+
 // Opens the call `args[0](*args[1:])`, and gives it to `answer` instead of running it.
 static PyObject *ask_about(PyObject *(*answer)(const py_call *), PyObject *const *args,
                            Py_ssize_t count, PyObject *keywords) {
@@ -167,8 +190,8 @@ static PyMethodDef methods[] = {
     {"select", AS_METHOD(select_kernel), METH_FASTCALL | METH_KEYWORDS, NULL},
     {"infer", AS_METHOD(infer_outputs), METH_FASTCALL | METH_KEYWORDS, NULL},
     {"make_element", make_element, METH_O, NULL},
-    {"detect_trimmed", AS_METHOD(detect_trimmed), METH_FASTCALL | METH_KEYWORDS, NULL},
-    {"distribute_to_lists", AS_METHOD(distribute_to_lists), METH_FASTCALL, NULL},
+    {"call_to_lists", AS_METHOD(run_to_lists), METH_FASTCALL, NULL},
+    {"call_to_longest", AS_METHOD(run_to_longest), METH_FASTCALL | METH_KEYWORDS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -33,10 +33,10 @@ bool output_create(py_call *call, int position, oar_tensor *view) {
     return call->outputs[position].created != NULL;
 }
 
-// Any other device may keep its faults for oar_synchronize, which on CUDA takes microseconds more.
+// Otherwise they need oar_synchronize, which on a GPU takes microseconds more.
 static bool copies_report_faults(oar_place place) {
     oar_kind_info kind;
-    return oar_kind_at(place.kind, &kind) && strcmp(kind.name, "cuda") == 0;
+    return oar_kind_at(place.kind, &kind) && kind.copy_reports;
 }
 
 // The one place where a call waits for its device, so the device's faults surface here.

@@ -130,7 +130,7 @@ static PyObject *list_kernels(PyObject *module, PyObject *args) {
     return list;
 }
 
-// [(name, kind, flags, default, the output that counts its rows), ...]
+// [(name, kind, flags, dtypes, default, the output that counts its rows), ...]
 static PyObject *list_params(PyObject *module, PyObject *args) {
     static const char *const kinds[] = {
         [OAR_ARG_TENSOR] = "tensor", [OAR_ARG_TENSORS] = "tensors", [OAR_ARG_OUTPUT] = "output",
@@ -144,8 +144,9 @@ static PyObject *list_params(PyObject *module, PyObject *args) {
     PyObject *list = PyList_New(0);
     for (int32_t i = 0; list && i < op->param_count; i++) {
         const oar_param *param = &op->params[i];
-        append(&list, Py_BuildValue("(szINz)", param->name, kinds[param->kind], param->flags,
-                                    value_to_python(&param->preset), param->counted_by));
+        append(&list,
+               Py_BuildValue("(szIINz)", param->name, kinds[param->kind], param->flags,
+                             param->dtypes, value_to_python(&param->preset), param->counted_by));
     }
     return list;
 }

@@ -413,7 +413,7 @@ const oar_device device = {
     allocate,
     release,
     copy,
-    /* flags */ 0,
+    OAR_DEVICE_COPY_REPORTS,
     OAR_PORT_DLPACK_TYPE,
     relayout,
     run_kernel,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <inttypes.h>
-#include <oarlock/oarlock.h>
+#include <oarlock/operator.h>
 
 #include "core/error.h"
 #include "core/kernel.h"

@@ -1,6 +1,8 @@
-"""The manual against the product: its code runs, its links lead somewhere, its table is true."""
+"""The manual against the product: its code runs, its links lead somewhere, and all is current."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,11 +11,6 @@ import oarlock
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-DTYPE_GROUPS = {
-    "integers": {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)},
-    "floats": {"float16", "bfloat16", "float32", "float64"},
-    "complex": {"complex64", "complex128"},
-}
 
 
 def code_of(page):
@@ -50,33 +47,33 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors_of(target)
 
 
-def operator_table():
-    """Each operator's page, dtypes and devices."""
+def test_the_generated_files_are_current():
+    check = [sys.executable, "-m", "tools.generate", "--check"]
+    done = subprocess.run(check, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_family_has_one_name_everywhere():
+    def stems(pattern):
+        return {path.stem for path in ROOT.glob(pattern)}
+
+    families = {path.name for path in (ROOT / "src/ops").iterdir() if path.is_dir()}
+    core = {"context", "device", "oarlock", "operator", "plugin", "status", "tensor"}
+    assert stems("include/oarlock/*.h") - core == families
+    assert stems("python/oarlock/_signatures/*.pyi") - {"__init__"} == families
+    assert stems("docs/operators/*.md") - {"README"} == families
+
+
+def test_the_table_agrees_with_the_registry():
     text = (ROOT / "docs/operators/README.md").read_text()
-    table = {}
-    for names, dtypes, devices, page in re.findall(
-        r"^\| (`.*?) \| (.*?) \| (.*?) \| \[.*\]\((.*?)\) \|$", text, re.M
-    ):
-        named = set().union(*(DTYPE_GROUPS.get(word, {word}) for word in dtypes.split(", ")))
-        for name in re.findall(r"`(\w+)`", names):
-            table[name] = (page, named, set(devices.split(", ")))
-    return table
+    rows = re.findall(r"^\| \[\w+\]\S+ \| (.*?) \| .*? \| (.*?) \|$", text, re.M)
+    table = {op: devices for names, devices in rows for op in re.findall(r"\w+", names)}
+    assert set(table) == {kernel.op for kernel in oarlock.kernels() if kernel.plugin == "builtin"}
 
+    def dtypes(op, kind):
+        return {d for k in oarlock.kernels(op) if k.device_kind == kind for d in k.dtypes}
 
-ROWS = "".join(path.read_text() for path in (ROOT / "src/ops").rglob("operators.def"))
-BUILT_IN = sorted(set(re.findall(r"^OAR_[A-Z_]+\((\w+)", ROWS, re.MULTILINE)))
-
-
-def test_the_table_lists_every_operator():
-    assert sorted(operator_table()) == sorted(BUILT_IN)
-
-
-@pytest.mark.parametrize("op", BUILT_IN)
-def test_the_table_agrees_with_the_registry(op):
-    page, dtypes, devices = operator_table()[op]
-    assert op in (ROOT / "docs/operators" / page).read_text()
     loaded = {plugin.name for plugin in oarlock.plugins() if not plugin.rejected}
-    for kind, column in {"cpu": "CPU", "cuda": "GPU", "sim": "GPU", "opencl": "OpenCL"}.items():
-        if kind == "cpu" or kind in loaded:
-            found = {d for k in oarlock.kernels(op) if k.device_kind == kind for d in k.dtypes}
-            assert found == (dtypes if column in devices else set()), kind
+    for kind, column in {"cuda": "GPU", "sim": "GPU", "opencl": "OpenCL"}.items():
+        for op, devices in table.items() if kind in loaded else ():
+            assert dtypes(op, kind) == (dtypes(op, "cpu") if column in devices else set()), op

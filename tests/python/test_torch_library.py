@@ -2,12 +2,16 @@
 
 import importlib
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import oarlock
 from differentiable import BOXES, CALLS, COUNTS, convert, is_input, real
+from oarlock import _core
+from oarlock._descriptors import describe
+from oarlock._gradients import RULES
 
 SCORES = np.array([0.5, 0.9, 0.7], np.float32)
 PER_CLASS = np.stack([SCORES, SCORES[::-1]])[None]
@@ -47,7 +51,24 @@ OTHERS = {
         ("detect", [single(2, 6, 9) % 1], "yolov8"),
     ]
 }  # fmt: skip
-ALL = CALLS | OTHERS
+
+
+def plain_call(op):
+    """A call of an operator that needs only tensors, with a lower rank in each, to broadcast."""
+    arguments = []
+    for i, param in enumerate(param for param in describe(op).inputs if not param.optional):
+        assert param.kind == "tensor", f"{op} needs a call in CALLS or OTHERS"
+        names = [name for bit, name in enumerate(_core.DTYPE_NAMES) if param.dtypes >> bit & 1]
+        usual = "float64" if op in RULES else "float32"
+        values = real(*(2, 3, 4)[min(i, 2) :]) + 3  # positive, as most formulas take those
+        arguments.append(values.astype(usual if usual in names else names[-1]))
+    return op, *arguments
+
+
+BUILT_IN = {kernel.op for kernel in oarlock.kernels() if kernel.plugin == "builtin"}
+WRITTEN = CALLS | OTHERS
+PLAIN = sorted(BUILT_IN - {call[0] for call in WRITTEN.values()})
+ALL = WRITTEN | {f"plain {op}": plain_call(op) for op in PLAIN}
 
 # Tracing is slow, and the same for every device.
 on_the_cpu = pytest.mark.parametrize(
@@ -70,7 +91,6 @@ def dispatched(torch, op, arguments, **options):
     """The overload that a call reaches, and its arguments there."""
     from torch.utils._python_dispatch import TorchDispatchMode
 
-    from oarlock._descriptors import describe
     from oarlock.torch._library import dispatch
 
     seen = []
@@ -87,10 +107,76 @@ def dispatched(torch, op, arguments, **options):
 
 
 @on_the_cpu
-def test_every_operator_is_registered_and_has_a_case(torch):
-    built_in = set(oarlock.operators()) & set(oarlock.__all__)
-    assert {call[0] for call in ALL.values()} == built_in
-    assert all(hasattr(torch.ops.oarlock, op) for op in built_in)
+def test_every_operator_is_registered(torch):
+    assert all(hasattr(torch.ops.oarlock, op) for op in BUILT_IN)
+
+
+# Their capacities follow from limits, so a trace is specialised to their inputs' extents.
+SPECIALISED = {
+    "collect_fpn_proposals", "distribute_fpn_proposals", "generate_proposals", "matrix_nms",
+    "multiclass_nms3", "yolo_box_post",
+}  # fmt: skip
+
+
+@on_the_cpu
+@pytest.mark.parametrize("name", [name for name in ALL if ALL[name][0] not in SPECIALISED])
+def test_the_compilers_shapes_agree_with_inference(torch, name):
+    from oarlock.torch._shapes import formula_of
+
+    op, *arguments = ALL[name]
+    names = [param.name for param in describe(op).inputs]
+    bound = describe(op).bind(dict(zip(names, convert(arguments, torch.tensor), strict=False)))
+    inferred = [list(shape) for _, shape in _core.infer(op, **bound)]
+    shapes = formula_of(describe(op))(SimpleNamespace(**bound, example_shapes=inferred))
+    assert list(map(list, shapes)) == inferred
+
+
+@on_the_cpu
+def test_a_wrong_formula_only_specialises_the_trace(torch, monkeypatch):
+    from oarlock.torch import _shapes
+
+    monkeypatch.setitem(_shapes._FORMULAS, "transpose", lambda call: [call.x.shape])
+    assert torch.ops.oarlock.transpose(torch.empty(2, 3, device="meta"), [1, 0]).shape == (3, 2)
+
+
+def operands(x, row, mask, offset):
+    """Broadcasts, and numbers in each position: constant, from a shape, and an argument."""
+    return (
+        oarlock.hardswish(oarlock.add(x, row)),
+        oarlock.add(2, x),
+        oarlock.add(x.shape[0], row),
+        oarlock.add(offset, oarlock.add(x, offset)),
+        oarlock.where(mask, 1.0, 0.0),
+        oarlock.where(mask, 0, row),
+        oarlock.where(mask, x, x.shape[1]),
+    )
+
+
+@on_the_cpu
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+def test_elementwise_operators_compile_once_for_every_size(torch, backend):
+    def check(rows, columns):
+        x = torch.randn(rows, columns)
+        given = x, torch.randn(columns), x[:, :1] > 0, 0.5
+        torch.testing.assert_close(compiled(*given), operands(*given), rtol=0, atol=0)
+
+    torch.compiler.reset()
+    compiled = torch.compile(operands, fullgraph=True, dynamic=True, backend=backend)
+    check(3, 5)
+    with torch.compiler.set_stance("fail_on_recompile"):
+        check(7, 4)
+
+
+@on_the_cpu
+def test_the_dispatcher_takes_numbers_in_any_position(torch):
+    x, ops = torch.tensor([1, 2], dtype=torch.int32), torch.ops.oarlock
+    torch.testing.assert_close(ops.add(2, x), x + 2)
+    torch.testing.assert_close(ops.add(x, 0.5), x + 0.5)
+    torch.testing.assert_close(ops.where(x > 1, 1.0, 0.0), torch.tensor([0.0, 1.0]))
+    torch.testing.assert_close(ops.where(x > 1, 7, x), torch.where(x > 1, 7, x))
+    assert ops.add(0.5, x.to("meta")).dtype == torch.float32
+    with pytest.raises(TypeError, match="add: x is a number, and no other input is a tensor"):
+        oarlock.add(1, 2)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
+# `make generate` writes this file.
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, SupportsIndex
 
 from oarlock._types import DType, Floats, Ints, T
 
@@ -14,7 +15,7 @@ def letterbox(
     scale: Floats | None = None,
     layout: Literal["NCHW", "NHWC"] = "NCHW",
     dtype: DType = "float32",
-    channels: int | None = None,
+    channels: SupportsIndex | None = None,
     upscale: bool = True,
     round_down: bool = False,
     out: tuple[T | None, T | None] | None = None,

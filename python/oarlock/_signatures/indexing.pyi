@@ -1,3 +1,4 @@
+# `make generate` writes this file.
 from typing import Literal, SupportsIndex
 
 from oarlock._types import T

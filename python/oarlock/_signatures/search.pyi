@@ -1,6 +1,7 @@
-from typing import Literal, SupportsIndex
+# `make generate` writes this file.
+from typing import Literal
 
-from oarlock._types import DType, T
+from oarlock._types import T
 
 def searchsorted(
     sorted_sequence: T,
@@ -14,20 +15,4 @@ def searchsorted(
 ) -> T: ...
 def bucketize(
     x: T, sorted_sequence: T, out_int32: bool = False, right: bool = False, *, out: T | None = None
-) -> T: ...
-def argmax(
-    x: T,
-    axis: SupportsIndex | None = None,
-    keepdim: bool = False,
-    dtype: DType = "int64",
-    *,
-    out: T | None = None,
-) -> T: ...
-def argmin(
-    x: T,
-    axis: SupportsIndex | None = None,
-    keepdim: bool = False,
-    dtype: DType = "int64",
-    *,
-    out: T | None = None,
 ) -> T: ...

@@ -9,7 +9,7 @@ import torch
 
 from oarlock import _core, _ops
 from oarlock._autograd import torch_engine
-from oarlock._descriptors import Descriptor, Param, describe, run
+from oarlock._descriptors import Descriptor, Param, describe, is_number, run
 from oarlock._frameworks import autocast, dtype_code, forward_mode, is_traced
 from oarlock.torch._shapes import outputs_of
 
@@ -86,11 +86,12 @@ class Overload(NamedTuple):
         return lambda *args: function(**self.given(args), **options)
 
     def fake(self, *args: Any) -> Any:
-        like = self.op.inputs[0].tensors_in(args[0])[0]
+        arguments = self.bind(args)
+        like = self.op.first_tensor(arguments)
         returned = self.op.returned(self.padded)
         rows: dict[str, Any] = {}
         results = []
-        inferred = outputs_of(self.op, self.bind(args))
+        inferred = outputs_of(self.op, arguments)
         for output, (dtype, shape) in zip(self.op.outputs, inferred, strict=True):
             if output.counted_by and not self.padded:
                 if output.counted_by not in rows:
@@ -130,12 +131,15 @@ class Overload(NamedTuple):
 def _overloads(op: Descriptor) -> list[Overload]:
     """A call that names no overload gets the first that fits."""
     choices = [((), (param.name,)) for param in op.inputs if param.or_number]
+    forms = [tuple(itertools.chain(*numbers)) for numbers in itertools.product(*choices)]
+    tensor_count = sum(param.kind in ("tensor", "tensors") for param in op.inputs)
     has_default_limit = any(param.or_none and param.optional for param in op.inputs)
     return [
-        Overload(op, padded, tuple(itertools.chain(*numbers)), or_none)
+        Overload(op, padded, numbers, or_none)
         for padded in (False, True)[: 1 + op.has_padded_form]
         for or_none in (True, False)[not has_default_limit :]
-        for numbers in itertools.product(*choices)
+        for numbers in forms
+        if len(numbers) < tensor_count
     ]
 
 
@@ -169,7 +173,8 @@ def dispatch(name: str, given: dict[str, Any]) -> Any:
     register(name)
     op = describe(name)
     arguments = op.bind(given)
-    numbers = [p.name for p in op.inputs if p.or_number and not p.tensors_in(arguments[p.name])]
+    op.first_tensor(arguments)  # no overload takes numbers alone
+    numbers = [p.name for p in op.inputs if p.or_number and is_number(arguments[p.name])]
     overload = Overload(op, arguments.get("padded", False), tuple(numbers))
     return overload.target()(*(_for_schema(param, arguments[param.name]) for param in op.inputs))
 

@@ -1,7 +1,9 @@
 """The results of a call on tensors without data.
 
 The operator's own inference, in C, checks the call and gives dtypes and shapes, but it takes only
-numbers. So where an extent is symbolic it runs on example values, and a formula gives the shapes.
+numbers. So where an extent is symbolic it runs on example values, and the descriptor's shape rules
+give the shapes. An operator whose shapes they do not describe has a formula here. Either is used
+only if it agrees with C on the example.
 """
 
 import functools
@@ -13,11 +15,12 @@ from typing import Any
 import torch
 
 from oarlock import _core
-from oarlock._descriptors import Descriptor
+from oarlock._descriptors import KEEPDIM, REDUCED_AXES, SHAPES, Descriptor
 
 _EXAMPLE_COUNT = 1 << 14  # stands for an extent that depends on data
 
 Shape = list[Any]
+Formula = Callable[[Any], list[Shape]]  # from a call to the padded shape of each output
 
 
 def _replace(shape: Any, axis: int, *extents: Any) -> Shape:
@@ -27,10 +30,25 @@ def _replace(shape: Any, axis: int, *extents: Any) -> Shape:
     return [*shape[:axis], *extents, *shape[axis + 1 :]]
 
 
-def _reduced(call: Any) -> Shape:
-    if call.axis is None:
-        return [1] * call.x.ndim if call.keepdim else []
-    return _replace(call.x.shape, call.axis, *([1] if call.keepdim else []))
+def _reduced(shape: Any, axes: Any, keepdim: bool) -> Shape:
+    named = [axes] if isinstance(axes, int) else axes or range(len(shape))
+    reduced = {axis % max(len(shape), 1) for axis in named}
+    return [
+        1 if i in reduced else own for i, own in enumerate(shape) if keepdim or i not in reduced
+    ]
+
+
+def _by_rules(op: Descriptor, call: Any) -> list[Shape]:
+    """As src/core/shape_rules.c."""
+
+    def flagged(flag: int) -> list[Any]:
+        return [getattr(call, param.name) for param in op.inputs if param.flags & flag]
+
+    shapes = [value.shape for value in flagged(SHAPES) if hasattr(value, "shape")]
+    shape = list(torch.broadcast_shapes(*shapes))  # type: ignore[no-untyped-call]
+    for axes in flagged(REDUCED_AXES):
+        shape = _reduced(shape, axes, any(flagged(KEEPDIM)))
+    return [shape] * len(op.outputs)
 
 
 def _concat(call: Any) -> Shape:
@@ -96,35 +114,18 @@ def _letterbox(call: Any) -> list[Shape]:
     return _leading(call, sum(image.shape[0] if image.ndim == 4 else 1 for image in call.images))
 
 
-_SAME_AS_X = (
-    "argsort",
-    "bucketize",
-    "cast",
-    "flip",
-    "roi_align_grad",
-    "roi_pool_grad",
-    "roll",
-    "sort",
-    "yolo_box_head",
-)
-# The padded shape of each output.
-_FORMULAS: dict[str, Callable[[Any], list[Shape]]] = {
-    **dict.fromkeys(_SAME_AS_X, lambda call: [call.x.shape]),
-    "argmax": lambda call: [_reduced(call)],
-    "argmin": lambda call: [_reduced(call)],
-    "box_clip": lambda call: [call.input.shape],
+_FORMULAS: dict[str, Formula] = {
     "box_coder": lambda call: [_box_coder(call)],
     "box_iou": lambda call: [[*call.boxes1.shape[:-1], call.boxes2.shape[-2]]],
+    "bucketize": lambda call: [call.x.shape],
     "concat": lambda call: [_concat(call)],
     "cumsum": lambda call: [_cumsum(call)],
     "detect": _detect,
     "gather": lambda call: [_replace(call.x.shape, call.axis, *call.index.shape[:1])],
-    "kthvalue": lambda call: [_reduced(call)] * 2,
     "letterbox": _letterbox,
     "nms": _nms,
     "nonzero": _nonzero,
     "prior_box": lambda call: _leading(call, *call.input.shape[2:]),
-    "put_along_axis": lambda call: [call.arr.shape],
     "roi_align": lambda call: [_pooled(call)],
     "roi_pool": lambda call: [_pooled(call)],
     "searchsorted": lambda call: [call.values.shape],
@@ -152,19 +153,34 @@ def _concrete(value: Any, number: Callable[[Any], int]) -> Any:
         return _element(value.dtype).as_strided(shape, [0] * value.ndim)
     if isinstance(value, list):
         return [_concrete(item, number) for item in value]
+    if isinstance(value, torch.SymFloat):
+        return 0.0  # an operand, whose value bears on no dtype or shape
     if not isinstance(value, torch.SymInt):
         return value
     # A `k` that depends on data must fit whatever row it is checked against.
     return 1 if number is _example and value.node.hint is None else number(value)
 
 
+def formula_of(op: Descriptor) -> Formula | None:
+    has_rules = any(param.flags & SHAPES for param in op.inputs)
+    return _FORMULAS.get(op.name) or (functools.partial(_by_rules, op) if has_rules else None)
+
+
 def outputs_of(op: Descriptor, arguments: dict[str, Any]) -> list[tuple[torch.dtype, Shape]]:
     """Every output, padded. Without a formula the trace is specialised to the call's extents."""
-    formula = _FORMULAS.get(op.name)
-    number: Callable[[Any], int] = _example if formula else int
-    inferred = _core.infer(op.name, **{k: _concrete(v, number) for k, v in arguments.items()})
-    shapes = [list(shape) for _, shape in inferred]
-    if formula:
-        shapes = formula(SimpleNamespace(**arguments, example_shapes=shapes))
-    pairs = zip(inferred, shapes, strict=True)
-    return [(getattr(torch, dtype), list(shape)) for (dtype, _), shape in pairs]
+
+    def infer(number: Callable[[Any], int]) -> tuple[dict[str, Any], list[Any], list[Shape]]:
+        concrete = {name: _concrete(value, number) for name, value in arguments.items()}
+        dtypes, shapes = zip(*_core.infer(op.name, **concrete), strict=True)
+        return concrete, [getattr(torch, dtype) for dtype in dtypes], list(map(list, shapes))
+
+    if formula := formula_of(op):
+        example, dtypes, shapes = infer(_example)
+        checked, symbolic = (
+            [list(shape) for shape in formula(SimpleNamespace(**call, example_shapes=shapes))]
+            for call in (example, arguments)
+        )
+        if checked == shapes:
+            return list(zip(dtypes, symbolic, strict=True))
+    _, dtypes, shapes = infer(int)
+    return list(zip(dtypes, shapes, strict=True))

@@ -1,12 +1,8 @@
 // The family's typed calls.
+#include <oarlock/boxes.h>
+
 #include "ops/boxes/args.h"
 #include "ops/describe.h"
-
-oar_status oar_box_iou(const oar_context *context, const oar_tensor *boxes1,
-                       const oar_tensor *boxes2, oar_tensor *out) {
-    const oar_arg args[] = {oar_arg_tensor(boxes1), oar_arg_tensor(boxes2), oar_arg_output(out)};
-    return oar_op_call(&oar_box_iou_op, context, args);
-}
 
 oar_status oar_box_coder(const oar_context *context, const oar_tensor *prior_box,
                          const oar_tensor *prior_box_var, const oar_tensor *target_box,
@@ -21,14 +17,6 @@ oar_status oar_box_coder(const oar_context *context, const oar_tensor *prior_box
                             variance ? oar_arg_floats(variance, 4) : oar_arg_absent(),
                             oar_arg_output(out)};
     return oar_op_call(&oar_box_coder_op, context, args);
-}
-
-oar_status oar_box_clip(const oar_context *context, const oar_tensor *input,
-                        const oar_tensor *im_info, const oar_tensor *rois_num, bool padded,
-                        oar_tensor *out) {
-    const oar_arg args[] = {oar_arg_tensor(input), oar_arg_tensor(im_info),
-                            oar_arg_tensor(rois_num), oar_arg_bool(padded), oar_arg_output(out)};
-    return oar_op_call(&oar_box_clip_op, context, args);
 }
 
 oar_status oar_prior_box(const oar_context *context, const oar_tensor *input,
@@ -52,3 +40,21 @@ oar_status oar_prior_box(const oar_context *context, const oar_tensor *input,
         oar_arg_output(var)};
     return oar_op_call(&oar_prior_box_op, context, args);
 }
+
+// From here, `make generate` writes this file.
+
+oar_status oar_box_iou(const oar_context *context, const oar_tensor *boxes1,
+                       const oar_tensor *boxes2, oar_tensor *out) {
+    const oar_arg args[] = {oar_arg_tensor(boxes1), oar_arg_tensor(boxes2), oar_arg_output(out)};
+    return oar_op_call(&oar_box_iou_op, context, args);
+}
+
+oar_status oar_box_clip(const oar_context *context, const oar_tensor *input,
+                        const oar_tensor *im_info, const oar_tensor *rois_num, bool padded,
+                        oar_tensor *out) {
+    const oar_arg args[] = {oar_arg_tensor(input), oar_arg_tensor(im_info),
+                            oar_arg_tensor(rois_num), oar_arg_bool(padded), oar_arg_output(out)};
+    return oar_op_call(&oar_box_clip_op, context, args);
+}
+
+// End of the generated part.

@@ -5,13 +5,6 @@
 #include "ops/describe.h"
 #include "ops/elementwise/simd.h"
 
-oar_status oar_cast(const oar_context *context, const oar_tensor *x, oar_dtype dtype,
-                    oar_tensor *out) {
-    extern const oar_op oar_cast_op;
-    const oar_arg args[] = {oar_arg_tensor(x), oar_arg_dtype(dtype), oar_arg_output(out)};
-    return oar_op_call(&oar_cast_op, context, args);
-}
-
 // A finite number must not turn into an infinity.
 static oar_status check_held(const char *name, const oar_arg *number, oar_dtype dtype) {
     if (number->kind == OAR_ARG_TENSOR || dtype < OAR_F16)

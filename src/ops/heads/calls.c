@@ -1,34 +1,8 @@
 // The family's typed calls.
+#include <oarlock/heads.h>
+
 #include "ops/describe.h"
 #include "ops/heads/detect/heads.h"
-
-oar_status oar_yolo_box_head(const oar_context *context, const oar_tensor *x,
-                             const int64_t *anchors, int32_t anchor_values, int64_t class_num,
-                             oar_tensor *out) {
-    const oar_arg args[] = {oar_arg_tensor(x), oar_arg_ints(anchors, anchor_values),
-                            oar_arg_int(class_num), oar_arg_output(out)};
-    return oar_op_call(&oar_yolo_box_head_op, context, args);
-}
-
-oar_status oar_yolo_box(const oar_context *context, const oar_tensor *x, const oar_tensor *img_size,
-                        const int64_t *anchors, int32_t anchor_values, int64_t class_num,
-                        double conf_thresh, int64_t downsample_ratio, bool clip_bbox,
-                        double scale_x_y, bool iou_aware, double iou_aware_factor,
-                        oar_tensor *boxes, oar_tensor *scores) {
-    const oar_arg args[] = {oar_arg_tensor(x),
-                            oar_arg_tensor(img_size),
-                            oar_arg_ints(anchors, anchor_values),
-                            oar_arg_int(class_num),
-                            oar_arg_float(conf_thresh),
-                            oar_arg_int(downsample_ratio),
-                            oar_arg_bool(clip_bbox),
-                            oar_arg_float(scale_x_y),
-                            oar_arg_bool(iou_aware),
-                            oar_arg_float(iou_aware_factor),
-                            oar_arg_output(boxes),
-                            oar_arg_output(scores)};
-    return oar_op_call(&oar_yolo_box_op, context, args);
-}
 
 oar_status oar_yolo_box_post(const oar_context *context, const oar_yolo_level levels[3],
                              const oar_tensor *image_shape, const oar_tensor *image_scale,
@@ -115,3 +89,35 @@ oar_status oar_detect(const oar_context *context, const oar_tensor *outputs, int
     };
     return oar_op_call(&oar_detect_op, context, (const oar_arg *)&args);
 }
+
+// From here, `make generate` writes this file.
+
+oar_status oar_yolo_box_head(const oar_context *context, const oar_tensor *x,
+                             const int64_t *anchors, int32_t anchors_count, int64_t class_num,
+                             oar_tensor *out) {
+    const oar_arg args[] = {oar_arg_tensor(x), oar_arg_ints(anchors, anchors_count),
+                            oar_arg_int(class_num), oar_arg_output(out)};
+    return oar_op_call(&oar_yolo_box_head_op, context, args);
+}
+
+oar_status oar_yolo_box(const oar_context *context, const oar_tensor *x, const oar_tensor *img_size,
+                        const int64_t *anchors, int32_t anchors_count, int64_t class_num,
+                        double conf_thresh, int64_t downsample_ratio, bool clip_bbox,
+                        double scale_x_y, bool iou_aware, double iou_aware_factor,
+                        oar_tensor *boxes, oar_tensor *scores) {
+    const oar_arg args[] = {oar_arg_tensor(x),
+                            oar_arg_tensor(img_size),
+                            oar_arg_ints(anchors, anchors_count),
+                            oar_arg_int(class_num),
+                            oar_arg_float(conf_thresh),
+                            oar_arg_int(downsample_ratio),
+                            oar_arg_bool(clip_bbox),
+                            oar_arg_float(scale_x_y),
+                            oar_arg_bool(iou_aware),
+                            oar_arg_float(iou_aware_factor),
+                            oar_arg_output(boxes),
+                            oar_arg_output(scores)};
+    return oar_op_call(&oar_yolo_box_op, context, args);
+}
+
+// End of the generated part.

@@ -1,4 +1,6 @@
 // The family's typed calls.
+#include <oarlock/image.h>
+
 #include "ops/describe.h"
 #include "ops/image/letterbox/args.h"
 

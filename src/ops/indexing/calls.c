@@ -1,7 +1,9 @@
 // The family's typed calls.
-#include <oarlock/oarlock.h>
+#include <oarlock/indexing.h>
 
 #include "ops/indexing/args.h"
+
+// From here, `make generate` writes this file.
 
 oar_status oar_gather(const oar_context *context, const oar_tensor *x, const oar_tensor *index,
                       int64_t axis, oar_tensor *out) {
@@ -28,3 +30,16 @@ oar_status oar_put_along_axis(const oar_context *context, const oar_tensor *arr,
                             oar_arg_bool(broadcast), oar_arg_output(out)};
     return oar_op_call(&oar_put_along_axis_op, context, args);
 }
+
+oar_status oar_put_along_axis_mixed(const oar_context *context, const oar_tensor *arr,
+                                    const oar_tensor *indices, oar_arg values, int64_t axis,
+                                    const char *reduce, bool include_self, bool broadcast,
+                                    oar_tensor *out) {
+    const oar_arg args[] = {
+        oar_arg_tensor(arr),     oar_arg_tensor(indices), values,
+        oar_arg_int(axis),       oar_arg_text(reduce),    oar_arg_bool(include_self),
+        oar_arg_bool(broadcast), oar_arg_output(out)};
+    return oar_op_call(&oar_put_along_axis_op, context, args);
+}
+
+// End of the generated part.

@@ -1,5 +1,5 @@
 // The family's typed calls.
-#include <oarlock/oarlock.h>
+#include <oarlock/order.h>
 
 #include "ops/order/args.h"
 
@@ -25,9 +25,13 @@ oar_status oar_topk(const oar_context *context, const oar_tensor *x, int64_t k, 
     return oar_op_call(&oar_topk_op, context, args);
 }
 
+// From here, `make generate` writes this file.
+
 oar_status oar_kthvalue(const oar_context *context, const oar_tensor *x, int64_t k, int64_t axis,
                         bool keepdim, oar_tensor *values, oar_tensor *indices) {
     const oar_arg args[] = {oar_arg_tensor(x),     oar_arg_int(k),         oar_arg_int(axis),
                             oar_arg_bool(keepdim), oar_arg_output(values), oar_arg_output(indices)};
     return oar_op_call(&oar_kthvalue_op, context, args);
 }
+
+// End of the generated part.

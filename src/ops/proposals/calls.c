@@ -1,7 +1,24 @@
 // The family's typed calls.
-#include <oarlock/oarlock.h>
+#include <oarlock/proposals.h>
 
 #include "ops/proposals/args.h"
+
+oar_status oar_collect_fpn_proposals(const oar_context *context, const oar_tensor *multi_rois,
+                                     const oar_tensor *multi_scores,
+                                     const oar_tensor *multi_rois_num, int32_t levels,
+                                     int64_t post_nms_top_n, bool padded, oar_tensor *rois,
+                                     oar_tensor *rois_num) {
+    const oar_arg args[] = {oar_arg_tensors(multi_rois, levels),
+                            oar_arg_tensors(multi_scores, levels),
+                            oar_arg_tensors(multi_rois_num, levels),
+                            oar_arg_int(post_nms_top_n),
+                            oar_arg_bool(padded),
+                            oar_arg_output(rois),
+                            oar_arg_output(rois_num)};
+    return oar_op_call(&oar_collect_fpn_proposals_op, context, args);
+}
+
+// From here, `make generate` writes this file.
 
 oar_status oar_generate_proposals(const oar_context *context, const oar_tensor *scores,
                                   const oar_tensor *bbox_deltas, const oar_tensor *img_size,
@@ -40,17 +57,4 @@ oar_status oar_distribute_fpn_proposals(const oar_context *context, const oar_te
     return oar_op_call(&oar_distribute_fpn_proposals_op, context, args);
 }
 
-oar_status oar_collect_fpn_proposals(const oar_context *context, const oar_tensor *multi_rois,
-                                     const oar_tensor *multi_scores,
-                                     const oar_tensor *multi_rois_num, int32_t levels,
-                                     int64_t post_nms_top_n, bool padded, oar_tensor *rois,
-                                     oar_tensor *rois_num) {
-    const oar_arg args[] = {oar_arg_tensors(multi_rois, levels),
-                            oar_arg_tensors(multi_scores, levels),
-                            oar_arg_tensors(multi_rois_num, levels),
-                            oar_arg_int(post_nms_top_n),
-                            oar_arg_bool(padded),
-                            oar_arg_output(rois),
-                            oar_arg_output(rois_num)};
-    return oar_op_call(&oar_collect_fpn_proposals_op, context, args);
-}
+// End of the generated part.

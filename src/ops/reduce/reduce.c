@@ -31,26 +31,6 @@ oar_status oar_sum_infer(const oar_arg *list, oar_tensor *outputs) {
     return OAR_OK;
 }
 
-static oar_status call_extreme(const oar_op *op, const oar_context *context, const oar_tensor *x,
-                               const int64_t *axis, bool keepdim, oar_dtype dtype,
-                               oar_tensor *out) {
-    const oar_arg args[] = {oar_arg_tensor(x), axis ? oar_arg_int(*axis) : oar_arg_absent(),
-                            oar_arg_bool(keepdim), oar_arg_dtype(dtype), oar_arg_output(out)};
-    return oar_op_call(op, context, args);
-}
-
-extern const oar_op oar_argmax_op, oar_argmin_op;
-
-oar_status oar_argmax(const oar_context *context, const oar_tensor *x, const int64_t *axis,
-                      bool keepdim, oar_dtype dtype, oar_tensor *out) {
-    return call_extreme(&oar_argmax_op, context, x, axis, keepdim, dtype, out);
-}
-
-oar_status oar_argmin(const oar_context *context, const oar_tensor *x, const int64_t *axis,
-                      bool keepdim, oar_dtype dtype, oar_tensor *out) {
-    return call_extreme(&oar_argmin_op, context, x, axis, keepdim, dtype, out);
-}
-
 static oar_status run_extreme(const oar_call *call) {
     const oar_reduction reduction = oar_reduction_of(call, call->op == &oar_argmin_op);
     return oar_extreme_cpu(call, &reduction);

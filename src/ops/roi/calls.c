@@ -1,5 +1,5 @@
 // The family's typed calls.
-#include <oarlock/oarlock.h>
+#include <oarlock/roi.h>
 
 #include "ops/roi/args.h"
 

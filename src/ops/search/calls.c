@@ -1,5 +1,5 @@
 // The family's typed calls.
-#include <oarlock/oarlock.h>
+#include <oarlock/search.h>
 
 #include "ops/search/args.h"
 
@@ -16,6 +16,8 @@ oar_status oar_searchsorted(const oar_context *context, const oar_tensor *sorted
     return oar_op_call(&oar_searchsorted_op, context, args);
 }
 
+// From here, `make generate` writes this file.
+
 oar_status oar_bucketize(const oar_context *context, const oar_tensor *x,
                          const oar_tensor *sorted_sequence, bool out_int32, bool right,
                          oar_tensor *out) {
@@ -23,3 +25,5 @@ oar_status oar_bucketize(const oar_context *context, const oar_tensor *x,
                             oar_arg_bool(out_int32), oar_arg_bool(right), oar_arg_output(out)};
     return oar_op_call(&oar_bucketize_op, context, args);
 }
+
+// End of the generated part.

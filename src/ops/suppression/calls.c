@@ -1,5 +1,5 @@
 // The family's typed calls.
-#include <oarlock/oarlock.h>
+#include <oarlock/suppression.h>
 
 #include "ops/suppression/args.h"
 
@@ -18,6 +18,8 @@ oar_status oar_nms(const oar_context *context, const oar_tensor *boxes, double i
                             oar_arg_output(count)};
     return oar_op_call(&oar_nms_op, context, args);
 }
+
+// From here, `make generate` writes this file.
 
 oar_status oar_multiclass_nms3(const oar_context *context, const oar_tensor *bboxes,
                                const oar_tensor *scores, const oar_tensor *rois_num,
@@ -54,3 +56,5 @@ oar_status oar_matrix_nms(const oar_context *context, const oar_tensor *bboxes,
                             oar_arg_output(index)};
     return oar_op_call(&oar_matrix_nms_op, context, args);
 }
+
+// End of the generated part.

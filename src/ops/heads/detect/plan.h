@@ -5,7 +5,7 @@
 #pragma once
 
 #include <math.h>
-#include <oarlock/detect.h>
+#include <oarlock/heads.h>
 
 #include "engines/suppress/suppression.h"
 #include "math/decode.h"

@@ -1,7 +1,7 @@
 // The named heads. docs/detectors.md says what each was checked against.
 #pragma once
 
-#include <oarlock/detect.h>
+#include <oarlock/heads.h>
 #include <string.h>
 
 typedef enum oar_form_stage {

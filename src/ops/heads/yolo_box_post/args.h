@@ -1,6 +1,6 @@
 #pragma once
 
-#include <oarlock/oarlock.h>
+#include <oarlock/heads.h>
 
 #include "engines/suppress/suppression.h"
 #include "math/decode.h"

@@ -1,4 +1,4 @@
-# Operators that search, sort and select.
+# `make generate` writes this file.
 from typing import SupportsIndex
 
 from oarlock._types import T
@@ -26,7 +26,7 @@ def topk(
     largest: bool = True,
     sorted: bool = True,
     *,
-    out: tuple[T, T] | None = None,
+    out: tuple[T | None, T | None] | None = None,
 ) -> tuple[T, T]: ...
 def kthvalue(
     x: T,
@@ -34,5 +34,5 @@ def kthvalue(
     axis: SupportsIndex | None = -1,
     keepdim: bool = False,
     *,
-    out: tuple[T, T] | None = None,
+    out: tuple[T | None, T | None] | None = None,
 ) -> tuple[T, T]: ...

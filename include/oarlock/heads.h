@@ -1,9 +1,11 @@
-// From a detector's raw outputs to its final boxes. docs/detectors.md has the formulas and the
-// named heads; operator.h says how every call treats its outputs.
-#ifndef OARLOCK_DETECT_H
-#define OARLOCK_DETECT_H
+// Operators that decode a detector's raw outputs. A box is (x1, y1, x2, y2). docs/detectors.md has
+// the formulas and the named heads; operator.h says how every call treats its outputs.
+//
+// f16 and bf16 are computed in f32, and real attributes are rounded to the type computed in.
+#ifndef OARLOCK_HEADS_H
+#define OARLOCK_HEADS_H
 
-#include <oarlock/context.h>
+#include <oarlock/operator.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -111,6 +113,47 @@ typedef struct oar_detections {
 OAR_API oar_status oar_detect(const oar_context *context, const oar_tensor *outputs,
                               int32_t output_count, const oar_head *head,
                               const oar_detect_options *options, oar_detections *detections);
+
+typedef struct oar_yolo_level {
+    const oar_tensor *boxes; // from oar_yolo_box_head
+    const int64_t *anchors;  // (width, height) pairs
+    int32_t anchor_values;
+    int64_t downsample_ratio;
+} oar_yolo_level;
+
+// Decodes the cells of three activated YOLO maps whose objectness is at least `conf_thresh` into an
+// image of `image_shape` / `image_scale` (both [N, 2], height first), gives each its best class,
+// and runs greedy NMS per class. `out` is [R, 6] as (label, objectness, box) by ascending class
+// and image after image. `nms_rois_num` [N], int32, counts the rows in use; the rest are 0.
+OAR_API oar_status oar_yolo_box_post(const oar_context *context, const oar_yolo_level levels[3],
+                                     const oar_tensor *image_shape, const oar_tensor *image_scale,
+                                     int64_t class_num, double conf_thresh, bool clip_bbox,
+                                     double scale_x_y, double nms_threshold, oar_tensor *out,
+                                     oar_tensor *nms_rois_num);
+
+// From here, `make generate` writes this file.
+
+// Activate a YOLO head `x` of shape [N, A * (5 + class_num), H, W].
+//
+// Each anchor's width and height channels take exp, and all others the sigmoid. `anchors` holds A
+// (width, height) pairs, of which only the number matters.
+OAR_API oar_status oar_yolo_box_head(const oar_context *context, const oar_tensor *x,
+                                     const int64_t *anchors, int32_t anchors_count,
+                                     int64_t class_num, oar_tensor *out);
+
+// Decode the YOLO logits `x` [N, A * (5 + class_num), H, W] into boxes and scores.
+//
+// `img_size` is [N, 2], height first, and `anchors` holds A (width, height) pairs. With
+// `iou_aware`, A more channels come first. Returns boxes [N, A * H * W, 4] and scores
+// [N, A * H * W, class_num]. A row of both is 0 unless its confidence is at least `conf_thresh`.
+OAR_API oar_status oar_yolo_box(const oar_context *context, const oar_tensor *x,
+                                const oar_tensor *img_size, const int64_t *anchors,
+                                int32_t anchors_count, int64_t class_num, double conf_thresh,
+                                int64_t downsample_ratio, bool clip_bbox, double scale_x_y,
+                                bool iou_aware, double iou_aware_factor, oar_tensor *boxes,
+                                oar_tensor *scores);
+
+// End of the generated part.
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,8 @@
+# `make generate` writes this file.
+from typing import SupportsIndex
+
+from oarlock._types import DType, T
+
+def cumsum(
+    x: T, axis: SupportsIndex | None = None, dtype: DType | None = None, *, out: T | None = None
+) -> T: ...
