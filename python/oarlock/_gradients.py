@@ -60,6 +60,14 @@ def _hardswish(call: Any, grad: Any) -> Any:
     return _ops.cast(slope * _widen(grad), grad.dtype)
 
 
+def _sum(call: Any, grad: Any) -> Any:
+    shape, grad = list(call.x.shape), _ops.cast(grad, call.x.dtype)
+    if not shape:
+        return grad
+    axes = [axis % len(shape) for axis in call.axis or range(len(shape))]
+    return grad.reshape([1 if i in axes else n for i, n in enumerate(shape)]).expand(shape)
+
+
 def _cumsum(call: Any, grad: Any) -> Any:
     if grad.ndim:
         axis = call.axis or 0
@@ -200,6 +208,7 @@ RULES = {
         },
         ("condition",),
     ),
+    "sum": Rule({"x": _sum}),
     "cumsum": Rule({"x": _cumsum}),
     "gather": Rule({"x": _gather}, ("index",)),
     "take_along_axis": Rule({"arr": _take}, ("indices",)),

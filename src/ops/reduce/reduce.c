@@ -23,10 +23,11 @@ oar_status oar_extreme_infer(const oar_arg *list, oar_tensor *outputs) {
 
 oar_status oar_sum_infer(const oar_arg *list, oar_tensor *outputs) {
     const oar_sum_args *args = (const void *)list;
-    if (outputs[0].dtype >= OAR_C64)
+    const oar_dtype dtype = outputs[0].dtype;
+    if (dtype >= OAR_C64)
         return oar_fail(OAR_BAD_TYPE, "dtype is %s; it must be bool, an integer or a real float",
-                        oar_dtype_name(outputs[0].dtype));
-    if (args->dtype.kind == OAR_ARG_ABSENT && outputs[0].dtype < OAR_I64)
+                        oar_dtype_name(dtype));
+    if (args->dtype.kind == OAR_ARG_ABSENT && (dtype == OAR_BOOL || dtype == OAR_I32))
         outputs[0].dtype = OAR_I64;
     return OAR_OK;
 }

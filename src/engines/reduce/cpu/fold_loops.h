@@ -290,6 +290,17 @@ VEC_INLINE void fold_join(const fold *f, char *to, const char *from, int count) 
     }
 }
 
+static inline void store_narrow(void *out, oar_dtype dtype, int count, vu64 results) {
+    for (int i = 0; i < count; i++) {
+        if (dtype <= OAR_U8)
+            ((uint8_t *)out)[i] = (uint8_t)(dtype == OAR_BOOL ? results[i] != 0 : results[i]);
+        else if (dtype <= OAR_U16)
+            ((uint16_t *)out)[i] = (uint16_t)results[i];
+        else
+            ((uint32_t *)out)[i] = (uint32_t)results[i];
+    }
+}
+
 VEC_INLINE void fold_finish(const fold *f, const char *states, int count, int64_t n, char *out,
                             oar_dtype dtype) {
     const int lanes = lanes_of(f), size = oar_element_bytes(dtype);
@@ -303,11 +314,7 @@ VEC_INLINE void fold_finish(const fold *f, const char *states, int count, int64_
         else if (f->lane == OAR_F64 || size == 8)
             some == lanes ? v_store(out, results) : v_store_part(out, some * 8, results);
         else
-            for (int i = 0; i < some; i++) {
-                const uint64_t result = ((vu64)results)[i];
-                memcpy(out + i * size, &(uint64_t){dtype == OAR_BOOL ? result != 0 : result},
-                       (size_t)size); // the low bytes
-            }
+            store_narrow(out, dtype, some, (vu64)results);
     }
 }
 
