@@ -3,6 +3,9 @@
 import importlib
 import itertools
 import math
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -211,7 +214,7 @@ def test_a_white_image_sums_without_drift(backend):
 )
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_the_error_of_a_long_sum_stays_small(backend, dtype, shape, axis):
-    """Equal terms round in the same direction, so adding them in turn is off by hundreds of ulps."""
+    """Equal terms round in one direction, so adding them in turn is off by hundreds of ulps."""
     exact = math.fsum([float(dtype(0.1))] * shape[axis])
     sums = summed(backend, np.full(shape, 0.1, dtype), axis)
     np.testing.assert_allclose(sums, exact, rtol=8 * np.finfo(dtype).eps)
@@ -240,6 +243,29 @@ def test_a_sum_on_the_cpu_depends_on_neither_threads_nor_address(rng, dtype, sha
             assert_same_bits(oarlock.sum(shifted, axis), first)
     finally:
         oarlock.set_num_threads(before)
+
+
+SUMS_OF_MANY_SHAPES = """
+import hashlib, numpy as np, oarlock
+rng, digest = np.random.default_rng(0), hashlib.sha256()
+for length in [*range(1, 20), 33, 49, 1000, 9000]:
+    for dtype in ("float16", "float32", "float64"):
+        x = rng.standard_normal((21, length)).astype(dtype)
+        for view, axis in ((x, 1), (x, 0), (x.T.copy(), 0), (x, None), (x[:, ::2], 1)):
+            digest.update(oarlock.sum(view, axis).tobytes())
+print(digest.hexdigest())
+"""
+
+
+def test_a_sum_is_the_same_for_every_instruction_set():
+    def digest(isa):
+        command = [sys.executable, "-c", SUMS_OF_MANY_SHAPES]
+        return subprocess.check_output(command, env={**os.environ, "OARLOCK_MAX_ISA": isa})
+
+    isas = {"baseline", oarlock.cpu_isa()} | ({"avx2"} if oarlock.cpu_isa() == "avx512" else set())
+    if len(isas) == 1:
+        pytest.skip("this processor has only the baseline")
+    assert len({digest(isa) for isa in isas}) == 1
 
 
 def test_a_repeated_sum_gives_the_same_bits(backend, rng):

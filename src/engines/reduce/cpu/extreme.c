@@ -30,11 +30,14 @@ static void scan(const oar_reduce_piece *piece, const void *user) {
 }
 
 oar_status oar_extreme_cpu(const oar_call *call, const oar_reduction *reduction) {
-    const oar_cpu_reducer reducer = {scan,
-                                     call,
-                                     OAR_REDUCE_TILE / oar_element_bytes(reduction->x->dtype),
-                                     sizeof(oar_candidate),
-                                     1,
-                                     .positional = true};
+    const oar_cpu_reducer reducer = {
+        .scan = scan,
+        .user = call,
+        .tile_columns = OAR_REDUCE_TILE / oar_element_bytes(reduction->x->dtype),
+        .longest_part = 1 << 30, // positions within a part are held in 32-bit lanes
+        .state_size = sizeof(oar_candidate),
+        .planes = 1,
+        .positional = true,
+    };
     return oar_reduce_cpu(call, reduction, &reducer);
 }

@@ -200,63 +200,76 @@ VEC_INLINE void scan_line(const fold *f, vstates all[ROW_VECTORS], const char *f
 
 enum { BATCH = 64, BATCH_PLANE = BATCH * VEC_BYTES }; // vectors whose lanes are joined together
 
-// Lines on their way to one lane each. A group has as many as a vector has lanes, in `1 << bits`
-// vectors. Lines that are shorter than half a vector share one, with their lanes interleaved.
+// Joins the halves of `a` and those of `b`, and interleaves the results in `a`.
+VEC_INLINE void halve(const fold *f, vstates a, vstates b) {
+    for (int i = 0; i < f->fields; i++) {
+        if (lane_size(f) == 4)
+            v_zip_f32((vf32)a[i], (vf32)b[i], (vf32 *)&a[i], (vf32 *)&b[i]);
+        else
+            v_zip_f64((vf64)a[i], (vf64)b[i], (vf64 *)&a[i], (vf64 *)&b[i]);
+    }
+    f->join(a, b);
+}
+
+// Lines on their way to one lane each. A group has as many as a vector has lanes, and is loaded
+// into `1 << bits` vectors. Lines of half a vector or less share one, with their lanes interleaved.
+// Halving the first half of a group's vectors with the second, over and over, leaves one.
 typedef struct batch {
     vu8 *vectors; // [field][vector of a group][group]
     int bits, groups;
 } batch;
 
-VEC_INLINE void load_batch(const fold *f, oar_fold_sheet s, batch b, oar_dtype dtype) {
-    const int lanes = lanes_of(f), shared_bits = __builtin_ctz(lanes) - b.bits;
+// For lines that fit a vector. The first halving is done as they are loaded.
+VEC_INLINE void load_short_lines(const fold *f, oar_fold_sheet s, batch b, oar_dtype dtype) {
+    const int lanes = lanes_of(f), size = element_size(f, dtype);
+    const int shared_bits = __builtin_ctz(lanes) - b.bits;
     const vi32 element = lane_numbers(f) >> shared_bits;
     const vi32 line = lane_numbers(f) - (element << shared_bits);
-    const int32_t pitch = shared_bits ? (int32_t)s.step / element_size(f, dtype) : 0;
+    const int32_t pitch = shared_bits ? (int32_t)s.step / size : 0;
     const vi32 picks = picks_for(f, line * pitch + element), inside = element < s.width;
-    const int bytes = lanes * element_size(f, dtype);
     spare_planes spare;
+    for (int v = 0; v < 1 << (b.bits - 1); v++) {
+        vu8 *to = b.vectors + v * b.groups;
 #pragma GCC unroll 1
-    for (int v = 0; v < b.groups << b.bits; v++) {
-        const int first_line = v << shared_bits;
-        vstates own[ROW_VECTORS];
-        if (first_line >= s.count || s.width == 0) {
-            f->start(own[0]);
-        } else if (s.width <= lanes) {
-            const char *first = s.first + first_line * s.step;
-            prefetch(first, s.ahead);
-            load(f, own[0], within(f, &s, first, bytes, spare, dtype), 0, dtype);
-            permute(f, own[0], picks);
-            keep(f, own[0], inside);
-        } else {
-            scan_line(f, own, s.first + first_line * s.step, &s, spare, dtype);
+        for (int at = v << shared_bits; at < b.groups * lanes; at += lanes) {
+            vstates pair[2];
+#pragma GCC unroll 2
+            for (int i = 0; i < 2; i++) {
+                const int own = at + i * lanes / 2;
+                const char *first = s.first + (own < s.count ? own : 0) * s.step;
+                prefetch(first, s.ahead);
+                load(f, pair[i], within(f, &s, first, lanes * size, spare, dtype), 0, dtype);
+                permute(f, pair[i], picks);
+                keep(f, pair[i], inside);
+            }
+            halve(f, pair[0], pair[1]);
+            store_states(f, pair[0], to++, BATCH_PLANE);
         }
-        store_states(f, own[0], b.vectors + (v & ((1 << b.bits) - 1)) * b.groups + (v >> b.bits),
-                     BATCH_PLANE);
     }
 }
 
-// Joins the halves of the vector at `a` and those of the one at `b`, and interleaves the results.
-VEC_INLINE void halve(const fold *f, vu8 *a, const vu8 *b) {
-    vstates low, high;
-    load_states(f, low, a, BATCH_PLANE);
-    load_states(f, high, b, BATCH_PLANE);
-    for (int i = 0; i < f->fields; i++) {
-        if (lane_size(f) == 4)
-            v_zip_f32((vf32)low[i], (vf32)high[i], (vf32 *)&low[i], (vf32 *)&high[i]);
+VEC_INLINE void load_long_lines(const fold *f, oar_fold_sheet s, batch b, oar_dtype dtype) {
+    const int lanes = lanes_of(f);
+    spare_planes spare;
+#pragma GCC unroll 1
+    for (int line = 0; line < b.groups * lanes; line++) {
+        vstates all[ROW_VECTORS];
+        if (line < s.count && s.width > 0)
+            scan_line(f, all, s.first + line * s.step, &s, spare, dtype);
         else
-            v_zip_f64((vf64)low[i], (vf64)high[i], (vf64 *)&low[i], (vf64 *)&high[i]);
+            f->start(all[0]);
+        store_states(f, all[0], b.vectors + line % lanes * b.groups + line / lanes, BATCH_PLANE);
     }
-    f->join(low, high);
-    store_states(f, low, a, BATCH_PLANE);
 }
 
 VEC_INLINE void fold_along(const fold *f, const oar_fold_sheet *sheet, char *states, vu8 *vectors) {
     const int lanes = lanes_of(f), size = element_size(f, sheet->dtype);
-    const int64_t room =
-        sheet->step < 0 ? INT64_MAX : oar_max_i64(sheet->step, sheet->width * size);
+    const bool is_short = sheet->width > 0 && sheet->width <= lanes;
+    const int64_t room = oar_max_i64(sheet->step, sheet->width * size);
     batch b = {vectors, __builtin_ctz(lanes)};
-    while (b.bits > 0 && room <= size << (b.bits - 1))
+    while (is_short && sheet->step >= 0 && b.bits > 1 && room <= size << (b.bits - 1))
         b.bits--;
+    // The halvings leave the lines that shared a vector `1 << bits` lanes apart.
     const int shared_bits = __builtin_ctz(lanes) - b.bits, most = BATCH << shared_bits;
     const vi32 vector = lane_numbers(f) >> shared_bits;
     const vi32 in_order =
@@ -266,15 +279,23 @@ VEC_INLINE void fold_along(const fold *f, const oar_fold_sheet *sheet, char *sta
         s.first = (const char *)((uintptr_t)sheet->first + (uintptr_t)(line * s.step));
         s.count = (int)oar_min_i64(most, sheet->count - line);
         b.groups = (s.count + lanes - 1) / lanes;
-        WITH_DTYPE(sheet, f, load_batch, f, s, b);
-        for (int half = b.groups << b.bits >> 1, round = 0; round < b.bits; round++, half /= 2)
-            for (int v = 0; v < half; v++)
-                halve(f, vectors + v, vectors + half + v);
+        if (is_short)
+            WITH_DTYPE(sheet, f, load_short_lines, f, s, b);
+        else
+            WITH_DTYPE(sheet, f, load_long_lines, f, s, b);
+        vstates a, other;
+        for (int half = b.groups << (b.bits - is_short) >> 1; half >= b.groups; half /= 2) {
+            for (int v = 0; v < half; v++) {
+                load_states(f, a, vectors + v, BATCH_PLANE);
+                load_states(f, other, vectors + half + v, BATCH_PLANE);
+                halve(f, a, other);
+                store_states(f, a, vectors + v, BATCH_PLANE);
+            }
+        }
         for (int group = 0; group < b.groups; group++, states += VEC_BYTES) {
-            vstates own;
-            load_states(f, own, vectors + group, BATCH_PLANE);
-            permute(f, own, in_order);
-            store_states(f, own, states, oar_fold_plane(f->fields));
+            load_states(f, a, vectors + group, BATCH_PLANE);
+            permute(f, a, in_order);
+            store_states(f, a, states, oar_fold_plane(f->fields));
         }
     }
 }

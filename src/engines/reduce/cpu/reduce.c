@@ -8,7 +8,6 @@ enum {
     START_BYTES = 512,      // for starting and ending a long row or a tile
     CACHED_BYTES = 1 << 20, // up to which prefetching only takes the place of loads
     LEAST_STEPPED = 512,    // elements of a row with a step, for it to beat a dense copy
-    LONGEST_PART = 1 << 26, // reducers may count a part's elements in 32 bits
     FIXED_PIECES = 128,     // enough for any threads, where their number must make no difference
     ALIGNED_PARTS = 1024    // from this length on, parts begin at multiples of 64 elements
 };
@@ -68,13 +67,11 @@ static void scan_pieces(void *opaque, int64_t begin, int64_t end, int32_t worker
 // For `lines` rows or tiles that each take `work`.
 static int64_t count_parts(const oar_call *call, const oar_cpu_reducer *reducer, int64_t length,
                            int64_t lines, int64_t work) {
-    if (work < 2 * GRAIN_BYTES)
-        return 1;
     const int64_t pieces = reducer->rounds     ? FIXED_PIECES
                            : call->threads > 1 ? 4 * call->threads
                                                : 1;
-    return oar_max_i64(oar_min_i64(oar_ceil_div(pieces, lines), work / GRAIN_BYTES),
-                       oar_ceil_div(length, LONGEST_PART));
+    const int64_t least = oar_max_i64(oar_ceil_div(length, reducer->longest_part), 1);
+    return oar_max_i64(oar_min_i64(oar_ceil_div(pieces, lines), work / GRAIN_BYTES), least);
 }
 
 static oar_status run_pass(const oar_call *call, const oar_reduce_pass *p, const void *opaque) {

@@ -20,6 +20,7 @@ typedef struct oar_cpu_reducer {
     void (*scan)(const oar_reduce_piece *piece, const void *user);
     const void *user;
     int tile_columns;       // a multiple of 64
+    int longest_part;       // of an axis, give or take 64 elements
     int state_size, planes; // as in oar_reduce_worker, and so is `positional`
     bool positional;
     bool rounds; // the order of joins changes the result
