@@ -1,4 +1,4 @@
-"""Shapes and data that send the selection and the sort down each of their routes."""
+"""Each route of the selection and the sort, on the data that is hardest for it."""
 
 import importlib
 
@@ -14,6 +14,12 @@ DTYPES = [np.dtype("uint8"), BFLOAT16, np.dtype("float32"), np.dtype("int64"), n
 @pytest.fixture(params=[each for each in available() if each.values[0][0] in (NumPy, Own)])
 def device(request):
     """One kind of tensor for each device."""
+    cls, place = request.param
+    return cls(place, place)
+
+
+@pytest.fixture(params=[each for each in available() if each.id.startswith(("cuda", "sim"))])
+def gpu(request):
     cls, place = request.param
     return cls(place, place)
 
@@ -49,51 +55,95 @@ def assert_ranked(x, order, values, indices):
     assert values.tobytes() == np.take_along_axis(x, order, -1).tobytes()
 
 
-@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def check_sorts(x, put=np.asarray, get=np.asarray):
+    descending, there = x.shape[-1] % 2 == 1, put(x)
+    found = oarlock.sort(there, -1, descending), oarlock.argsort(there, -1, descending)
+    assert_ranked(x, stable_order(x, descending), *map(get, found))
+
+
+def check_selections(x, k, put=np.asarray, get=np.asarray):
+    there, rank = put(x), x.shape[-1] - k
+    assert_ranked(x, stable_order(x, True)[..., :k], *map(get, oarlock.topk(there, k)))
+    found = oarlock.kthvalue(there, rank, -1, True)
+    assert_ranked(x, stable_order(x)[..., rank - 1 : rank], *map(get, found))
+
+
+@pytest.mark.parametrize("sign", "+-")
 @pytest.mark.parametrize(
-    ("rows", "length"),
+    ("route", "length", "k", "interleaved"),
     [
-        (8, 5),
-        (8, 200),
-        (8, 3000),
-        (1, 2000),
-        (1, 4000),
-        (1, 5000),
-        (3, 9000),
-        (2, 41000),
-        (1, 270000),
+        ("tiles", 5, 2, False),
+        ("tiles", 250, 9, False),
+        ("pour", 60, 4, False),
+        ("check_ties", 200, 20, False),
+        ("outer_tiles", 30, 4, True),
+        ("panels", 300, 4, True),
+        ("outer_panels", 300, 4, True),
+        ("line_buffer", 301, 4, True),
+        ("few", 1001, 1, False),
+        ("shortlist", 20001, 150, False),
+        ("samples", 9001, 600, False),
+        ("common_keys", 5000, 4000, False),
+        ("presorted", 3000, 2000, False),
+        ("counting", 170001, 100000, False),
+        ("narrow_words", 2000, 1000, False),
+        ("half_words", 9000, 5000, False),
     ],
 )
-def test_sort(device, rng, dtype, rows, length):
-    x = patterns(rng, length, dtype)[:rows]
-    descending = rows % 2 == 1
-    there = device.put(x)
-    values = device.get(oarlock.sort(there, -1, descending))
-    indices = device.get(oarlock.argsort(there, -1, descending))
-    assert_ranked(x, stable_order(x, descending), values, indices)
+def test_cpu_route(routes, rng, sign, route, length, k, interleaved):
+    with routes(f"{sign}rank.{route}"):
+        for dtype in DTYPES[:2] if route == "counting" else DTYPES:
+            x = patterns(rng, length, dtype)
+            x = np.asfortranarray(np.stack([x, x[::-1], x], 1)) if interleaved else x
+            check_sorts(x)
+            check_selections(x, k)
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_one_long_row_on_all_threads(rng, dtype):
+    x = patterns(rng, 270000, dtype)[:1]
+    check_sorts(x)
+    for k in (40, 9000):
+        check_selections(x, k)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 @pytest.mark.parametrize(
-    ("rows", "length", "k"),
+    ("route", "rows", "length"),
     [
-        (8, 60, 4),
-        (8, 250, 9),
-        (8, 1001, 20),
-        (8, 20001, 3),
-        (8, 20001, 150),
-        (2, 9001, 2100),
-        (1, 400001, 40),
-        (2, 45001, 9000),
+        ("block_sort", 8, 3000),
+        ("merge_by_search", 8, 2049),
+        ("merge_by_search", 1, 20000),
+        ("merge_in_pairs", 3, 17001),
+        ("radix_sort", 8, 2000),
+        ("radix_sort", 1, 70001),
     ],
 )
-def test_selection(device, rng, dtype, rows, length, k):
-    x = patterns(rng, length, dtype)[:rows]
-    there = device.put(x)
-    assert_ranked(x, stable_order(x, True)[:, :k], *device.get(oarlock.topk(there, k)))
-    rank = length - k
-    found = device.get(oarlock.kthvalue(there, rank, -1, True))
-    assert_ranked(x, stable_order(x)[:, rank - 1 : rank], *found)
+def test_gpu_sort(gpu, routes, rng, dtype, route, rows, length):
+    with routes(f"+rank.{route}"):
+        check_sorts(patterns(rng, length, dtype)[:rows], gpu.put, gpu.get)
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.parametrize(
+    ("choice", "rows", "length", "k"),
+    [
+        ("+rank.lanes", 8, 5, 2),
+        ("+rank.lanes", 8, 250, 9),
+        ("-rank.lanes", 8, 200, 9),
+        ("+rank.sort", 8, 1001, 20),
+        ("+rank.block_select", 8, 1001, 20),
+        ("+rank.block_select", 2, 9001, 2100),
+        ("+rank.minima", 8, 20001, 3),
+        ("+rank.minima", 8, 20001, 150),
+        ("+rank.minima", 1, 400001, 40),
+        ("+rank.one_rank", 8, 3001, 1000),
+        ("+rank.radix_select", 8, 9001, 2100),
+    ],
+)
+def test_gpu_selection(gpu, routes, rng, dtype, choice, rows, length, k):
+    with routes(choice):
+        check_selections(patterns(rng, length, dtype)[:rows], k, gpu.put, gpu.get)
 
 
 @pytest.mark.parametrize(("length", "k"), [(100, 3), (100, 100), (6000, 3), (6000, 6000)])

@@ -30,15 +30,23 @@ static int64_t key_count(const oar_row *row) {
     return INT64_C(1) << 8 * oar_dtype_size(row->dtype);
 }
 
-bool oar_counting_pays(const oar_row *row, bool indices) {
+// Shorter rows do not repay a pass over all counts, and up to 65,536 halves are ranked in 32-bit
+// words. Counting ranks a vocabulary's 151,936 halves 3.7x as fast, and sorts a million 4x as fast.
+enum { LEAST_BYTES = 1025, LEAST_RANKED_HALVES = 65537, LEAST_SORTED_HALVES = 163840 };
+
+bool oar_takes_counting(const oar_team *team, const oar_row *row, bool indices) {
     const int size = oar_dtype_size(row->dtype);
-    const int64_t least = size == 1 ? 1025 : indices ? 65537 : 163840;
-    return size <= 2 && row->length >= least && row->length <= UINT32_MAX;
+    const int64_t least = size == 1 ? LEAST_BYTES
+                          : indices ? LEAST_RANKED_HALVES
+                                    : LEAST_SORTED_HALVES;
+    return size <= 2 && row->length >= least && row->length <= UINT32_MAX &&
+           oar_route(team->call, "rank.counting", true);
 }
 
 static int64_t share_count(const oar_team *team, const oar_row *row) {
     return oar_max_i64(
-        oar_min_i64(team->threads, row->length / oar_max_i64(2 * key_count(row), 16384)), 1);
+        oar_min_i64(team->threads, row->length / oar_max_i64(2 * key_count(row), OAR_WORD_GRAIN)),
+        1);
 }
 
 static int64_t count_bytes(const oar_team *team, const oar_row *row) {
@@ -58,6 +66,7 @@ static const char *elements_to_count(const job *j, int64_t at, int64_t count,
     return j->copy ? memcpy(j->copy + at * size, run, (size_t)(count * size)) : run;
 }
 
+// Counts the keys of a share, or with `indices` writes each index to its key's next place.
 static inline __attribute__((always_inline)) void walk_share(job *j, int64_t share,
                                                              int64_t *indices, bool whole) {
     const uint32_t first = (uint32_t)j->ranks.begin, wanted = (uint32_t)j->ranks.end - first;
@@ -175,7 +184,7 @@ static void write_groups(void *opaque, int64_t begin, int64_t end, int32_t worke
     const job *j = opaque;
     const int size = oar_dtype_size(j->row->dtype);
     const int64_t base = oar_row_key(j->row, 0) & -j->keys, limit = j->group_starts[end];
-    const uint64_t repeat = UINT64_MAX / (size == 1 ? UINT8_MAX : UINT16_MAX);
+    const uint64_t repeat = size == 1 ? 0x0101010101010101 : 0x0001000100010001;
     for (int64_t group = begin; group < end; group++) {
         const uint32_t *places = j->counts + group * GROUP;
         const int64_t last = j->group_starts[group + 1];

@@ -18,8 +18,8 @@ static void rank_few(const oar_row *row, oar_ranks ranks, int64_t *indices) {
     const int64_t length = row->length;
     const uint64_t present = (UINT64_C(1) << length) - 1;
     uint8_t order[2 * LANES];
-    uint64_t earlier = 0;
-    for (int64_t i = 0; i < length; i++, earlier += earlier + 1) {
+    for (int64_t i = 0; i < length; i++) {
+        const uint64_t earlier = (UINT64_C(1) << i) - 1;
         const vword key = splat(((const word *)keys)[i]);
         const uint64_t below = MASK_BITS(less(keys[0], key)) | MASK_BITS(less(keys[1], key))
                                                                    << LANES;

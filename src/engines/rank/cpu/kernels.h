@@ -45,6 +45,8 @@ typedef struct oar_tile {
     char *values;     // may be NULL
     int64_t *indices; // may be NULL
     int64_t out_step, out_stride;
+    bool pours;       // the one output is written in whole vectors, where its bits allow
+    bool checks_ties; // a second network tells ties of equal keys from those that packing made
 } oar_tile;
 
 // The search for the `k` least of a dense row, which begins with `blocks` blocks of `block`
@@ -89,9 +91,8 @@ typedef struct oar_word_kernels {
     void (*count_from)(int64_t first, int64_t step, int64_t count, int64_t *indices);
 
     // Puts the words of `ranks` in their places, with lesser ones before and greater ones after.
-    void (*sort)(void *words, int64_t count, oar_ranks ranks);
-    // Sorts more than 2 * `lanes` and at most 2 * `network` integers of 16 bits; 32-bit words only.
-    void (*sort_shorts)(const char *elements, int64_t count, int16_t flip, char *values);
+    // With `narrows`, parts whose words lie close together are sorted in half the bits.
+    void (*sort)(void *words, int64_t count, oar_ranks ranks, bool narrows);
     // Brings the words that are at most `pivot` to the front, and returns their number.
     int64_t (*partition)(void *words, int64_t count, int64_t pivot);
     // Corrects `ranks` for the bits that packing dropped. They, and one more on either side, must
@@ -156,13 +157,14 @@ static inline int64_t oar_row_key_at(const oar_row *row, int64_t i) {
                        oar_element_bits(row->data, oar_dtype_size(row->dtype), i * row->stride));
 }
 
-// Keeps as many bits as fit of those in which the keys differ.
+// Keeps as many bits as fit of those in which the keys differ. That is all of them if the index
+// covers only bits that the shift vacates, or low bits that are the same in every key.
 static inline oar_packing oar_packing_for(const oar_key_bounds *bounds, int word_bits,
                                           int index_bits) {
     const uint64_t range = (uint64_t)bounds->greatest - (uint64_t)bounds->least;
     const int shift = word_bits - oar_bit_width(range | 1);
-    const int idle = __builtin_ctzll(bounds->bits | UINT64_C(1) << 63);
-    return (oar_packing){bounds->least, shift, index_bits, shift + idle >= index_bits};
+    const int constant_bits = __builtin_ctzll(bounds->bits | UINT64_C(1) << 63);
+    return (oar_packing){bounds->least, shift, index_bits, shift + constant_bits >= index_bits};
 }
 
 // Elements in lines, `step` from one line to the next and `stride` along each.

@@ -26,10 +26,13 @@ VEC_INLINE void sort_columns(vword *v, const int count) {
         for (int step = 0; step < 5; step++) {
             const int run = 1 << merge, gap = run >> step;
             UNROLLED
-            for (int i = 0; i < count; i++)
-                if (i + gap < count &&
-                    (step == 0 ? !(i & gap) : i & gap && (i ^ (i + gap)) < 2 * run))
+            for (int i = 0; i < count; i++) {
+                // The first step pairs the two runs. Later ones pair each odd group of `gap` with
+                // the next, within the same two runs.
+                const bool odd = i & gap, within = (i ^ (i + gap)) < 2 * run;
+                if (i + gap < count && (step == 0 ? !odd : odd && within))
                     exchange(&v[i], &v[i + gap]);
+            }
         }
     }
 }

@@ -3,7 +3,11 @@
 
 #include "engines/rank/cpu/team.h"
 
-enum { FIRST_STEPS = 16, RUN_STEPS = OAR_RUN - 64 };
+enum {
+    FIRST_STEPS = 16, // that are looked at before any thread is woken
+    RUN_STEPS =
+        OAR_RUN - 64 // whole words of bits, and room for the element that ends the last step
+};
 
 typedef struct job {
     const oar_word_kernels *kernels;
@@ -13,7 +17,7 @@ typedef struct job {
     _Atomic int trend;
 } job;
 
-static bool is_monotone(const job *j) { return ~j->trend & (OAR_RISES | OAR_FALLS); }
+static bool is_monotone(const job *j) { return !(j->trend & OAR_RISES && j->trend & OAR_FALLS); }
 static bool reverses_equals(const job *j) { return j->trend == (OAR_FALLS | OAR_REPEATS); }
 
 // Of the steps from the elements [at, at + count) to the next ones.
@@ -38,14 +42,14 @@ static void follow_steps(void *opaque, int64_t begin, int64_t end, int32_t worke
     }
 }
 
-static void start_trend(job *j) {
+static bool is_presorted(const oar_team *team, job *j) {
+    if (!oar_route(team->call, "rank.presorted", true))
+        return false;
+    const int64_t steps = j->row->length - 1;
     uint64_t repeats[OAR_RUN / 64];
-    atomic_init(&j->trend, steps_at(j, 0, oar_min_i64(j->row->length - 1, FIRST_STEPS), repeats));
-}
-
-static bool stays_monotone(const oar_team *team, job *j) {
+    atomic_init(&j->trend, steps_at(j, 0, oar_min_i64(steps, FIRST_STEPS), repeats));
     if (is_monotone(j))
-        oar_team_for(team, j->row->length - 1, OAR_PASS_GRAIN, follow_steps, j);
+        oar_team_for(team, steps, OAR_PASS_GRAIN, follow_steps, j);
     return is_monotone(j);
 }
 
@@ -57,7 +61,8 @@ static void count_off(void *opaque, int64_t begin, int64_t end, int32_t worker) 
                            (int64_t *)j->out + begin);
 }
 
-// Where the run of equal keys ends that has the elements `at` and `at + 1`.
+// Where the run of equal keys ends that has the elements `at` and `at + 1`: by leaps that double
+// until one overshoots, and then halve.
 static int64_t end_of_run(const oar_row *row, int64_t at) {
     const int64_t key = oar_row_key_at(row, at++);
     int64_t leap = 1;
@@ -68,27 +73,12 @@ static int64_t end_of_run(const oar_row *row, int64_t at) {
     return at + 1;
 }
 
-// Where runs are short, a pass without branches is quicker than a call for each. It takes those
-// that end within the `count` steps from `begin`, and returns their elements: 0 if it would not
-// pay.
-static int64_t mend_short_runs(const job *j, int64_t begin, int64_t count,
-                               const uint64_t *repeats) {
-    int64_t ends = 0;
-    for (int64_t word = 0; word * 64 < count; word++)
-        ends += __builtin_popcountll(~repeats[word] & repeats[word] << 1);
-    if (ends < 2 + count / 12)
-        return 0;
-    while (repeats[(count - 1) / 64] >> (count - 1) % 64 & 1)
-        count--;
-    int64_t *reversed = (int64_t *)j->out + j->row->length - 1 - begin;
-    uint16_t earlier[RUN_STEPS]; // in the same run
-    for (uint64_t i = 0, run = 0; i < (uint64_t)count; i++) {
-        earlier[i] = (uint16_t)run;
-        run = (run + 1) & -(repeats[i / 64] >> i % 64 & 1);
-    }
-    for (int64_t i = count - 1, later = 0; i >= 0; i--) {
-        reversed[-i] = begin + i + later - earlier[i];
-        later = (later + 1) & -(int64_t)(earlier[i] > 0);
+// The first of steps [at, count) whose bit in `repeats` is `bit`, or `count`.
+static int64_t find_step(const uint64_t *repeats, bool bit, int64_t at, int64_t count) {
+    for (; at < count; at = (at / 64 + 1) * 64) {
+        const uint64_t found = (bit ? repeats[at / 64] : ~repeats[at / 64]) >> at % 64;
+        if (found)
+            return oar_min_i64(at + __builtin_ctzll(found), count);
     }
     return count;
 }
@@ -104,29 +94,22 @@ static void mend_runs(void *opaque, int64_t begin, int64_t end, int32_t worker) 
         uint64_t repeats[OAR_RUN / 64];
         if (steps_at(j, begin, count, repeats) & OAR_RISES) // the row has changed
             return;
-        int64_t i = mend_short_runs(j, begin, count, repeats);
-        while (i < count) {
-            const uint64_t later = repeats[i / 64] >> i % 64;
-            if (!later) {
-                i = oar_min_i64((i | 63) + 1, count);
-                continue;
-            }
-            const int64_t skipped = __builtin_ctzll(later), first = begin + i + skipped;
-            const int64_t run = __builtin_ctzll(~(later >> skipped) | UINT64_C(1) << 63);
-            const bool seen = i % 64 + skipped + run < 63 && i + skipped + run < count;
-            const int64_t last = seen ? first + run + 1 : end_of_run(row, first + run - 1);
-            j->kernels->count_from(first, 1, last - first, (int64_t *)j->out + row->length - last);
-            i = last - begin;
+        int64_t done = 0;
+        for (int64_t at; (at = find_step(repeats, true, done, count)) < count;) {
+            const int64_t fall = find_step(repeats, false, at, count), first = begin + at;
+            const int64_t past =
+                fall < count ? begin + fall + 1 : end_of_run(row, begin + count - 1);
+            j->kernels->count_from(first, 1, past - first, (int64_t *)j->out + row->length - past);
+            done = past - begin;
         }
-        begin += i;
+        begin += oar_max_i64(done, count);
     }
 }
 
 bool oar_presorted_indices(const oar_team *team, const oar_row *row, oar_ranks ranks,
                            int64_t *indices) {
     job j = {oar_key_kernels(team, row), row, indices, ranks.begin};
-    start_trend(&j);
-    if (!stays_monotone(team, &j) || (reverses_equals(&j) && !oar_is_whole(row, ranks)))
+    if (!is_presorted(team, &j) || (reverses_equals(&j) && !oar_is_whole(row, ranks)))
         return false;
     oar_team_for(team, ranks.end - ranks.begin, OAR_PASS_GRAIN, count_off, &j);
     if (reverses_equals(&j))
@@ -150,19 +133,9 @@ static void copy_values(void *opaque, int64_t begin, int64_t end, int32_t worker
 
 bool oar_presorted_values(const oar_team *team, const oar_row *row, char *values, bool *lossy) {
     job j = {oar_key_kernels(team, row), row, values};
-    start_trend(&j);
-    // A row with gaps is gathered only once if it goes on as it starts, without a fall.
-    const bool copied = row->stride != 1 && !(j.trend & OAR_FALLS);
-    const oar_row copy = {values, row->length, 1, row->dtype, row->descending};
-    if (copied) {
-        oar_team_for(team, row->length, OAR_PASS_GRAIN, copy_values, &j);
-        j.row = &copy;
-    }
-    if (!stays_monotone(team, &j))
+    if (!is_presorted(team, &j))
         return false;
-    j.row = row;
-    if (!copied || j.trend & OAR_FALLS)
-        oar_team_for(team, row->length, OAR_PASS_GRAIN, copy_values, &j);
+    oar_team_for(team, row->length, OAR_PASS_GRAIN, copy_values, &j);
     *lossy = reverses_equals(&j) && oar_is_float(row->dtype);
     return true;
 }

@@ -1,15 +1,36 @@
 // A quicksort in place that skips the parts without a wanted rank, and so selects as well.
 #pragma once
 
-#include "engines/rank/cpu/cheap_networks.h"
-#include "engines/rank/cpu/leaf_tmpl.h"
 #include "engines/rank/cpu/pivot.h"
+#include "engines/rank/cpu/shorts.h"
+#include "engines/rank/cpu/word_vec.h"
+
+#include "engines/rank/cpu/network_tmpl.h"
 
 enum { BATCH_VECTORS = 4, BATCH = BATCH_VECTORS * LANES };
 
+// For more words than `whole` vectors hold. A vector that would pass the end is read from further
+// back, and its lanes that an earlier vector has too become padding.
+VEC_INLINE void sort_in_vectors(word *words, int64_t length, const int count, const int whole) {
+    const int64_t last = length - LANES;
+    vword v[MOST_VECTORS];
+    UNROLLED
+    for (int i = 0; i < count; i++) {
+        v[i] = load(words + (i < whole ? i * LANES : oar_min_i64(i * LANES, last)));
+        if (i >= whole)
+            v[i] = choose(less(iota() + (word)last, splat(i * LANES)), splat(WORD_MAX), v[i]);
+    }
+    sort_vectors(v, count);
+    UNROLLED
+    for (int i = count - 1; i >= 0; i--) {
+        const int64_t at = i < whole ? i * LANES : oar_min_i64(i * LANES, last);
+        store(words + at, i < whole ? v[i] : rotate(v[i], i * LANES - at));
+    }
+}
+
 static __attribute__((noinline)) void sort_by_network(word *words, int64_t length) {
     if (length > LANES) {
-        WITH_COUNT(length, sort_in_vectors, words, length, 0, WORD_MAX);
+        WITH_COUNT(length, sort_in_vectors, words, length);
     } else if (length > 1) {
         const int bytes = (int)length * WORD_SIZE;
         vword v = choose(less(iota(), splat((word)length)), (vword)v_load_part(words, bytes),
@@ -59,7 +80,8 @@ static int64_t partition(void *opaque, int64_t count, int64_t pivot) {
     opening g = {words, words + count};
     const word *next = words + BATCH, *end = words + count - BATCH;
 
-    // The odd words. Lanes past them go left, where they are written over.
+    // First the words beyond a whole number of vectors. The lanes past them count as the least
+    // word, so they go left, where they are written over.
     const int64_t odd = count % LANES;
     const vword first = choose(less(iota(), splat((word)odd)), load(next), splat(WORD_MIN));
     place(&g, first, above);
@@ -74,6 +96,7 @@ static int64_t partition(void *opaque, int64_t count, int64_t pivot) {
         place(&g, v, above);
     }
     while (next != end) {
+        // A mask of ones or zeros: the side is as unpredictable as the data, so it must not branch.
         const int64_t from_left = -(int64_t)(next - g.left <= BATCH);
         const word *from = end - BATCH + ((next - end + BATCH) & from_left);
         next += BATCH & from_left;
@@ -112,11 +135,12 @@ VEC_INLINE word sample_pivot(const word *words, int64_t count, uint64_t *random)
 // Words within this of each other fit in half the bits.
 #define NARROW_RANGE (UINT64_C(1) << WORD_BITS / 2)
 
-enum { LEAST_NARROWED = 4 * LANES };
+enum { LEAST_NARROWED = 4 * LANES }; // fewer words are sorted sooner than narrowed and widened
 
 VEC_INLINE uint64_t range_of(int64_t low, int64_t high) { return (uint64_t)high - (uint64_t)low; }
 
-// Where three words suggest that the part's bounds are far too wide, finds the true ones.
+// Finds the part's true bounds if three of its words are equal, or if they would fit narrow words
+// while the bounds are too wide for the next four partitions to show that.
 VEC_INLINE void tighten(const word *first, int64_t count, oar_part *part) {
     const word a = first[0], b = first[count / 2], c = first[count - 1];
     const uint64_t seen =
@@ -158,7 +182,7 @@ static bool sort_narrowed(word *words, int64_t count, word least, oar_ranks rank
     }
     for (int64_t i = whole; i < count; i++)
         narrow[i] = (int32_t)((uint64_t)words[i] - middle);
-    OAR_SIMD_NAME(oar_words32).sort(narrow, count, ranks);
+    OAR_SIMD_NAME(oar_words32).sort(narrow, count, ranks, true);
     for (int64_t i = count - 1; i >= whole; i--)
         words[i] = (word)((uint64_t)narrow[i] + middle);
     for (int64_t i = whole - LANES32; i >= 0; i -= LANES32) {
@@ -171,25 +195,20 @@ static bool sort_narrowed(word *words, int64_t count, word least, oar_ranks rank
     return true;
 }
 
-VEC_INLINE void sort_leaf(word *words, int64_t count, const oar_part *part) {
-#if WORD_BITS == 64 && VEC_BYTES < 64
-    if (count > LANES && range_of(part->low, part->high) < OAR_DOUBLES_RANGE) {
-        OAR_SIMD_NAME(oar_sort_as_doubles)(words, count, part->low);
-        return;
-    }
-#endif
-    sort_by_network(words, count);
-}
+typedef struct goal {
+    oar_ranks ranks;
+    bool narrows;
+} goal;
 
 // The part comes as numbers: a struct would be copied through memory, and stall each call.
 static void sort_part(word *words, int64_t begin, int64_t end, int64_t low, int64_t high,
-                      const oar_ranks *wanted, int samples_left, uint64_t random) {
-    const oar_ranks ranks = *wanted;
+                      const goal *wanted, int samples_left, uint64_t random) {
+    const oar_ranks ranks = wanted->ranks;
     oar_part part = {begin, end, low, high};
     while (oar_part_needs_work(&part, ranks)) {
         word *const first = words + part.begin;
         const int64_t count = part.end - part.begin;
-        if (count > LEAST_NARROWED) {
+        if (count > LEAST_NARROWED && wanted->narrows) {
             tighten(first, count, &part);
             const oar_ranks inside = {ranks.begin - part.begin, ranks.end - part.begin};
             if (part.low == part.high || (range_of(part.low, part.high) < NARROW_RANGE &&
@@ -197,7 +216,7 @@ static void sort_part(word *words, int64_t begin, int64_t end, int64_t low, int6
                 return;
         }
         if (count <= NETWORK_WORDS) {
-            sort_leaf(first, count, &part);
+            sort_by_network(first, count);
             return;
         }
         // After too many poor samples, halving the range of values ends within WORD_BITS levels.
@@ -216,10 +235,10 @@ static void sort_part(word *words, int64_t begin, int64_t end, int64_t low, int6
     }
 }
 
-static void sort(void *words, int64_t count, oar_ranks ranks) {
+static void sort(void *words, int64_t count, oar_ranks ranks, bool narrows) {
     if (count <= LEAST_NARROWED)
         sort_by_network(words, count);
     else
-        sort_part(words, 0, count, WORD_MIN, WORD_MAX, &ranks, 2 * oar_bit_width((uint64_t)count),
-                  (uint64_t)count);
+        sort_part(words, 0, count, WORD_MIN, WORD_MAX, &(goal){ranks, narrows},
+                  2 * oar_bit_width((uint64_t)count), (uint64_t)count);
 }

@@ -9,9 +9,12 @@
 #include "engines/rank/cpu/team.h"
 
 enum {
-    BLOCK = 4096,         // elements with one tally
-    LEAST_LENGTH = 256,   // up to which a network is faster
-    SAMPLED_LENGTH = 4096 // from which sampling pays
+    BLOCK = 4096, // elements with one tally
+    // Shorter rows are sooner sorted than searched. At 1,000 floats a shortlist of 5 gains 2.7x,
+    // and at 10,000 samples for the median gain 1.7x.
+    SHORTLIST_LENGTH = 257,
+    SAMPLED_LENGTH = 4096,
+    SHORTLIST_SHARE = 12 // the least length / k: a list of some 3k must fit in most_candidates
 };
 
 // Bounds in the stable order, so that ties do not widen a band: an element with the key `low` is
@@ -60,8 +63,9 @@ static int64_t candidate_bytes(const oar_row *row, int64_t count) {
 // Few enough to be faster than sorting the row, and to need less scratch.
 static int64_t most_candidates(const oar_row *row) { return row->length / 4; }
 
+// The three arrays of candidates may each be rounded up.
 int64_t oar_select_most_scratch(int64_t length) {
-    return sieve_bytes(length) + oar_scratch_bytes(8 * length) + 192;
+    return sieve_bytes(length) + oar_scratch_bytes(8 * length) + 3 * 64;
 }
 
 static sieve sieve_of(const oar_team *team, const oar_row *row, int64_t *indices, char *scratch) {
@@ -79,12 +83,13 @@ static sieve sieve_of(const oar_team *team, const oar_row *row, int64_t *indices
 // Marks elements from `at` on, for as long as the band's keys stay the same. Returns how many.
 static int64_t mark_run(const sieve *s, int64_t at, int64_t end, tally *sum) {
     const band b = s->band;
-    const bool past_low = at < b.low_from, short_of_high = at >= b.high_until;
-    end = past_low ? oar_min_i64(end, b.low_from) : end;
-    end = short_of_high ? end : oar_min_i64(end, b.high_until);
+    // Whether the band's end keys themselves are outside it here.
+    const bool without_low = at < b.low_from, without_high = at >= b.high_until;
+    end = without_low ? oar_min_i64(end, b.low_from) : end;
+    end = without_high ? end : oar_min_i64(end, b.high_until);
     const int64_t count = s->row->stride == 1 ? end - at : oar_min_i64(end - at, OAR_RUN);
-    const bool all_below = past_low && b.low == greatest_key(s->row);
-    if (all_below || (short_of_high && b.high == -greatest_key(s->row) - 1)) {
+    const bool all_below = without_low && b.low == greatest_key(s->row);
+    if (all_below || (without_high && b.high == -greatest_key(s->row) - 1)) {
         memset(s->marks + at / 64, 0, (size_t)oar_ceil_div(count, 64) * sizeof *s->marks);
         sum->below += all_below ? count : 0;
         return count;
@@ -93,7 +98,7 @@ static int64_t mark_run(const sieve *s, int64_t at, int64_t end, tally *sum) {
     int64_t marked;
     sum->below +=
         s->kernels->mark(s->row, oar_row_run(s->kernels, s->row, at, count, buffer), count,
-                         b.low + past_low, b.high - short_of_high, s->marks + at / 64, &marked);
+                         b.low + without_low, b.high - without_high, s->marks + at / 64, &marked);
     sum->marked += marked;
     return count;
 }
@@ -177,19 +182,21 @@ static void rank_marked(const sieve *s, oar_ranks ranks) {
     rank_candidates(s->team, s->row, &job.found, ranks);
 }
 
-static bool plan_shortlist(const oar_word_kernels *kernels, const oar_row *row, int64_t k,
+static bool plan_shortlist(const oar_team *team, const oar_row *row, int64_t k,
                            oar_shortlist *list) {
-    if (row->stride != 1 || row->length <= LEAST_LENGTH || k > OAR_SHORTLIST_MOST ||
-        12 * k > row->length)
+    const oar_word_kernels *kernels = oar_key_kernels(team, row);
+    if (row->stride != 1 || row->length < SHORTLIST_LENGTH || k > OAR_SHORTLIST_MOST ||
+        SHORTLIST_SHARE * k > row->length)
         return false;
-    // Near sqrt(16 * length / k), which balances reading the minima against reading k blocks again.
+    // Blocks of at least 64 elements and near sqrt(16 * length / k), which balances reading the
+    // minima against reading k blocks again.
     const int shift = (int)oar_max_i64(
         (oar_bit_width((uint64_t)row->length) - oar_bit_width((uint64_t)k) + 4) / 2, 6);
     *list = (oar_shortlist){k, INT64_C(1) << shift, row->length >> shift};
     // A sorted row has the most: every element of the blocks that hold k minima.
     list->capacity = oar_min_i64(((k >> __builtin_ctz(kernels->lanes)) + 3) * list->block + 4 * k,
                                  most_candidates(row));
-    return list->blocks * kernels->lanes >= 2 * k;
+    return list->blocks * kernels->lanes >= 2 * k && oar_route(team->call, "rank.shortlist", true);
 }
 
 static int64_t minima_bytes(const oar_word_kernels *kernels, const oar_shortlist *list) {
@@ -230,11 +237,13 @@ typedef struct sampling {
     int64_t step, count, low, high, capacity;
 } sampling;
 
+// 2.5 standard deviations of the number of samples that fall below a rank.
 static double rank_margin(double rank, double count) {
     return 2.5 * sqrt(rank * (1 - rank / (count + 1)));
 }
 
-static bool plan_sampling(const oar_row *row, oar_ranks ranks, sampling *plan) {
+static bool plan_sampling(const oar_team *team, const oar_row *row, oar_ranks ranks,
+                          sampling *plan) {
     if (row->length < SAMPLED_LENGTH || ranks.end - ranks.begin > most_candidates(row))
         return false;
     const double length = (double)row->length, share = (double)ranks.end / length;
@@ -247,9 +256,11 @@ static bool plan_sampling(const oar_row *row, oar_ranks ranks, sampling *plan) {
     plan->low = (int64_t)floor(first - rank_margin(first, (double)plan->count)) - 2;
     plan->high = (int64_t)(last + rank_margin(last, (double)plan->count)) + 1;
     const double gaps = (double)(oar_min_i64(plan->high, plan->count) - oar_max_i64(plan->low, -1));
+    // Three standard deviations more than the band is expected to hold, and 64 at either end for
+    // its rounded bounds.
     plan->capacity =
         oar_max_i64((int64_t)(gaps + 3 * sqrt(gaps) + 2) * plan->step + 128, plan->count);
-    return plan->capacity <= most_candidates(row);
+    return plan->capacity <= most_candidates(row) && oar_route(team->call, "rank.samples", true);
 }
 
 typedef struct drawing {
@@ -308,12 +319,14 @@ static void select_by_samples(sieve *s, oar_ranks ranks, const sampling *plan) {
 }
 
 // A row that is mostly a few keys, as labels and masked scores are, is sorted by a pass for each.
-enum { KEY_SAMPLES = 64, LEAST_REPEATS = 3, MOST_COMMON = 10 };
+// With more common keys than MOST_COMMON, the passes cost as much as a sort.
+enum { KEY_SAMPLES = 64, LEAST_REPEATS = 3, MOST_COMMON = 10, MOST_RARE_SAMPLES = 4 };
 
-static bool seeks_common_keys(const oar_row *row, oar_ranks ranks) {
-    const int size = oar_dtype_size(row->dtype);
-    const int64_t least = size >= 4 ? 1024 : SAMPLED_LENGTH;
-    return oar_is_whole(row, ranks) && row->length > least && !oar_counting_pays(row, true);
+// Shorter rows do not repay the samples, least of all for narrow dtypes, which sort sooner.
+static bool seeks_common_keys(const oar_team *team, const oar_row *row, oar_ranks ranks) {
+    const int64_t least = oar_dtype_size(row->dtype) >= 4 ? 16 * KEY_SAMPLES : SAMPLED_LENGTH;
+    return oar_is_whole(row, ranks) && row->length > least &&
+           !oar_takes_counting(team, row, true) && oar_route(team->call, "rank.common_keys", true);
 }
 
 static int64_t most_rare(const oar_row *row) { return row->length / 8; }
@@ -324,9 +337,9 @@ static int find_common_keys(const oar_team *team, const oar_row *row, int64_t ke
     uint64_t random = 0;
     for (int i = 0; i < KEY_SAMPLES; i++)
         keys[i] = oar_row_key_at(row, i * step + oar_random_below(&random, step));
-    team->words64->sort(keys, KEY_SAMPLES, (oar_ranks){0, KEY_SAMPLES});
+    team->words64->sort(keys, KEY_SAMPLES, (oar_ranks){0, KEY_SAMPLES}, true);
     int common = 0, rare = 0;
-    for (int first = 0, last = 0; first < KEY_SAMPLES && rare <= KEY_SAMPLES / 16; first = last) {
+    for (int first = 0, last = 0; first < KEY_SAMPLES && rare <= MOST_RARE_SAMPLES; first = last) {
         while (last < KEY_SAMPLES && keys[last] == keys[first])
             last++;
         if (last - first >= LEAST_REPEATS)
@@ -334,7 +347,7 @@ static int find_common_keys(const oar_team *team, const oar_row *row, int64_t ke
         else
             rare += last - first;
     }
-    return rare <= KEY_SAMPLES / 16 && common <= MOST_COMMON ? common : 0;
+    return rare <= MOST_RARE_SAMPLES && common <= MOST_COMMON ? common : 0;
 }
 
 // Writes the ranks of the keys in [low, high]. False if they are too many for the scratch.
@@ -382,12 +395,12 @@ int64_t oar_select_scratch(const oar_team *team, const oar_row *row, oar_ranks r
     const oar_word_kernels *kernels = oar_key_kernels(team, row);
     sampling plan;
     oar_shortlist list;
-    const int64_t bytes = plan_sampling(row, ranks, &plan)
+    const int64_t bytes = plan_sampling(team, row, ranks, &plan)
                               ? sieve_bytes(row->length) + candidate_bytes(row, plan.capacity)
                               : oar_sort_indices_scratch(team, row, ranks);
-    if (seeks_common_keys(row, ranks))
+    if (seeks_common_keys(team, row, ranks))
         return oar_max_i64(bytes, sieve_bytes(row->length) + candidate_bytes(row, most_rare(row)));
-    if (!plan_shortlist(kernels, row, ranks.end, &list))
+    if (!plan_shortlist(team, row, ranks.end, &list))
         return bytes;
     return oar_max_i64(bytes, minima_bytes(kernels, &list) + candidate_bytes(row, list.capacity));
 }
@@ -395,23 +408,24 @@ int64_t oar_select_scratch(const oar_team *team, const oar_row *row, oar_ranks r
 void oar_select(const oar_team *team, const oar_row *row, oar_ranks ranks, int64_t *indices,
                 char *scratch) {
     const oar_word_kernels *kernels = oar_key_kernels(team, row);
-    if (row->stride == 1 && row->length <= 2 * kernels->lanes) {
+    if (row->stride == 1 && row->length <= 2 * kernels->lanes &&
+        oar_route(team->call, "rank.few", true)) {
         kernels->rank_few(row, ranks, indices);
         return;
     }
     oar_shortlist list;
-    if (plan_shortlist(kernels, row, ranks.end, &list) &&
+    if (plan_shortlist(team, row, ranks.end, &list) &&
         select_by_shortlist(team, row, ranks, &list, indices, scratch))
         return;
     sampling plan;
-    if (plan_sampling(row, ranks, &plan)) {
+    if (plan_sampling(team, row, ranks, &plan)) {
         sieve s = sieve_of(team, row, indices, scratch);
         select_by_samples(&s, ranks, &plan);
         return;
     }
     if (oar_presorted_indices(team, row, ranks, indices))
         return;
-    if (!seeks_common_keys(row, ranks) || !sort_by_common_keys(team, row, indices, scratch))
+    if (!seeks_common_keys(team, row, ranks) || !sort_by_common_keys(team, row, indices, scratch))
         oar_sort_indices(team, row, ranks, indices, scratch);
 }
 

@@ -80,7 +80,7 @@ static void sort_tie(const oar_row *row, word *words, int64_t count, oar_ranks r
         const word index = words[i] & mask;
         words[i] = pack_vector(splat((word)oar_row_key_at(row, index)), splat(index), packing)[0];
     }
-    sort(words, count, (oar_ranks){ranks.begin - 1, ranks.end + 1});
+    sort(words, count, (oar_ranks){ranks.begin - 1, ranks.end + 1}, true);
     if (!packing.exact)
         settle_packed(row, words, count, ranks, index_bits, packing.shift);
 }

@@ -99,6 +99,7 @@ static void take(const oar_row *row, const int64_t *indices, int64_t count, char
 static void sift(const uint64_t *marks, int64_t first, int64_t marked, int64_t count,
                  int64_t *indices) {
     enum { AT_ONCE = 4 };
+    // A quarter more than the mean of a word of marks, so that most words take the same branches.
     const int64_t usual = marked * (MARK_BITS + MARK_BITS / 4) / count;
     int64_t found = 0;
     for (; found + oar_max_i64(__builtin_popcountll(*marks), usual) + AT_ONCE <= marked;
@@ -145,7 +146,7 @@ static word find_ceiling(const vword *minima, int64_t blocks, int64_t k) {
             least = lesser(least, minima[b]);
         groups[g] = least;
     }
-    sort(groups, count * LANES, (oar_ranks){k - 1, k});
+    sort(groups, count * LANES, (oar_ranks){k - 1, k}, true);
     return ((const word *)groups)[k - 1];
 }
 

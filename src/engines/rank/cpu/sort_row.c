@@ -87,58 +87,46 @@ static void copy_equals(const oar_word_kernels *kernels, const oar_row *row, int
     }
 }
 
+// How many keys of a sorted row are less than `key`, or with `equal` at most `key`.
+static int64_t keys_before(const oar_row *sorted, int64_t key, bool equal) {
+    int64_t begin = 0, end = sorted->length;
+    while (begin < end) {
+        const int64_t middle = begin + (end - begin) / 2, seen = oar_row_key_at(sorted, middle);
+        if (seen < key || (equal && seen == key))
+            begin = middle + 1;
+        else
+            end = middle;
+    }
+    return begin;
+}
+
 // Keys give back one zero and one NaN. This restores the row's own in the sorted `values`.
 static void restore_bits(const oar_word_kernels *kernels, const oar_row *row, char *values) {
     const int size = oar_dtype_size(row->dtype);
     const oar_row sorted = {values, row->length, 1, row->dtype, row->descending};
-    const uint64_t shared[] = {0, size == 8 ? UINT64_MAX : size == 4 ? UINT32_MAX : UINT16_MAX};
+    const uint64_t zero_and_nan[] = {0, size == 8   ? UINT64_MAX
+                                        : size == 4 ? UINT32_MAX
+                                                    : UINT16_MAX};
     for (int i = 0; i < 2; i++) {
-        const int64_t key = oar_row_key(row, shared[i]);
-        int64_t ends[2];
-        for (int side = 0; side < 2; side++) {
-            int64_t begin = 0, end = row->length;
-            while (begin < end) {
-                const int64_t middle = begin + (end - begin) / 2,
-                              seen = oar_row_key_at(&sorted, middle);
-                if (seen < key || (side && seen == key))
-                    begin = middle + 1;
-                else
-                    end = middle;
-            }
-            ends[side] = begin;
-        }
-        copy_equals(kernels, row, key, ends[1] - ends[0], values + ends[0] * size);
+        const int64_t key = oar_row_key(row, zero_and_nan[i]),
+                      first = keys_before(&sorted, key, false);
+        copy_equals(kernels, row, key, keys_before(&sorted, key, true) - first,
+                    values + first * size);
     }
 }
 
 int64_t oar_sort_values_scratch(const oar_team *team, const oar_row *row) {
-    if (oar_counting_pays(row, false))
+    if (oar_takes_counting(team, row, false))
         return oar_counting_scratch(team, row, false);
     return oar_dtype_size(row->dtype) < 4 ? oar_scratch_bytes(4 * row->length) : 0;
-}
-
-static void copy_range(void *opaque, int64_t begin, int64_t end, int32_t worker) {
-    const job *j = opaque;
-    const int size = j->kernels->word_size;
-    memcpy(word_address(j, begin), j->row->data + begin * size, (size_t)((end - begin) * size));
 }
 
 // Returns whether the row's own bits may differ from those written.
 static bool sort_keys(job *j) {
     const int64_t length = j->row->length;
-    if (j->row->stride == 1 && oar_fits_short_network(j->team, j->row)) {
-        j->kernels->sort_shorts(j->row->data, length, (int16_t)(oar_row_key(j->row, 0) ^ 0x8000),
-                                j->out);
-        return false;
-    }
-    const bool own_keys = (j->row->dtype == OAR_I32 || j->row->dtype == OAR_I64) &&
-                          !j->row->descending && j->row->stride == 1;
-    if (own_keys)
-        oar_team_for(j->team, length, OAR_WORD_GRAIN, copy_range, j);
-    const bool lossy = !own_keys && encode_row(j).lossy;
+    const bool lossy = encode_row(j).lossy;
     oar_sort_words(j->team, j->kernels, j->words, length, (oar_ranks){0, length});
-    if (!own_keys)
-        oar_team_for(j->team, length, OAR_WORD_GRAIN, decode_range, j);
+    oar_team_for(j->team, length, OAR_WORD_GRAIN, decode_range, j);
     return lossy;
 }
 
@@ -147,8 +135,8 @@ void oar_sort_values(const oar_team *team, const oar_row *row, char *values, cha
              oar_dtype_size(row->dtype) < 4 ? scratch : values, .out = values};
     bool lossy;
     if (!oar_presorted_values(team, row, values, &lossy))
-        lossy = oar_counting_pays(row, false) ? oar_count_values(team, row, values, scratch)
-                                              : sort_keys(&j);
+        lossy = oar_takes_counting(team, row, false) ? oar_count_values(team, row, values, scratch)
+                                                     : sort_keys(&j);
     if (lossy)
         restore_bits(j.kernels, row, values);
 }
@@ -215,31 +203,33 @@ static void settle_row(const job *j) {
 
 static int index_bits_of(const oar_row *row) { return oar_bit_width((uint64_t)row->length - 1); }
 
-static bool fits_narrow_words(const oar_row *row) {
+static bool takes_narrow_words(const oar_team *team, const oar_row *row) {
     const int size = oar_dtype_size(row->dtype);
-    return size <= 4 && (row->length <= NARROW_LENGTH || 8 * size + index_bits_of(row) <= 32);
+    return size <= 4 && (row->length <= NARROW_LENGTH || 8 * size + index_bits_of(row) <= 32) &&
+           oar_route(team->call, "rank.narrow_words", true);
 }
 
 // For some of the ranks a partial sort is faster, while its words are narrow.
-static bool counts_indices(const oar_row *row, oar_ranks ranks) {
-    return oar_counting_pays(row, true) && (oar_is_whole(row, ranks) || !fits_narrow_words(row));
+static bool counts_indices(const oar_team *team, const oar_row *row, oar_ranks ranks) {
+    return oar_takes_counting(team, row, true) &&
+           (oar_is_whole(row, ranks) || !takes_narrow_words(team, row));
 }
 
 int64_t oar_sort_indices_scratch(const oar_team *team, const oar_row *row, oar_ranks ranks) {
-    if (counts_indices(row, ranks))
+    if (counts_indices(team, row, ranks))
         return oar_counting_scratch(team, row, true);
-    return oar_scratch_bytes(row->length * (fits_narrow_words(row)     ? 4
-                                            : oar_is_whole(row, ranks) ? 0
-                                                                       : 8));
+    return oar_scratch_bytes(row->length * (takes_narrow_words(team, row) ? 4
+                                            : oar_is_whole(row, ranks)    ? 0
+                                                                          : 8));
 }
 
 void oar_sort_indices(const oar_team *team, const oar_row *row, oar_ranks ranks, int64_t *indices,
                       char *scratch) {
-    if (counts_indices(row, ranks)) {
+    if (counts_indices(team, row, ranks)) {
         oar_count_indices(team, row, ranks, indices, scratch);
         return;
     }
-    const bool narrow = fits_narrow_words(row);
+    const bool narrow = takes_narrow_words(team, row);
     job j = {team,
              row,
              narrow ? team->words32 : team->words64,

@@ -28,6 +28,7 @@ typedef struct job {
     const oar_word_kernels *kernels;
     char *words;
     oar_ranks ranks;
+    bool narrows;
     int32_t part_count, split_count, piece_count;
     int64_t sample_count, samples[MOST_SAMPLES]; // sorted; they give the pivots of all levels
     oar_part parts[MOST_PARTS];
@@ -44,7 +45,7 @@ static void draw_samples(const oar_team *team, job *j, int64_t count) {
     for (int64_t i = 0; i < j->sample_count; i++)
         j->samples[i] =
             oar_word_at(j->kernels, j->words, i * step + oar_random_below(&random, step));
-    team->words64->sort(j->samples, j->sample_count, (oar_ranks){0, j->sample_count});
+    team->words64->sort(j->samples, j->sample_count, (oar_ranks){0, j->sample_count}, true);
 }
 
 // The median of the part's samples. False if it has too few.
@@ -146,12 +147,13 @@ static void sort_parts(void *opaque, int64_t begin, int64_t end, int32_t worker)
     for (const oar_part *part = j->parts + begin; part < j->parts + end; part++)
         if (oar_part_needs_work(part, j->ranks))
             j->kernels->sort(word_address(j, part->begin), part->end - part->begin,
-                             (oar_ranks){j->ranks.begin - part->begin, j->ranks.end - part->begin});
+                             (oar_ranks){j->ranks.begin - part->begin, j->ranks.end - part->begin},
+                             j->narrows);
 }
 
 // False, with nothing done, if there is no memory for the plan.
 static bool sort_on_threads(const oar_team *team, const oar_word_kernels *kernels, void *words,
-                            int64_t count, oar_ranks ranks) {
+                            int64_t count, oar_ranks ranks, bool narrows) {
     const int64_t threads = oar_min_i64(team->threads, MOST_THREADS);
     const int64_t largest =
         oar_max_i64((ranks.end - ranks.begin) / (3 * threads), 2 * OAR_SORT_GRAIN);
@@ -162,6 +164,7 @@ static bool sort_on_threads(const oar_team *team, const oar_word_kernels *kernel
     j->kernels = kernels;
     j->words = words;
     j->ranks = ranks;
+    j->narrows = narrows;
     j->part_count = 1;
     j->parts[0] = (oar_part){0, count, -greatest - 1, greatest};
     draw_samples(team, j, count);
@@ -181,6 +184,7 @@ void oar_sort_words(const oar_team *team, const oar_word_kernels *kernels, void 
     const bool shares =
         team->threads > 1 && ((ranks.end - ranks.begin) * kernels->word_size > LEAST_BYTES ||
                               count > 2 * OAR_PASS_GRAIN);
-    if (!shares || !sort_on_threads(team, kernels, words, count, ranks))
-        kernels->sort(words, count, ranks);
+    const bool narrows = oar_route(team->call, "rank.half_words", true);
+    if (!shares || !sort_on_threads(team, kernels, words, count, ranks, narrows))
+        kernels->sort(words, count, ranks, narrows);
 }

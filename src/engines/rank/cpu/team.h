@@ -6,7 +6,7 @@
 
 #include "engines/rank/cpu/kernels.h"
 
-// With one thread nothing below uses the call, so it may run inside a parallel loop.
+// With one thread the call is only asked for routes, so all below may run inside a parallel loop.
 typedef struct oar_team {
     const oar_call *call;
     const oar_word_kernels *words32, *words64;
@@ -19,9 +19,9 @@ static inline oar_team oar_team_of(const oar_call *call, int64_t threads) {
 }
 
 enum {
-    OAR_PASS_GRAIN = 65536, // elements of one light pass that are worth a thread
-    OAR_WORD_GRAIN = 16384, // the same around a sort, whose words are spread over threads anyway
-    OAR_SORT_GRAIN = 4096,  // words to sort that are
+    OAR_PASS_GRAIN = 65536, // elements that are worth a thread in one light pass,
+    OAR_WORD_GRAIN = 16384, // in a pass around a sort, whose words are spread over threads anyway,
+    OAR_SORT_GRAIN = 4096,  // and in the sort itself
     OAR_RUN = 1024          // elements that oar_row_run copies at a time
 };
 
@@ -78,10 +78,6 @@ void oar_sort_words(const oar_team *team, const oar_word_kernels *kernels, void 
                     int64_t count, oar_ranks ranks);
 
 // sort_row.c: by sorting all of the row's keys or words.
-static inline bool oar_fits_short_network(const oar_team *team, const oar_row *row) {
-    return (row->dtype == OAR_I16 || row->dtype == OAR_U16) &&
-           row->length > 2 * team->words32->lanes && row->length <= 2 * team->words32->network;
-}
 int64_t oar_sort_values_scratch(const oar_team *team, const oar_row *row);
 void oar_sort_values(const oar_team *team, const oar_row *row, char *values, char *scratch);
 // At most 8 bytes for each element.
@@ -96,7 +92,7 @@ bool oar_presorted_indices(const oar_team *team, const oar_row *row, oar_ranks r
 bool oar_presorted_values(const oar_team *team, const oar_row *row, char *values, bool *lossy);
 
 // counting.c: for rows of 1- or 2-byte elements.
-bool oar_counting_pays(const oar_row *row, bool indices);
+bool oar_takes_counting(const oar_team *team, const oar_row *row, bool indices);
 int64_t oar_counting_scratch(const oar_team *team, const oar_row *row, bool indices);
 void oar_count_indices(const oar_team *team, const oar_row *row, oar_ranks ranks, int64_t *indices,
                        char *scratch);

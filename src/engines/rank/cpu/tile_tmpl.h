@@ -4,10 +4,12 @@
 
 #include "core/pad.h"
 #include "engines/rank/cpu/keys_tmpl.h"
-#include "engines/rank/cpu/leaf_tmpl.h"
+
+#include "engines/rank/cpu/network_tmpl.h"
 
 enum {
     BLOCK = VEC_BYTES == 64 ? 16 : 8, // half of the vector registers
+    LEAST_KEPT = 4,                   // keeping fewer is no faster, even for the best 2 of 8
     TILE_VECTORS = OAR_TILE_LENGTH + LANES
 };
 
@@ -107,7 +109,7 @@ VEC_INLINE void keep_best(const source *given, vword *words, const int count) {
 // BLOCK, and vectors past it count as the greatest.
 static void merge_blocks(vword *words, int64_t count, int64_t gap) {
     for (; gap >= BLOCK; gap /= 2)
-        for (int64_t i = 0; i + gap < count; i = (i + 1 + gap) & ~gap)
+        for (int64_t i = 0; i + gap < count; i = (i + 1 + gap) & ~gap) // each i without that bit
             exchange(&words[i], &words[i + gap]);
     for (int64_t first = 0; first < count; first += BLOCK) {
         vword v[BLOCK];
@@ -148,34 +150,16 @@ static void keep_many(const source *given, vword *words, int64_t kept) {
     }
 }
 
-// Sorts the least `kept` words, a power of two, to the front.
+// Sorts the least `kept` words to the front: a power of two, at least LEAST_KEPT.
 static void run_network(const source *s, vword *words, int64_t kept) {
     if (kept > BLOCK)
         keep_many(s, words, kept);
-    else if (kept == 2)
-        keep_best(s, words, 2);
-    else if (kept == 4)
-        keep_best(s, words, 4);
+    else if (kept == LEAST_KEPT)
+        keep_best(s, words, LEAST_KEPT);
     else if (kept == BLOCK)
         keep_best(s, words, BLOCK);
     else if (BLOCK > 8)
         keep_best(s, words, 8);
-}
-
-// If all rows are in order, or all in strictly reverse order, writes the words of `ranks`.
-VEC_INLINE bool take_presorted(const source *s, uint32_t rows, oar_ranks ranks, vword *words) {
-    const int64_t last = s->length - 1;
-    const uint32_t falls = last > 0 ? MASK_BITS(less(s->keys[1], s->keys[0])) & rows : 0;
-    if (falls && falls != rows)
-        return false;
-    for (int64_t j = 1; j < last; j++)
-        if ((MASK_BITS(less(s->keys[j + 1], s->keys[j])) & rows) != falls)
-            return false;
-    for (int64_t rank = ranks.begin; rank < ranks.end; rank++) {
-        const int64_t j = falls ? last - rank : rank;
-        words[rank] = pack_vector(s->keys[j], splat((word)j * s->index_step), s->packing);
-    }
-    return true;
 }
 
 // The lanes in which two different keys pack to words that tie with `w`.
@@ -206,15 +190,18 @@ static __attribute__((noinline)) uint32_t false_ties(const source *s, tile_memor
 }
 
 // The lanes whose `ranks` may be out of order. The first `kept` words are sorted.
-static uint32_t find_doubts(const source *s, tile_memory *memory, oar_ranks ranks, int64_t kept) {
+static uint32_t find_doubts(const oar_tile *tile, const source *s, tile_memory *memory,
+                            int64_t kept) {
+    const oar_ranks ranks = tile->ranks;
     const vword *words = memory->words;
     const word mask = low_bits(s->packing.index_bits);
     uint32_t doubts = 0;
     for (int64_t j = ranks.begin; j + 1 < ranks.end; j++)
         doubts |= MASK_BITS(equal(words[j] | mask, words[j + 1] | mask));
-    if (doubts &&
-        (s->length <= 32 || __builtin_popcount(doubts) > LANES / 4)) // or redoing is cheaper
+    // A few long rows are sooner ranked again, one by one.
+    if (doubts && tile->checks_ties && (s->length <= 32 || __builtin_popcount(doubts) > LANES / 4))
         doubts = false_ties(s, memory, ranks, kept);
+    // A tie across either end of the ranks may reach words that are not sorted.
     const vword first = words[ranks.begin], last = words[ranks.end - 1];
     if (ranks.begin > 0 && MASK_BITS(equal(words[ranks.begin - 1] | mask, first | mask)))
         doubts |= mixed_tie(s, first);
@@ -289,8 +276,8 @@ static uint32_t rank_tile(const oar_tile *tile) {
     const oar_row *row = &tile->row;
     const oar_ranks ranks = tile->ranks;
     const int64_t size = oar_dtype_size(row->dtype);
-    const bool pours = tile->values ? !tile->indices && !bounds.lossy
-                                    : tile->out_step == 1 || tile->out_stride == 1;
+    const bool pours = tile->pours && (tile->values ? !bounds.lossy
+                                                    : tile->out_step == 1 || tile->out_stride == 1);
     source s = {keys,
                 row->length,
                 KEYS_ALONE,
@@ -301,12 +288,9 @@ static uint32_t rank_tile(const oar_tile *tile) {
         s.packing = oar_packing_for(&bounds, WORD_BITS, oar_bit_width((uint64_t)row->length - 1));
         s.index_step = 1;
     }
-    const int64_t kept = INT64_C(1) << oar_bit_width((uint64_t)(ranks.end - 1) | 1);
-    uint32_t doubts = 0;
-    if (!take_presorted(&s, rows, ranks, words)) {
-        run_network(&s, words, kept);
-        doubts = s.packing.exact ? 0 : find_doubts(&s, memory, ranks, kept);
-    }
+    const int64_t kept = INT64_C(1) << oar_bit_width((uint64_t)(ranks.end - 1) | (LEAST_KEPT - 1));
+    run_network(&s, words, kept);
+    const uint32_t doubts = s.packing.exact ? 0 : find_doubts(tile, &s, memory, kept);
 
     if (pours)
         pour(tile, (const word *)(words + ranks.begin), s.packing.index_bits, (word *)keys);

@@ -42,10 +42,7 @@ VEC_INLINE word low_bits(int count) { return (word)(((uword)1 << count) - 1); }
 
 VEC_INLINE void exchange(vword *low, vword *high) {
     const vword a = *low, b = *high;
-#ifdef WORDS_ARE_DOUBLES
-    *low = (vword)v_min_f64((vf64)a, (vf64)b);
-    *high = (vword)v_max_f64((vf64)a, (vf64)b);
-#elif VEC_BYTES < WORD_BITS // AVX2 has no minimum of 64-bit lanes, and SSE2 none of either width
+#if VEC_BYTES < WORD_BITS // AVX2 has no minimum of 64-bit lanes, and SSE2 none of either width
     const vword difference = (a ^ b) & less(b, a);
     *low = a ^ difference;
     *high = b ^ difference;

@@ -20,7 +20,6 @@ const oar_word_kernels OAR_SIMD_NAME(WORD_KERNELS) = {
     .steps = steps,
     .count_from = count_from,
     .sort = sort,
-    .sort_shorts = OAR_SIMD_NAME(oar_sort_shorts),
     .partition = partition,
     .settle = settle,
     .fold = fold,
