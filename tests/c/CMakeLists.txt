@@ -26,7 +26,7 @@ file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/searched/d_text.so "This is no library.\n
 add_test_plugin(plugin_tutorial searched/tutorial.so ${PROJECT_SOURCE_DIR}/plugins/tutorial/tutorial.c)
 
 foreach(suite arguments descriptors context threads registration devices loading memory trimmed concurrency
-    float_mode rewriting stack detect image order cli)
+    float_mode rewriting stack detect image order typed_calls cli)
   add_executable(test_${suite} test_${suite}.c)
   target_link_libraries(test_${suite} PRIVATE test_support)
   add_test(NAME ${suite} COMMAND test_${suite})
