@@ -12,7 +12,7 @@ namespace gpu::reduce {
 template <typename Formulas>
 struct fold_of_states {
     using lane = typename Formulas::lane;
-    struct state {
+    struct alignas(Formulas::fields > 2 ? 16 : sizeof(lane)) state { // its size is a power of two
         lane fields[Formulas::fields];
     };
     using element = state;

@@ -7,7 +7,8 @@ namespace {
 constexpr int64_t longest_part = 1 << 30; // positions within a part have 32 bits
 constexpr int64_t merge_bytes = 128;      // a thread scans these in about the time of a merge
 constexpr int64_t least_part_bytes = 64;  // for each thread
-constexpr int longest_column_row = 8; // a row of so few loose elements is best taken as a column
+constexpr int longest_column_row = 8;    // a row of so few loose elements is best taken as a column
+constexpr int most_shared_bytes = 32768; // of a block
 
 int log2_up(int64_t n) { return n > 1 ? bit_width(n - 1) : 0; }
 
@@ -72,10 +73,12 @@ oar_status launch_columns(const oar_call *call, const kernels &k, plan p, bool p
     const int least = log2_up(oar_min_i64(columns, 128 / pack_bytes));
     p.group_bits = int(oar_max_i64(log2_up(block_threads) - log2_up(depth), least));
     const int64_t load_bytes = oar_max_i64(pack_bytes, 4); // a narrower load is no quicker
+    const int shared_bytes = width * k.state_size;
+    const int part_threads = int(oar_min_i64(most_threads, most_shared_bytes / shared_bytes));
     return launch_in_parts(
         call, k, p,
         {packed ? k.packed_columns : k.loose_columns, oar_ceil_div(columns, 1 << p.group_bits),
-         p.length * load_bytes << p.group_bits, block_threads, most_threads, width * k.state_size});
+         p.length * load_bytes << p.group_bits, block_threads, part_threads, shared_bytes});
 }
 
 struct both_kernels {
