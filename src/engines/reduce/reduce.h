@@ -68,14 +68,14 @@ static inline bool oar_reduce_take_axis(oar_iteration *it, int a, oar_reduce_pas
         others.axes[other] = it->axes[other];
     oar_iteration_merge(&others);
     const oar_axis *inner = &others.axes[0], *outer = others.rank > 1 ? &others.axes[1] : &none;
-    const int size = pass->size;
+    const int size_bits = __builtin_ctz(pass->size);
     pass->x = it->data[OAR_REDUCE_X];
     pass->length = line.extent;
-    pass->stride = line.extent > 1 ? line.strides[OAR_REDUCE_X] / size : 1;
+    pass->stride = line.extent > 1 ? line.strides[OAR_REDUCE_X] >> size_bits : 1;
     pass->inner = inner->extent;
-    pass->inner_stride = inner->extent > 1 ? inner->strides[OAR_REDUCE_X] / size : 1;
+    pass->inner_stride = inner->extent > 1 ? inner->strides[OAR_REDUCE_X] >> size_bits : 1;
     pass->outer = outer->extent;
-    pass->outer_stride = outer->strides[OAR_REDUCE_X] / size;
+    pass->outer_stride = outer->strides[OAR_REDUCE_X] >> size_bits;
     return others.rank <= 2;
 }
 
@@ -109,10 +109,12 @@ static inline bool oar_reduce_begin(const oar_reduction *r, const oar_tensor *x,
         if (it->axes[a].strides[OAR_REDUCE_OUT] == 0 && it->axes[a].strides[OAR_REDUCE_X] < 0)
             oar_iteration_turn(it, &it->axes[a]);
     int reduced;
-    oar_iteration_merge(it);
-    oar_reduce_longest_axis(it, &reduced);
-    if (reduced > 1 && worker->positional)
-        return false;
+    if (worker->positional && (r->axes & (r->axes - 1))) { // the axes must merge in their order
+        oar_iteration_merge(it);
+        oar_reduce_longest_axis(it, &reduced);
+        if (reduced > 1)
+            return false;
+    }
     oar_iteration_sort(it, OAR_REDUCE_X);
     oar_iteration_merge(it);
     return oar_reduce_take_axis(it, oar_reduce_longest_axis(it, &reduced), pass) &&
