@@ -8,7 +8,7 @@ enum {
     START_BYTES = 512,      // for starting and ending a long row or a tile
     CACHED_BYTES = 1 << 20, // up to which prefetching only takes the place of loads
     LEAST_STEPPED = 512,    // elements of a row with a step, for it to beat a dense copy
-    FIXED_PIECES = 128,     // enough for any threads, where their number must make no difference
+    FIXED_PIECES = 64,      // where the number of threads must make no difference
     ALIGNED_PARTS = 1024    // from this length on, parts begin at multiples of 64 elements
 };
 
