@@ -6,24 +6,32 @@
 #include "math/scalar.h"
 
 enum {
-    PROBES = 32,
-    RUN = 16, // adjacent scores, which cost one cache miss
+    // The sample is RUNS runs of adjacent scores, as a run costs no more to read than one score.
+    RUN = 16,
     RUNS = 256,
     SAMPLES = RUN * RUNS,
-    LEAST_RANK = 8,   // the best few of a sample say little
-    FIRST_DEPTH = 10, // candidates for each row
+    LEAST_SCORES = 8 * SAMPLES, // fewer are scanned about as soon as they are sampled
+    // Suppression drops most candidates, so a guess lets through this many for each row.
+    FIRST_DEPTH = 10,
     SECOND_DEPTH = 40,
-    HOPELESS = 16, // times as many rows as the first guess left
+    // If the first guess left less than this fraction of the rows, the second would fail too.
+    HOPELESS_FRACTION = 16,
+    // The guess is the sample's score of some rank. A lesser rank would depend on chance, and a
+    // greater one would let through too many scores to be of use.
+    LEAST_RANK = 8,
     MOST_RANK = SAMPLES / 16,
 };
 
-// Evenly spread over [0, count), and in step with no row length.
+// The i-th of some positions in [0, count). Multiples of the golden ratio, modulo 1, spread evenly
+// and never fall in step with the length of a row, as a fixed stride might.
 static int64_t scattered(int64_t i, int64_t count) {
-    const uint32_t golden_turn = (uint32_t)(i + 1) * 0x9E3779B9U;
-    return (int64_t)(golden_turn * 0x1p-32 * (double)count);
+    const double multiple = (double)(i + 1) * 0.6180339887498949;
+    return (int64_t)((multiple - (double)(int64_t)multiple) * (double)count);
 }
 
+// Whether about an eighth of the scores pass. If few do, the threshold is floor enough.
 static bool is_crowded(const oar_scores *scores) {
+    enum { PROBES = 32 };
     int passing = 0;
     for (int i = 0; i < PROBES; i++)
         passing += oar_load_f64(scores->data, scores->dtype, scattered(i, scores->count)) >
@@ -38,12 +46,13 @@ oar_status oar_guess_floor(const oar_call *call, const oar_classwise *problem, i
     const char *data =
         (const char *)oar_tensor_data(problem->scores) + first_box * problem->classes * size;
     oar_scores scores = {data, dtype, count, 1, true, problem->score_threshold};
-    const double failed = attempt > 0 ? *guess : INFINITY;
+    const double too_high = attempt > 0 ? *guess : INFINITY;
     *guess = -INFINITY;
-    if (count / SAMPLES < 8 || attempt > 1 ||
-        (attempt > 0 && found * HOPELESS < problem->per_image))
+    const bool hopeless = attempt > 0 && found * HOPELESS_FRACTION < problem->per_image;
+    if (count < LEAST_SCORES || attempt > 1 || hopeless)
         return OAR_OK;
     const int depth = attempt > 0 ? SECOND_DEPTH : FIRST_DEPTH;
+    // How many of the sample should exceed the guess.
     const double wanted = (double)problem->per_image * depth * SAMPLES / (double)count;
     if (wanted > MOST_RANK || !is_crowded(&scores))
         return OAR_OK;
@@ -61,6 +70,6 @@ oar_status oar_guess_floor(const oar_call *call, const oar_classwise *problem, i
     if (oar_best(call, &scores, rank, best, scratch) < rank)
         return OAR_OK;
     const double score = oar_load_f64(sample, dtype, best[rank - 1]);
-    *guess = score < failed ? score : -INFINITY;
+    *guess = score < too_high ? score : -INFINITY;
     return OAR_OK;
 }

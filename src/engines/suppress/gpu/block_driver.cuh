@@ -39,8 +39,9 @@ struct block_driver {
             parts = 1;
         const bool stages = parts > 1 || (Source::supplies == supply::passing &&
                                           oar_route(call, "suppress.staging", true));
-        blocks = segments * parts;
-        plan = {call, blocks, sizes.longest, sizes.most, stages, [&](int threads) {
+        // Segments may be many more than could all reach the limit, and then share the room.
+        blocks = spills() ? oar_min_i64(segments, sizes.in_all / rule.limit) : segments * parts;
+        plan = {call, segments * parts, sizes.longest, sizes.most, stages, [&](int threads) {
                     return decider::shared_bytes(threads) + (spills() ? 0 : kept_bytes());
                 }};
     }
@@ -53,12 +54,8 @@ struct block_driver {
         return decider::kept_bytes(rule.limit) + oar_round_up(rule.limit, 2) * sizeof(Entry);
     }
 
-    // Spilled boxes take no more room than `elements` would, those of all segments together.
-    void reserve(arena &memory, int64_t elements) {
-        if (spills()) {
-            blocks = oar_min_i64(segments, oar_ceil_div(elements, rule.limit));
-            memory.take(spill, blocks * kept_bytes());
-        }
+    void reserve(arena &memory) {
+        memory.take(spill, spills() ? blocks * kept_bytes() : 0);
         memory.take(finalists, parts > 1 ? segments * parts * rule.limit : 0);
     }
 

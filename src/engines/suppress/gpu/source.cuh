@@ -55,6 +55,7 @@ struct extents {
     int64_t most;    // only so many of the best take part: from the rule's limit to `longest`
     bool labelled;   // whether `fetch` gives labels
     int64_t labels;  // of a divisible source
+    int64_t in_all;  // for supply::passing: all segments together keep no more
 };
 
 template <typename Real, typename Entry>

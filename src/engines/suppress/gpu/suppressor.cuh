@@ -85,15 +85,17 @@ class suppressor {
     static constexpr supply supplies = Source::supplies;
 
   public:
-    // Workspace, unless the operator has pointed it at its outputs before `reserve`.
-    kept_numbers kept = {};
+    kept_numbers kept;
 
-    suppressor(const oar_call *call, const extents &of, const oar_nms_rule &by)
-        : sizes(of), rule(by), in_blocks(call, of, by),
-          by_blocks(Source::allows_blocks &&
+    // Kept numbers go to `outputs` if there are any, and otherwise to workspace.
+    suppressor(const oar_call *call, const extents &of, const oar_nms_rule &by,
+               const kept_numbers &outputs = {})
+        : kept(outputs), sizes(of), rule(by), in_blocks(call, of, by),
+          owns_kept(!Source::delivers && !outputs.numbers) {
+        const bool is_empty = rule.limit == 0 || sizes.segments == 0;
+        by_blocks = Source::allows_blocks &&
                     in_blocks.plan.shared_bytes <= rank::shared_budget(call) &&
-                    (rule.limit == 0 || sizes.segments == 0 ||
-                     oar_route(call, "suppress.blocks", blocks_pay(call)))) {
+                    (is_empty || oar_route(call, "suppress.blocks", blocks_pay(call)));
         if (by_blocks)
             return;
         in_grid = {call, sizes.segments, sizes.most,
@@ -103,17 +105,20 @@ class suppressor {
         dense = supplies == supply::all && !counts && oar_route(call, "suppress.dense", true);
     }
 
-    bool needs_workspace() const { return !by_blocks || !kept.numbers || in_blocks.spills(); }
-    void reserve(arena &memory) { reserve(memory, sizes.segments * sizes.most); }
+    // For an operator that has no workspace of its own.
+    oar_status reserve(const oar_call *call) {
+        if (by_blocks && !owns_kept && !Source::delivers)
+            return OAR_OK;
+        return arena::divide(call, [&](arena &memory) { reserve(memory); });
+    }
 
-    // Where all segments together have no more than `elements`.
-    void reserve(arena &memory, int64_t elements) {
-        if (!Source::delivers && (owns_kept = owns_kept || !kept.numbers)) {
+    void reserve(arena &memory) {
+        if (owns_kept) {
             memory.take(kept.counts, sizes.segments);
             memory.take(kept.numbers, sizes.segments * rule.limit);
         }
         if (by_blocks)
-            return in_blocks.reserve(memory, elements);
+            return in_blocks.reserve(memory);
         in_grid.reserve(memory);
         if (supplies != supply::all)
             memory.take(lengths, sizes.segments);
@@ -146,16 +151,20 @@ class suppressor {
     oar_nms_rule rule;
     block_driver<Source> in_blocks;
     grid_suppressor<Real> in_grid;
-    bool by_blocks, counts = false, dense = false, owns_kept = false;
+    bool owns_kept, by_blocks, counts = false, dense = false;
     int32_t *lengths = nullptr;
     Entry *entries = nullptr;
     int64_t *order = nullptr;
 
-    // A block's time goes with the boxes offered times the boxes kept.
+    // A block's time goes with the boxes offered times the boxes kept. The cases are from an H100.
     bool blocks_pay(const oar_call *call) const {
-        constexpr int64_t limit_most = 512, longest_most = 1 << 14;
-        constexpr int64_t pairs_most = 1 << 21, read_most = 1 << 18;
+        // The two are level at 1,000 boxes in crowds. For the best 300 of 30,000 a block takes
+        // 0.8x.
+        constexpr int64_t limit_most = 512, longest_most = 1 << 15;
+        // A detector lists few, and seldom reaches its limit: 300, or 1,000 in crowded scenes.
         constexpr int64_t listed_limit_most = 1024;
+        // Few classes may each be too much for a block to suppress, or to read.
+        constexpr int64_t pairs_most = 1 << 21, read_most = 1 << 18;
         if (supplies == supply::all)
             return rule.limit <= limit_most && sizes.longest <= longest_most;
         if (supplies == supply::listed)
@@ -164,10 +173,12 @@ class suppressor {
                (sizes.most * rule.limit < pairs_most && sizes.longest < read_most);
     }
 
+    // Lists are seldom a tenth full, so they may have room for many more pairs: 8 images of YOLOv3.
     bool counting_pays() const {
+        constexpr int64_t listed_pairs_most = int64_t(1) << 32;
         const int64_t pairs = sizes.segments * sizes.longest * sizes.longest;
         return pairs <=
-               (supplies == supply::listed ? int64_t(1) << 32 : counted_most * counted_most);
+               (supplies == supply::listed ? listed_pairs_most : counted_most * counted_most);
     }
 
     oar_status rank_rows(const oar_call *call, const source_rows<Source> &rows) {

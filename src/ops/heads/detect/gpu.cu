@@ -154,7 +154,8 @@ oar_status find(const oar_call *call, image_lists &all) {
         return nms.run(call, all);
     }
     OAR_TRY(scan(call, all, [](gpu::arena &) {}));
-    if (plan.nms.limit > block_ranked_most)
+    if (plan.nms.limit > 0 &&
+        !oar_route(call, "detect.one_block", plan.nms.limit <= block_ranked_most))
         return rank_long_rows(call, all, plan.images, plan.most_candidates, plan.nms.limit);
     const block_plan<uint64_t> block(call, plan.images, plan.most_candidates, plan.most_candidates,
                                      false, [](int) { return size_t(0); });

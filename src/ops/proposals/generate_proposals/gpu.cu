@@ -112,7 +112,7 @@ oar_status generate(const oar_call *call, const oar_proposal_plan &plan) {
     const proposals<Real> all(args, plan);
     const packing pack(call, args.rpn_rois.output, args.rpn_rois_num.output);
     suppressor<proposals<Real>> nms(call, {pack.images, all.count, all.selected}, plan.rule);
-    OAR_TRY(gpu::arena::divide(call, [&](gpu::arena &memory) { nms.reserve(memory); }));
+    OAR_TRY(nms.reserve(call));
     OAR_TRY(nms.run(call, all));
     return gpu::launch(call, write_rows<Real>, pack.blocks(call, 1024), all, nms.kept,
                        plan.rule.limit, pack, reals<Real>(args.rpn_rois.output),

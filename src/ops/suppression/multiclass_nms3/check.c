@@ -116,10 +116,19 @@ static void build_adapting(oar_case *c, const int64_t *sizes) {
     oar_case_set(c, "nms_eta", oar_arg_float(1 - 1 / (double)sizes[7]));
 }
 
+// As when a model's accuracy is measured: most scores pass.
+static void build_evaluating(oar_case *c, const int64_t *sizes) {
+    build(c, sizes);
+    oar_case_set(c, "score_threshold", oar_arg_float(0.001));
+}
+
 static const oar_workload workloads[] = {
     {"1x21x1917 sparse", build, {OAR_F32, 1, 21, 1917, OAR_SCORING_SPARSE, 400, 200}},
     {"1x1x8400 uniform", build, {OAR_F32, 1, 1, 8400, OAR_SCORING_UNIFORM, 1000, 300}},
     {"1x80x8400 sparse", build, {OAR_F32, 1, 80, 8400, OAR_SCORING_SPARSE, 1000, 300}},
+    {"1x80x8400, score 0.001",
+     build_evaluating,
+     {OAR_F32, 1, 80, 8400, OAR_SCORING_SPARSE, 1000, 300}},
     {"1x80x8400 uniform", build, {OAR_F32, 1, 80, 8400, OAR_SCORING_UNIFORM, 1000, 300}},
     {"32x80x8400 sparse", build, {OAR_F32, 32, 80, 8400, OAR_SCORING_SPARSE, 1000, 300}},
     {"32x80x8400 sparse f16", build, {OAR_F16, 32, 80, 8400, OAR_SCORING_SPARSE, 1000, 300}},

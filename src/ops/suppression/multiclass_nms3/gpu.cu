@@ -206,12 +206,12 @@ oar_status suppress(const oar_call *call, const oar_classwise &problem) {
     const auto &args = gpu::args<oar_multiclass_nms3_args>(call);
     const oar_nms_rule rule = oar_multiclass_rule(&args, &problem);
     pools<Real> kept = {{}, classwise<Real>(problem), int(rule.limit)};
-    suppressor<pools<Real>> nms(call, {kept.all.segments(), problem.boxes, problem.per_class},
-                                rule);
+    suppressor<pools<Real>> nms(
+        call, {kept.all.segments(), problem.boxes, problem.per_class, false, 0, kept.size()}, rule);
     gpu::count_vector vector = {};
     OAR_TRY(gpu::arena::divide(call, [&](gpu::arena &memory) {
         kept.reserve(memory);
-        nms.reserve(memory, kept.size());
+        nms.reserve(memory);
         memory.take(vector.starts, problem.images + 1);
     }));
     if (problem.rois_num) {

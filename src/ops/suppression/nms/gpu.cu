@@ -93,12 +93,12 @@ template <typename Real, typename Entry>
 oar_status suppress(const oar_call *call, const request &job, const oar_nms_rule &rule) {
     const auto &args = gpu::args<oar_nms_args>(call);
     const oar_tensor *scores = args.scores.tensor;
+    const kept_numbers result = {gpu::data<int32_t>(args.count.output),
+                                 gpu::data<int64_t>(args.indices.output),
+                                 oar_padding_end(call, rule.limit)};
     suppressor<scored_boxes<Real, Entry>> nms(
-        call, {1, job.count, job.count, job.categories != nullptr}, rule);
-    nms.kept = {gpu::data<int32_t>(args.count.output), gpu::data<int64_t>(args.indices.output),
-                oar_padding_end(call, rule.limit)};
-    if (nms.needs_workspace())
-        OAR_TRY(gpu::arena::divide(call, [&](gpu::arena &memory) { nms.reserve(memory); }));
+        call, {1, job.count, job.count, job.categories != nullptr}, rule, result);
+    OAR_TRY(nms.reserve(call));
     return nms.run(call, {{},
                           job,
                           reals<Real>(args.boxes.tensor),
