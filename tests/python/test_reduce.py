@@ -334,3 +334,19 @@ def test_sum_matches_paddle(rng, dtype, arguments):
 def test_graph_capture_and_replay_of_sum(rng, shape, axis):
     draw = lambda: [rng.integers(0, 5, shape).astype(np.float32)]  # noqa: E731
     assert_replays(lambda x: oarlock.sum(x, axis), lambda x: np.asarray(x.sum(axis)), draw)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "float64"])
+@pytest.mark.parametrize(
+    ("route", "shape"),
+    [
+        ("+reduce.widened_rows", (2, 640, 3)),
+        ("+reduce.short_lines", (700, 3, 2)),
+        ("-reduce.packed_columns", (2, 50, 16)),
+    ],
+)
+def test_routes_of_a_gpu(backend, routes, rng, dtype, route, shape):
+    if not backend.place.startswith(("cuda", "sim")):
+        pytest.skip("only the GPU kit has these routes")
+    with routes(route):
+        assert_sums(backend, rng.integers(0, 3, shape).astype(dtype), 1)

@@ -9,6 +9,8 @@ constexpr int64_t merge_bytes = 128;      // a thread scans these in about the t
 constexpr int64_t least_part_bytes = 64;  // for each thread
 constexpr int longest_column_row = 8;    // a row of so few loose elements is best taken as a column
 constexpr int most_shared_bytes = 32768; // of a block
+constexpr int most_widened_rows = 128;   // which give 3 columns of halves whole cache lines
+constexpr int64_t widened_bytes = 16 << 20; // from here on, widening repays its second launch
 
 int log2_up(int64_t n) { return n > 1 ? bit_width(n - 1) : 0; }
 
@@ -85,16 +87,40 @@ struct both_kernels {
     const kernels *of_elements, *of_states;
 };
 
+oar_status run_pass(const oar_call *call, const oar_reduce_pass *pass, const void *reducer);
+
+// Takes each `rows` rows of a dense matrix as one, which can be loaded in packs. A second pass
+// joins the columns that belong together.
+oar_status run_widened(const oar_call *call, const both_kernels *both, oar_reduce_pass p,
+                       int rows) {
+    oar_reduce_pass wide = p;
+    wide.length /= rows;
+    wide.inner = wide.stride = rows * p.inner;
+    wide.out_dtype = OAR_DTYPE_NONE;
+    p.size = both->of_states->total_size;
+    OAR_WORKSPACE(call, wide.out, wide.outer * wide.inner * p.size);
+    OAR_TRY(run_pass(call, &wide, both));
+    p.x = wide.out, p.dtype = OAR_DTYPE_NONE;
+    p.length = rows, p.outer_stride = wide.inner;
+    return run_pass(call, &p, both);
+}
+
 oar_status run_pass(const oar_call *call, const oar_reduce_pass *pass, const void *reducer) {
     const auto *both = static_cast<const both_kernels *>(reducer);
     const kernels &k = pass->dtype == OAR_DTYPE_NONE ? *both->of_states : *both->of_elements;
     plan p = {*pass, pass->outer * pass->inner};
-    const bool packed = k.packed_columns && p.inner_stride == 1 &&
-                        aligned(size_t(k.packed_width) * p.size, p.x) &&
-                        (p.inner | p.stride | p.outer_stride) % k.packed_width == 0;
+    const int width = k.packed_width;
+    const bool aligns = k.packed_columns && p.inner_stride == 1 &&
+                        aligned(size_t(width) * p.size, p.x) && p.outer_stride % width == 0;
+    const bool packed = aligns && (p.inner | p.stride) % width == 0;
+    const int rows = int(oar_min_i64(p.length & -p.length, most_widened_rows)); // a power of two
+    if (aligns && !packed && both->of_states && p.inner > 1 && p.stride == p.inner &&
+        rows >= width &&
+        oar_route(call, "reduce.widened_rows",
+                  p.outputs * p.length * p.size >= widened_bytes && p.length >= 64 * rows))
+        return run_widened(call, both, p, rows);
     if (k.short_lines && p.length <= longest_short_line &&
-        oar_route(call, "reduce.short_lines",
-                  !packed && p.outputs >= short_lines * device_threads(call)))
+        oar_route(call, "reduce.short_lines", p.outputs >= short_lines * device_threads(call)))
         return launch(call, k.short_lines,
                       {oar_ceil_div(p.outputs, short_lines * block_threads), block_threads}, p);
     const bool is_long = p.length > longest_column_row;

@@ -6,6 +6,7 @@
 //     element, dtypes   the bits that it reads, and the dtypes that they may have
 //     state, total      what stands for the elements of a part, and for those of any parts
 //     rounds            whether the order of joins changes the result
+//     is_light          whether `take` leaves the registers and the time for more loads
 //     start()           the state of no elements
 //     take<dtype>(pass, state, pack, position)     adds neighbours; a thread's positions rise
 //     join(a, b)        adds one state to another, or one total
@@ -44,12 +45,17 @@ struct plan : oar_reduce_pass {
     }
 };
 
+// A state moves between threads in words of this type.
+template <typename State>
+using word_of = std::conditional_t<alignof(State) >= 8, uint64_t, uint32_t>;
+
 // Builds a state from `read(i)` for each of its words.
 template <typename State, typename Read>
 __device__ __forceinline__ State by_words(const Read &read) {
-    uint32_t words[sizeof(State) / 4];
+    constexpr int count = sizeof(State) / sizeof(word_of<State>);
+    word_of<State> words[count];
 #pragma unroll
-    for (int i = 0; i < int(sizeof(State) / 4); i++)
+    for (int i = 0; i < count; i++)
         words[i] = read(i);
     State state;
     map::copy_bits(state, words);
@@ -60,7 +66,7 @@ __device__ __forceinline__ State by_words(const Read &read) {
 template <typename R, typename State>
 __device__ void join_lanes(State &own, int lanes) {
     for (int bit = lanes / 2; bit > 0; bit /= 2) {
-        uint32_t words[sizeof(State) / 4];
+        word_of<State> words[sizeof(State) / sizeof(word_of<State>)];
         map::copy_bits(words, own);
         R::join(own, by_words<State>([&](int i) { return port::shuffle_xor(words[i], bit); }));
     }
@@ -114,7 +120,7 @@ __device__ void merge_parts(const plan &p, int each) {
             total loaded[unrolled];
 #pragma unroll
             for (int u = 0; u < unrolled; u++) {
-                const auto *words = reinterpret_cast<const uint32_t *>(
+                const auto *words = reinterpret_cast<const word_of<total> *>(
                     static_cast<const total *>(p.totals) + output * parts +
                     min(part + u * group, parts - 1));
                 loaded[u] = by_words<total>([&](int i) { return __ldcg(words + i); });
@@ -202,23 +208,26 @@ __device__ __forceinline__ void scan_lines(const plan &p, const typename R::elem
                                            int first, int depth,
                                            typename R::state (&states)[Width]) {
     using element = typename R::element;
-    using across = pack<element, Width>;
-    constexpr int rows = sizeof(across) < 16 ? 2 * unrolled : unrolled;
+    using bits = std::conditional_t<Width == 1, element, map::words<sizeof(element) * Width>>;
+    constexpr bool doubled = R::is_light && Width == 1 && sizeof(element) <= 4;
+    constexpr int rows = sizeof(bits) >= 16 ? unrolled : doubled ? 4 * unrolled : 2 * unrolled;
     const int count = p.part_count();
     in_runs<R, run_takes / rows>(states, first, count, rows * depth, [&](int row) {
-        across loaded[rows] = {};
+        bits loaded[rows] = {};
         const element *from = line + row * p.stride;
 #pragma unroll
         for (int u = 0; u < rows; u++, from += depth * p.stride)
             if (row + u * depth < count)
-                loaded[u] = *reinterpret_cast<const across *>(from);
+                loaded[u] = *reinterpret_cast<const bits *>(from);
 #pragma unroll
         for (int u = 0; u < rows; u++) {
+            if (row + u * depth >= count)
+                continue;
+            pack<element, 1> across[Width];
+            map::copy_bits(across, loaded[u]);
 #pragma unroll
             for (int i = 0; i < Width; i++)
-                if (row + u * depth < count)
-                    R::template take<Dtype>(p, states[i], pack<element, 1>{{loaded[u].items[i]}},
-                                            row + u * depth);
+                R::template take<Dtype>(p, states[i], across[i], row + u * depth);
         }
     });
 }
@@ -243,9 +252,10 @@ __global__ void __launch_bounds__(most_threads) scan_rows(plan p) {
     merge_parts<R>(p, int(blockDim.x) >> p.group_bits);
 }
 
-// Each thread has `Width` neighbouring columns, and every `depth`th row.
+// Each thread has `Width` neighbouring columns, and every `depth`th row. Left to aim for two blocks
+// on a multiprocessor, the compiler would spare too few registers for the loads in flight.
 template <typename R, int Width>
-__global__ void __launch_bounds__(most_threads) scan_columns(plan p) {
+__global__ void __launch_bounds__(most_threads, 1) scan_columns(plan p) {
     using state = typename R::state;
     const int across = 1 << p.group_bits, depth = int(blockDim.x) >> p.group_bits;
     const int first_row = int(threadIdx.x) >> p.group_bits;
@@ -327,7 +337,8 @@ kernels loose_kernels_of() {
 
 template <typename R>
 kernels kernels_of() {
-    constexpr int width = sizeof(typename R::element) == 8 ? 2 : 4;
+    constexpr int size = sizeof(typename R::element);
+    constexpr int width = size == 8 ? 2 : size == 2 && sizeof(typename R::state) == 4 ? 8 : 4;
     kernels all = loose_kernels_of<R>();
     all.contiguous_rows = scan_rows<R, true>;
     all.packed_columns = scan_columns<R, width>;
