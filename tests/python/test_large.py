@@ -71,6 +71,12 @@ def test_selection_in_one_row(xp):
     assert [part.item() for part in oarlock.kthvalue(x, LENGTH - 1)] == [8, LENGTH - 1]
 
 
+def test_sum(xp):
+    x = ending_in(xp, 7, 9, 200)
+    assert oarlock.sum(x, None, "int64").item() == 216
+    assert oarlock.sum(x[LENGTH % 3 :].reshape(-1, 3), 0).tolist() == [7, 9, 200]
+
+
 def test_sort_of_one_row(xp):
     assert marks(xp, oarlock.sort(ending_in(xp, 9, 0, 7, 0))) == {LENGTH - 2: 7, LENGTH - 1: 9}
 
