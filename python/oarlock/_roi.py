@@ -28,9 +28,15 @@ def distribute_fpn_proposals(
     With `padded`, rows past the sum of `rois_num` are ignored, every level has R rows that end in
     zeros, counts are always returned, and the host does not wait for the device.
     """
+    if not padded:
+        # The arguments are written out, as unpacking a tuple would add 3% to a small call.
+        lists = _core.call_to_lists(
+            _distribute, rois_num is not None,
+            fpn_rois, min_level, max_level, refer_level, refer_scale, pixel_offset, rois_num,
+        )  # fmt: skip
+        if lists:
+            return lists
     arguments = fpn_rois, min_level, max_level, refer_level, refer_scale, pixel_offset, rois_num
-    if not padded and (lists := _core.call_to_lists(_distribute, rois_num is not None, *arguments)):
-        return lists
     rois, restore_index, counts = _distribute(*arguments, padded=padded)
     levels = range(max_level - min_level + 1)
     counts_by_level = [counts[level] for level in levels]
