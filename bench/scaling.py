@@ -6,6 +6,7 @@ import numpy as np
 
 import oarlock
 from bench import timing
+from bench.operators import suite_of
 
 CASES = {
     "argsort": ["30000 float32", "3000000 float32", "10000x256 float32"],
