@@ -19,7 +19,6 @@ from bench.measure import Result, Settings, measure
 from bench.operators import OPERATORS, suite_of
 
 
-
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=bench.__doc__)
     add = parser.add_argument

@@ -47,7 +47,9 @@ class Operands:
 @cache
 def namesake(library: str, operator: str) -> Callable[..., Any] | None:
     modules = map(importlib.import_module, MODULES[library])
-    return next((getattr(module, operator) for module in modules if hasattr(module, operator)), None)
+    return next(
+        (getattr(module, operator) for module in modules if hasattr(module, operator)), None
+    )
 
 
 def peer(library: str, operator: str, layout: str) -> Contestant:
@@ -125,7 +127,9 @@ class Formula:
             Operands((2160, 3840, 3), "float32", (3,)),
             Operands((4096, 4096), "float32", None, "cropped"),
         ]:
-            if operands.dtype in self.dtypes and (len(self.promoted) > 1 or not operands.last_shape):
+            if operands.dtype in self.dtypes and (
+                len(self.promoted) > 1 or not operands.last_shape
+            ):
                 yield self.case(operands)
 
     def draw(self, rng: np.random.Generator) -> Case:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from oarlock import _ops
-from oarlock._core import DTYPE_NAMES, Tensor, to
+from oarlock._core import DTYPE_NAMES, Tensor, list_params, to
 from oarlock._imports import load
 
 _DLPACK_VERSION = (1, 3)
@@ -361,6 +361,16 @@ def _cupy() -> Framework:
     return Framework(describe=describe, stream=stream, allocator=allocator, dtypes=DTYPE_NAMES)
 
 
+@functools.cache
+def _computes_integers(op: str) -> bool:
+    """Whether its results may be wider than its first input without being positions or counts."""
+    promoted = 64  # OAR_PARAM_PROMOTED
+    return any(
+        flags & promoted or (kind == "dtype" and default is None)
+        for _, kind, flags, _, default, _ in list_params(op)
+    )
+
+
 @_once
 def _jax() -> Framework:
     jax, numpy = sys.modules["jax"], sys.modules["numpy"]
@@ -402,8 +412,7 @@ def _jax() -> Framework:
                 if op == "cast" and jax.numpy.issubdtype(like.dtype, jax.numpy.inexact):
                     return _ops.cast(like, dtype)  # which saturates, as JAX's own does
                 # The check waits for a GPU, so it is left out where every value must fit.
-                converts = op == "cast" and not numpy.can_cast(like.dtype, dtype)
-                if converts or like.dtype.itemsize == 8 or elements >> 31:
+                if _computes_integers(op) or like.dtype.itemsize == 8 or elements >> 31:
                     check_fits(result, dtype, op)
             if result.place == "cpu":  # elsewhere from_dlpack does it
                 result = _ops.cast(result, dtype)

@@ -22,7 +22,8 @@ static PyObject *trim_item(py_call *call, const py_output *output, int64_t item,
     py_frame *frame = &call->frame;
     const oar_tensor view = item_of(&output->view, item);
     PyObject *whole = NULL;
-    if (output->created) {
+    // A framework that adopts results may need each to be aligned, so it gets copies.
+    if (output->created && !call->first.route->adopt) {
         PyObject *key = frame_hold(frame, PyLong_FromLongLong(item));
         whole = key ? frame_hold(frame, PyObject_GetItem(output->created, key)) : NULL;
         if (!whole)

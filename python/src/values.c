@@ -1,6 +1,8 @@
 // Arguments that are not tensors: numbers, lists of them, text and dtypes.
 #include "binding.h"
 
+#include "core/float_mode.h"
+
 static bool read_integer(const py_frame *frame, PyObject *object, int64_t *value) {
     int overflow;
     *value = PyLong_AsLongLongAndOverflow(object, &overflow);
@@ -10,6 +12,7 @@ static bool read_integer(const py_frame *frame, PyObject *object, int64_t *value
 }
 
 static bool read_real(const py_frame *frame, PyObject *object, double *value) {
+    OAR_STANDARD_FLOATS(); // or widening a subnormal of NumPy's might flush it
     *value = PyFloat_AsDouble(object);
     if (*value != -1.0 || !PyErr_Occurred())
         return true;

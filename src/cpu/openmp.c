@@ -101,8 +101,10 @@ static bool was_set_after(const char *variable, const char *other) {
 }
 
 bool oar_openmp_limit_is_paddles(void) {
-    // Dask limits MKL too, and Paddle does not. Paddle's import begins by setting the device root.
-    if (!is_one("OMP_NUM_THREADS") || is_one("MKL_NUM_THREADS") ||
+    // Dask limits MKL and OpenBLAS too, and Paddle does not. Paddle's import begins by setting the
+    // device root.
+    if (!is_one("OMP_NUM_THREADS") ||
+        (is_one("MKL_NUM_THREADS") && is_one("OPENBLAS_NUM_THREADS")) ||
         !was_set_after("OMP_NUM_THREADS=", "CUSTOM_DEVICE_ROOT="))
         return false;
     void *paddle = open_if_loaded("libphi_core.so");

@@ -21,7 +21,7 @@
 #define OAR_ROW_INPUTS(name, accepted, ...) OAR_ROW_PARAM(name, TENSORS, OAR_FLAGS(__VA_ARGS__), .dtypes = (accepted))
 // Inputs that the call path converts: integers of any dtype, and any mix of integers and floats.
 #define OAR_ROW_INDICES(name, ...) OAR_ROW_INPUT(name, OAR_DTYPES_INDEX, WIDENED | OAR_FLAGS(__VA_ARGS__))
-#define OAR_ROW_REALS(name, ...) OAR_ROW_INPUT(name, OAR_DTYPES_FLOAT, PROMOTED | OAR_FLAGS(__VA_ARGS__))
+#define OAR_ROW_REALS(name, ...) OAR_ROW_INPUT(name, OAR_DTYPES_FLOAT, PROMOTED | WIDENED | OAR_FLAGS(__VA_ARGS__))
 
 // Attributes without a default, and with one.
 #define OAR_ROW_BOOL(name, ...) OAR_ROW_PARAM(name, BOOL, OAR_FLAGS(__VA_ARGS__), )

@@ -46,7 +46,7 @@ CALLS = {
     ),
     "put number": ("put_along_axis", real(3, 4), index(4, 3, 2), 0.5, -1),
     "put add": ("put_along_axis", real(3, 4), index(4, 3, 6), real(3, 1), 1, "add"),
-    "put add to zero": ("put_along_axis", real(3, 4), index(4, 2, 3), real(), 1, "add", False, False),
+    "put to zero": ("put_along_axis", real(3, 4), index(4, 2, 3), real(), 1, "add", False, False),
     "sort": ("sort", real(3, 5), 0, True),
     "sort scalar": ("sort", real()),
     "topk": ("topk", real(2, 6), 3),

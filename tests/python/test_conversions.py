@@ -84,8 +84,8 @@ def test_indices_and_counts_of_any_integer_dtype(backend, name):
 @pytest.mark.parametrize(
     ("first", "second", "common"),
     [
-        ("int64", "int64", "float32"),
-        ("int32", "float16", "float32"),
+        ("int64", "int64", "float64"),
+        ("int16", "float16", "float32"),
         ("uint8", "float64", "float64"),
         ("float32", "float64", "float64"),
         ("float64", "float32", "float64"),
@@ -108,6 +108,20 @@ def test_rois_of_any_dtype_leave_the_result_that_of_the_map(backend, pool, dtype
 def test_integer_boxes_that_float32_cannot_hold_are_suppressed_exactly(backend):
     boxes = np.array([[0, 0, 2, 2], [1, 0, 3, 2], [0, 0, 2, 2]]) + 2**30
     assert backend.get(oarlock.nms(backend.put(boxes), 0.5)).tolist() == [0, 1]
+    overlaps = oarlock.box_iou(backend.put(boxes[:1]), backend.put(boxes))
+    assert backend.get(overlaps).tolist() == [[1, 1 / 3, 1]]
+
+
+@pytest.mark.peers
+def test_integer_boxes_give_torchvisions_overlaps():
+    import torch
+    import torchvision
+
+    import oarlock.torch
+
+    boxes = torch.tensor([[0, 0, 4, 4], [1, 1, 5, 5]], dtype=torch.int32) + 2**25
+    expected = torchvision.ops.box_iou(boxes, boxes)
+    torch.testing.assert_close(oarlock.torch.box_iou(boxes, boxes), expected)
 
 
 def test_a_huge_unsigned_index_does_not_wrap_to_a_negative_one(backend):

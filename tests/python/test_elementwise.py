@@ -14,7 +14,7 @@ NAN, INF = float("nan"), float("inf")
 
 
 def values(rng, shape, dtype):
-    drawn = rng.integers(0, 2 if dtype == bool else 120, shape)
+    drawn = rng.integers(0, 2 if np.dtype(dtype).kind == "b" else 120, shape)
     return np.asarray(drawn / 4 if dtype in FLOATS else drawn).astype(dtype)
 
 
@@ -105,7 +105,9 @@ def test_hardswish_of_every_half(backend, dtype):
         wide = x.astype(np.float64)
         exact = np.where(wide <= -3, 0, np.where(wide >= 3, wide, wide * (wide + 3) / 6))
         got = run(backend, "hardswish", x).astype(np.float64)
-    np.testing.assert_allclose(got, exact, rtol=2**-11 * (1.001 if dtype == "float16" else 8.01), atol=2**-25)
+    np.testing.assert_allclose(
+        got, exact, rtol=2**-11 * (1.001 if dtype == "float16" else 8.01), atol=2**-25
+    )
 
 
 def test_hardswish_at_its_edges_and_of_integers(backend):

@@ -244,3 +244,8 @@ def test_jax_results_never_wrap_as_they_are_narrowed(jax):
             oarlock.cast(array([3_000_000_000], "uint32"), "int64")
         with pytest.raises(ValueError, match=f"flip: a result holds {1 << 40}"):
             oarlock.flip(wide, 0)
+        with pytest.raises(ValueError, match="add: a result holds 3000000001"):
+            oarlock.add(array([3_000_000_000], "uint32"), array([1], "int32"))
+        for op in oarlock.sum, oarlock.cumsum:
+            with pytest.raises(ValueError, match="a result holds 4000000000"):
+                op(array([2_000_000_000] * 2, "int32"), dtype="int64")

@@ -280,3 +280,23 @@ def test_graph_capture_and_replay(rng, shape, reduce):
         return rng.integers(0, 99, shape).astype(np.float32), rng.integers(0, shape[1], shape)
 
     assert_replays(ours, expected, draw)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("as_number", [False, True])
+def test_many_terms_in_one_element_do_not_drift(backend, rng, dtype, as_number):
+    """A fifth of the indices name one element, as a padding token does."""
+    indices = rng.integers(-5_000, 5_000, (1, 200_000))
+    indices[0, ::5] = 7
+    term = np.array(0.1, dtype)
+    values = float(term) if as_number else backend.put(np.full((2, 200_000), term))
+    arr = backend.put(np.ones((2, 5_000), dtype))
+    sums = backend.get(oarlock.put_along_axis(arr, backend.put(indices), values, 1, "add"))
+    exact = 1 + np.bincount(indices[0] % 5_000, minlength=5_000) * float(term)
+    np.testing.assert_allclose(sums, [exact] * 2, rtol=2e-6 if dtype == "float32" else 1e-3)
+
+
+def test_a_sum_of_ones_does_not_stall():
+    indices = np.broadcast_to(np.int32(0), 2**24 + 1000)
+    total = oarlock.put_along_axis(np.float32([0]), indices, 1, 0, "add")
+    assert total.tolist() == [2**24 + 1000]

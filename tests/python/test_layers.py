@@ -30,7 +30,9 @@ def test_includes_lead_only_to_lower_layers(folder):
     includes = {
         (str(file.relative_to(SOURCES)), included)
         for file in (SOURCES / folder).rglob("*.*")
-        for included in re.findall(r'^#(?:include|define \w+) "(.+/.+\.\w+)"', file.read_text(), re.M)
+        for included in re.findall(
+            r'^#(?:include|define \w+) "(.+/.+\.\w+)"', file.read_text(), re.M
+        )
     }
     assert includes
     allowed = {folder, *BELOW[folder]}

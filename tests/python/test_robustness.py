@@ -48,6 +48,7 @@ tiny = np.ones(1 << 22, np.int32).view(np.float32)
 rising = np.arange(1000, dtype=np.int32).view(np.float32)
 for flushes in (True, False):
     torch.set_flush_denormal(flushes)
+    assert oarlock.add(np.zeros(1, np.float32), tiny[0]).view(np.int32) == 1
     for wrap in (np.asarray, torch.from_numpy):
         assert oarlock.cast(wrap(tiny), "bool").all()
         assert oarlock.argmax(wrap(rising)) == 999

@@ -70,6 +70,7 @@ def test_threads_follow_affinity_and_the_environment():
 
 
 ONE = 'os.environ["OMP_NUM_THREADS"] = "1"'
+BLAS_ONE = "os.environ.update(MKL_NUM_THREADS='1', OPENBLAS_NUM_THREADS='1')"
 
 
 @pytest.mark.peers
@@ -80,7 +81,9 @@ ONE = 'os.environ["OMP_NUM_THREADS"] = "1"'
         ("import paddle", {"OMP_NUM_THREADS": "1"}, True),
         (f"{ONE}; import paddle", {"CUSTOM_DEVICE_ROOT": ""}, True),
         (f"import torch; {ONE}; import paddle", {}, True),
-        (f"import paddle; {ONE}; os.environ['MKL_NUM_THREADS'] = '1'", {}, True),  # a forking Dask
+        ("import paddle", {"MKL_NUM_THREADS": "1"}, False),
+        # As in a worker that Dask forks.
+        (f"import paddle; {ONE}; {BLAS_ONE}", {}, True),
     ],
 )
 def test_only_the_users_limit_holds_beside_paddle(monkeypatch, setup, variables, limited):

@@ -95,7 +95,10 @@ def box_iou(boxes1: Tensor, boxes2: Tensor, fmt: str = "xyxy") -> Tensor:
     """The IoU [..., N, M] of each of `boxes1` [..., N, 4] with each of `boxes2` [..., M, 4]."""
     if boxes1.dtype != boxes2.dtype or boxes1.dtype not in _COMPUTED:
         dtype = torch.float64 if torch.float64 in (boxes1.dtype, boxes2.dtype) else torch.float32
-        boxes1, boxes2 = boxes1.to(dtype), boxes2.to(dtype)
+        exact = (
+            dtype if boxes1.is_floating_point() and boxes2.is_floating_point() else torch.float64
+        )
+        return box_iou(boxes1.to(exact), boxes2.to(exact), fmt).to(dtype)
     if fmt != "xyxy":
         boxes1, boxes2 = _corners(boxes1, fmt), _corners(boxes2, fmt)
     if boxes1.ndim == 1:

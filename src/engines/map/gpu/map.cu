@@ -96,7 +96,7 @@ void describe_piece(const oar_map &map, const oar_map_plan &plan, int64_t positi
         if (inputs[i].dtype != OAR_DTYPE_NONE) {
             describe_input(it, 1 + i, values, inputs[i]);
         } else {
-            inputs[i].layout = input::NUMBER;
+            inputs[i].layout = input::DENSE;
             inputs[i].number = oar_map_number_bits(&map.inputs[i], carrier);
         }
     }

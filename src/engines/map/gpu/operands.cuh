@@ -26,20 +26,25 @@ struct output {
     oar_cast_range range;
 };
 
-struct input {
+// A number, or a tensor that is dense and aligned to a pack.
+struct dense_input {
+    oar_dtype dtype; // none for a number
+    union {
+        const char *data;
+        uint64_t number; // the bits of a carrier
+    };
+
+    __device__ bool is_number() const { return dtype == OAR_DTYPE_NONE; }
+};
+
+struct input : dense_input {
     enum : uint8_t {
-        NUMBER,
-        DENSE,       // and aligned to a pack
+        DENSE,
         DENSE_PACKS, // each pack is dense and aligned
         EVEN_PACKS,  // each pack lies along the innermost axis
         SCATTERED
     } layout;
     uint8_t rank;
-    oar_dtype dtype;
-    union {
-        const char *data;
-        uint64_t number; // the bits of a carrier
-    };
     struct {
         divisor<uint32_t> extent;
         int32_t stride;   // in elements
@@ -116,10 +121,19 @@ __device__ __forceinline__ void copy_bits(To &to, const From &from) {
 
 // Whole words stay packed in registers, so nothing waits for a load until its elements are used.
 template <int Bytes>
-using words = std::conditional_t<(Bytes < 4), uint16_t, pack<uint32_t, (Bytes + 3) / 4>>;
+using words =
+    std::conditional_t<Bytes == 1, uint8_t,
+                       std::conditional_t<Bytes == 2, uint16_t, pack<uint32_t, (Bytes + 3) / 4>>>;
 
-// The bits of the pack at position `at`, of elements of `Bytes`. Those past `count` repeat the
-// last.
+// The bits of the pack at position `at`, of elements of `Bytes`. A dense pack is whole.
+template <int Bytes, int Values, typename Words>
+__device__ __forceinline__ void load_pack(const dense_input &in, uint32_t at, uint32_t,
+                                          Words &bits) {
+    using whole = words<Bytes * Values>;
+    copy_bits(bits, whole(*reinterpret_cast<const whole *>(in.data + size_t(at) * Bytes)));
+}
+
+// Here the elements past `count` repeat the last.
 template <int Bytes, int Values, typename Words>
 __device__ __forceinline__ void load_pack(const input &in, uint32_t at, uint32_t count,
                                           Words &bits) {
@@ -128,10 +142,8 @@ __device__ __forceinline__ void load_pack(const input &in, uint32_t at, uint32_t
     using part =
         std::conditional_t<Bytes == 1, uint8_t, std::conditional_t<Bytes == 2, uint16_t, uint32_t>>;
     constexpr int parts = Bytes / sizeof(part);
-    if (in.layout == input::DENSE && at + Values <= count) {
-        copy_bits(bits, whole(*reinterpret_cast<const whole *>(in.data + size_t(at) * Bytes)));
-        return;
-    }
+    if (in.layout == input::DENSE && at + Values <= count)
+        return load_pack<Bytes, Values>(static_cast<const dense_input &>(in), at, count, bits);
     if (at >= count)
         return;
     int32_t offsets[Values];
@@ -196,66 +208,71 @@ template <uint32_t Dtypes, oar_dtype Carrier, int Values, int Packs>
 class loaded {
     using value = scalar<Carrier>;
     static constexpr bool fixed = (Dtypes & (Dtypes - 1)) == 0;
-    static constexpr oar_dtype first_dtype = first_of(Dtypes);
-    static constexpr int widest = Dtypes & of_bytes<16>  ? 16
-                                  : Dtypes & of_bytes<8> ? 8
-                                  : Dtypes & of_bytes<4> ? 4
-                                  : Dtypes & of_bytes<2> ? 2
-                                                         : 1;
-    words<widest * Values> bits[Packs] = {};
-    value values[Packs][Values] = {}; // unless `fixed`
+    static constexpr oar_dtype held = fixed ? first_of(Dtypes) : Carrier;
+    words<element_bytes<held> * Values> bits[Packs] = {};
 
-    template <int Bytes>
-    __device__ __forceinline__ void load_as(const input &in, uint32_t first, uint32_t count) {
-        if constexpr ((Dtypes & of_bytes<Bytes>) != 0) {
-            if (!fixed && !(OAR_DTYPE(in.dtype) & of_bytes<Bytes>))
-                return;
+    template <int Bytes, typename Input, typename Words>
+    __device__ __forceinline__ static void load_packs(const Input &in, uint32_t first,
+                                                      uint32_t count, Words (&packs)[Packs]) {
 #pragma unroll
-            for (int p = 0; p < Packs; p++)
-                load_pack<Bytes, Values>(in, first + p * block_threads * Values, count, bits[p]);
+        for (int p = 0; p < Packs; p++)
+            load_pack<Bytes, Values>(in, first + p * block_threads * Values, count, packs[p]);
+    }
+
+    // Does nothing unless the input's elements have `Bytes`.
+    template <int Bytes, typename Input>
+    __device__ __forceinline__ void load_converted(const Input &in, uint32_t first,
+                                                   const output &out) {
+        if constexpr ((Dtypes & of_bytes<Bytes>) != 0) {
+            if (!(OAR_DTYPE(in.dtype) & of_bytes<Bytes>))
+                return;
+            words<Bytes * Values> raw[Packs] = {};
+            load_packs<Bytes>(in, first, out.count, raw);
+            with_dtype<Dtypes & of_bytes<Bytes>>(in.dtype, [&](auto from) {
+#pragma unroll
+                for (int p = 0; p < Packs; p++) {
+                    elements<decltype(from)::value, Values> own;
+                    value values[Values];
+                    copy_bits(own, raw[p]);
+#pragma unroll
+                    for (int v = 0; v < Values; v++)
+                        values[v] = carried<Carrier>(own.items, decltype(from)::value, v,
+                                                     out.dtype == OAR_BOOL);
+                    copy_bits(bits[p], values);
+                }
+            });
         }
     }
 
   public:
-    __device__ __forceinline__ void load(const input &in, uint32_t first, uint32_t count) {
-        if (in.layout == input::NUMBER)
-            return;
-        load_as<1>(in, first, count);
-        load_as<2>(in, first, count);
-        load_as<4>(in, first, count);
-        load_as<8>(in, first, count);
-        load_as<16>(in, first, count);
+    template <typename Input>
+    __device__ __forceinline__ void load(const Input &in, uint32_t first, const output &out) {
+        if constexpr (fixed) {
+            if (!in.is_number())
+                load_packs<element_bytes<held>>(in, first, out.count, bits);
+        } else {
+            load_converted<1>(in, first, out);
+            load_converted<2>(in, first, out);
+            load_converted<4>(in, first, out);
+            load_converted<8>(in, first, out);
+            load_converted<16>(in, first, out);
+        }
     }
 
-    __device__ __forceinline__ void convert(const input &in, const output &out) {
-        if constexpr (!fixed)
-            with_dtype<Dtypes>(in.dtype, [&](auto from) {
-#pragma unroll
-                for (int p = 0; p < Packs; p++) {
-                    elements<decltype(from)::value, Values> own;
-                    copy_bits(own, bits[p]);
-#pragma unroll
-                    for (int v = 0; v < Values; v++)
-                        values[p][v] = carried<Carrier>(own.items, decltype(from)::value, v,
-                                                        out.dtype == OAR_BOOL);
-                }
-            });
-    }
-
-    __device__ __forceinline__ void get(const input &in, int p, value (&operands)[Values]) const {
-        elements<first_dtype, Values> own;
+    template <bool MayBeNumber>
+    __device__ __forceinline__ void get(const dense_input &in, int p,
+                                        value (&operands)[Values]) const {
+        elements<held, Values> own;
         value number;
         copy_bits(own, bits[p]);
         copy_bits(number, in.number);
 #pragma unroll
         for (int v = 0; v < Values; v++) {
-            if constexpr (!fixed)
-                operands[v] = values[p][v];
-            else if constexpr (first_dtype == OAR_BOOL)
+            if constexpr (held == OAR_BOOL)
                 operands[v] = own.items[v] != 0;
             else
                 operands[v] = value(widen(own.items[v]));
-            operands[v] = in.layout == input::NUMBER ? number : operands[v];
+            operands[v] = MayBeNumber && in.is_number() ? number : operands[v];
         }
     }
 };
@@ -268,13 +285,13 @@ class results {
     static constexpr oar_dtype held = fixed ? first_of(Dtypes) : Carrier;
     words<element_bytes<held> * Values> bits[Packs] = {};
 
-    template <oar_dtype Dtype>
+    template <bool Whole, oar_dtype Dtype>
     __device__ __forceinline__ static void store_pack(const output &out, uint32_t at,
                                                       const elements<Dtype, Values> &own) {
         using whole = words<sizeof own>;
         constexpr int parts = Dtype >= OAR_C64 ? 2 : 1;
         char *to = out.data + size_t(at) * element_bytes<Dtype>;
-        if (out.aligned && at + Values <= out.count) {
+        if (Whole || (out.aligned && at + Values <= out.count)) {
             whole packed;
             copy_bits(packed, own);
             *reinterpret_cast<whole *>(to) = packed;
@@ -299,6 +316,8 @@ class results {
         copy_bits(bits[p], own);
     }
 
+    // `Whole` promises that every pack is whole and aligned.
+    template <bool Whole>
     __device__ __forceinline__ void store(const output &out, uint32_t first) const {
         with_dtype<Dtypes>(out.dtype, [&](auto to) {
             constexpr oar_dtype dtype = decltype(to)::value;
@@ -314,7 +333,7 @@ class results {
                     for (int v = 0; v < Values; v++)
                         store_carried(stored.items, dtype, out.range, v, own.items[v]);
                 }
-                store_pack<dtype>(out, first + p * block_threads * Values, stored);
+                store_pack<Whole, dtype>(out, first + p * block_threads * Values, stored);
             }
         });
     }

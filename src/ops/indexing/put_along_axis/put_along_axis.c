@@ -2,6 +2,7 @@
 
 #include "args.h"
 #include "cpu/device.h"
+#include "crowded.h"
 #include "engines/index/cpu/bounds.h"
 #include "ops/describe.h"
 #include "simd.h"
@@ -216,8 +217,15 @@ static oar_status put_values(const oar_call *call, const oar_put *put) {
     return put_tiles(call, put);
 }
 
+static oar_status put_accurately(const oar_call *call, const oar_put *put) {
+    bool crowded;
+    OAR_TRY(oar_put_is_crowded(call, put, &crowded));
+    return crowded ? oar_put_in_f64(call, put, (oar_put_kernel){put_values})
+                   : put_values(call, put);
+}
+
 static oar_status run(const oar_call *call) {
-    return oar_put_run(call, oar_cpu_relayout, (oar_put_kernel){put_values, false});
+    return oar_put_run(call, oar_cpu_relayout, (oar_put_kernel){put_accurately, false});
 }
 
 const oar_kernel oar_put_along_axis_cpu_kernels[] = {
