@@ -1,6 +1,8 @@
 // NumPy arrays, through NumPy's C API. The API is loaded when the first array is met.
 #include "binding.h"
 
+#include "core/float_mode.h"
+
 #define NPY_NO_DEPRECATED_API NPY_1_23_API_VERSION
 #include <numpy/arrayobject.h>
 
@@ -104,6 +106,7 @@ bool ndarray_read(py_frame *frame, py_operand *operand, bool writing, oar_tensor
 }
 
 bool ndarray_unbox(py_frame *frame, PyObject **object) {
+    OAR_STANDARD_FLOATS(); // or widening a subnormal might flush it
     py_route *route;
     if (!route_find(*object, &route) || route->reader != READ_NUMPY)
         return !PyErr_Occurred() || frame_blame(frame);
