@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias
 
 from oarlock import _core, _ops
@@ -85,6 +85,7 @@ def heads() -> dict[str, Head]:
     return {head.name: head for head in map(Head._make, _core.list_heads())}
 
 
+_LAYOUTS = {name: head.layout for name, head in heads().items()}
 _detect_trimmed = functools.partial(_core.call_to_longest, _ops.detect)
 
 
@@ -93,8 +94,18 @@ def _is_compiling() -> bool:
     return torch is not None and torch.compiler.is_compiling()
 
 
+def _tensors_of(outputs: Mapping[Any, Any], head: str | Head) -> list[Any]:
+    """DETR and its kin name their two results, whose shapes their hidden states may share."""
+    tensors = {name: value for name, value in outputs.items() if hasattr(value, "shape")}
+    logits, boxes = tensors.get("logits", tensors.get("pred_logits")), tensors.get("pred_boxes")
+    if logits is None or boxes is None:
+        return list(tensors.values())
+    layout = head.layout if isinstance(head, Head) else _LAYOUTS.get(head, "")
+    return [boxes, logits] if layout.find("box") < layout.find("classes") else [logits, boxes]
+
+
 def detect(
-    outputs: T | Sequence[T],
+    outputs: T | Sequence[T] | Mapping[Any, T],
     head: str | Head,
     *,
     score_threshold: float = 0.25,
@@ -131,7 +142,10 @@ def detect(
 
     Outputs may come in any order, without a batch axis and beside others, if their shapes allow
     only one reading. Quantized ones need `scales`, and may have `zero_points`: one per tensor.
+    Of a mapping, `logits` or `pred_logits` and `pred_boxes` are read, or else all its tensors.
     """
+    if isinstance(outputs, Mapping):
+        outputs = _tensors_of(outputs, head)
     description: tuple[object, ...]  # the operator's parameters from `layout` to `by_kind`
     if isinstance(head, Head):
         name, description = head.name, head[:11]

@@ -158,7 +158,7 @@ def misread(rng):
     yield rows, "yolov8", "'end2end'"
     yield [plain.transpose(0, 2, 1).copy()], "yolo11", "transposed"
     older = Head.named("rtdetr", layout="[B, N, box+classes]", activation="none")
-    yield rows, older, "'rtdetr-ultralytics'"
+    yield [rows[0] / np.float32([*FRACTIONS, 1, 1])], older, "'rtdetr-ultralytics'"
     yield draw_outputs(rng, "yolov8-split"), "yolov8-rknn", "'yolov8-split'"
     yield [rows[0][..., [0, 1, 2, 3, 5, 4]].copy()], "end2end", "in that order"
 
@@ -190,6 +190,35 @@ def test_the_results_of_refused_scores(backend, most, suppression):
         found = backend.get(created)
         assert all(np.isnan(array).all() for array in found[:2])
         assert all((array == -1).all() for array in found[2:])
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(("objectness", "value"), [(0.5, 2), (2, 0.5)])
+def test_a_small_factor_hides_no_excess(backend, multi_label, order, objectness, value):
+    output = np.zeros((1, 189, 117), np.float32, order)
+    output[0, 40, [4, 111]] = objectness, value
+    options = {"multi_label": multi_label}
+    assert run(backend, [output], "yolov5", score_threshold=1, **options).counts == [0]
+    with backend.raises(ValueError, match=r"one of 2\.00; .*'yolov5-seg'"):
+        oarlock.detect(backend.put([output]), "yolov5", **options)
+
+
+@pytest.mark.parametrize(
+    ("head", "shapes", "centre"),
+    [
+        ("rtdetr-ultralytics", [(2, 300, 6)], (1, 299, 0)),
+        ("yolov8-tflite", [(2, 7, 2100)], (1, 1, 2099)),
+        ("detr", [(2, 9, 7), (2, 9, 4)], (1, 0, 1)),
+    ],
+)
+def test_pixels_in_place_of_fractions_are_an_error(backend, head, shapes, centre):
+    outputs = [np.full(shape, 0.5, np.float32) for shape in shapes]
+    outputs[-1][centre] = 365
+    with backend.raises(ValueError, match=r"boxes from 0 to 1, but image 1 .* at 365\.00;"):
+        oarlock.detect(backend.put(outputs), head)
+    own = Head.named(head, name="mine")
+    assert run(backend, outputs, own, score_threshold=0.1).counts.all()
 
 
 def test_a_head_of_ones_own_may_have_any_scores(backend):

@@ -73,9 +73,14 @@ def test_integer_labels_need_no_scale(dtype):
 
 
 @pytest.mark.parametrize(
-    "strides", [(4, 8, 16), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32, 64)], ids=str
+    ("head", "strides"),
+    [
+        *itertools.product(["yolov8-split", "yolov8-rknn"], [(4, 8, 16), (4, 8, 16, 32)]),
+        *itertools.product(["yolov8-split", "yolov8-rknn", "yolox"], [(8, 16, 32, 64)]),
+        ("picodet", (8, 16, 32)),
+    ],
+    ids=str,
 )
-@pytest.mark.parametrize("head", ["yolov8-split", "yolov8-rknn", "yolox", "picodet"])
 def test_strides_follow_from_input_size(backend, rng, head, strides):
     grids = [(-(-SIZE[0] // stride), -(-SIZE[1] // stride)) for stride in strides]
     cells = [rows * columns for rows, columns in grids]
@@ -91,6 +96,87 @@ def test_strides_follow_from_input_size(backend, rng, head, strides):
     )
     np.testing.assert_equal(tuple(run(backend, outputs, head, input_size=SIZE)), tuple(stated))
     assert stated.counts[0] > 0
+
+
+@pytest.mark.parametrize(
+    ("head", "factor"),
+    [
+        *itertools.product(["yolox", "picodet", "yolov5-raw"], [0.5, 2]),
+        *itertools.product(["yolox-decoded", "yolov8", "yolov8-split"], [2]),
+    ],
+)
+def test_strides_that_the_family_lacks_are_not_inferred(rng, head, factor):
+    outputs = draw_outputs(rng, head.removesuffix("-decoded"), size=(128, 128))
+    for given in (head, Head.named(head)):
+        assert oarlock.detect(outputs, given, input_size=128).counts.all()
+        with pytest.raises(ValueError, match="at input_size"):
+            oarlock.detect(outputs, given, input_size=int(128 * factor))
+
+
+@pytest.mark.parametrize(
+    ("head", "size", "wrong"),
+    [("picodet", (128, 64), (64, 128)), ("yolov8-split", (128, 64), (64, 32))],
+)
+def test_the_transform_must_fit_the_input_size(backend, rng, head, size, wrong):
+    photos = [np.zeros((5, 400, 3), np.uint8), np.zeros((90, 30, 3), np.uint8)]
+    _, transform = oarlock.letterbox(photos, size, mode="stretch")
+    transform[0, 4:6] = 8
+    outputs, transform = draw_outputs(rng, head, size=size), backend.put(transform)
+    assert run(backend, outputs, head, input_size=size, transform=transform).counts.all()
+    with backend.raises(ValueError, match="image 1 needs a height of 128 and a width of 64"):
+        oarlock.detect(backend.put(outputs), head, input_size=wrong, transform=transform)
+
+
+@pytest.mark.parametrize("head", ["yolov3", "yolov5-raw", "yolov5-rknn", "yolov7"])
+@pytest.mark.parametrize("size", [None, 64, 128, 256])
+def test_a_fourth_level_needs_its_anchors(head, size):
+    outputs = maps((16, 8, 4, 2), 255)
+    outputs[3][0, 4:6, 0, 0] = 1
+    with pytest.raises(ValueError, match="give the head the model's anchors and strides"):
+        oarlock.detect(outputs, head, input_size=size)
+    found = oarlock.detect(
+        outputs, Head.named(head, anchors=range(1, 25)), input_size=128, score_threshold=0.5
+    )
+    assert found.indices[0, :2].tolist() == [3 * (256 + 64 + 16), -1]
+
+
+@pytest.mark.parametrize(
+    ("head", "outputs", "size"),
+    [
+        ("yolov8-split", maps((16, 8, 4, 2), 64, 80), None),
+        ("yolov8-split", maps((16, 8, 4, 2), 64, 80)[:-1], 128),
+        (Head.named("yolov8-split", name="mine"), maps((16, 8, 4, 2), 64, 80), 128),
+        ("yolov7", zeros(*((1, 3, side, side, 85) for side in (16, 8, 4, 2))), 128),
+    ],
+)
+def test_a_further_level_is_never_skipped(head, outputs, size):
+    with pytest.raises(ValueError, match="for more levels"):
+        oarlock.detect(outputs, head, input_size=size)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_transform_of_one_image(backend, rng, dtype):
+    if not backend.supports(np.dtype(dtype)):
+        pytest.skip("it has no float64")
+    outputs = draw_outputs(rng, "yolox", images=1)
+    _, transform = oarlock.letterbox(np.zeros((50, 30, 3), np.uint8), SIZE)
+    wanted = oarlock.detect(outputs, "yolox", input_size=SIZE, transform=transform)
+    row = backend.put(transform[0].astype(dtype))
+    found = run(backend, [outputs[0][0]], "yolox", input_size=SIZE, transform=row)
+    np.testing.assert_equal(tuple(found), tuple(wanted))
+    with pytest.raises(ValueError, match=r"transform must have shape \[2, 8\], not \[8\]"):
+        run(backend, draw_outputs(rng, "yolox"), "yolox", input_size=SIZE, transform=row)
+
+
+def test_a_mapping_of_outputs(rng):
+    logits, boxes = draw_outputs(rng, "rtdetr", classes=4)  # so that only names tell them apart
+    wanted = tuple(oarlock.detect([logits, boxes], "rtdetr"))
+    for name, head in itertools.product(["logits", "pred_logits"], ["rtdetr", "rfdetr"]):
+        named = {"loss": None, "pred_boxes": boxes, "hidden": 0 * logits, name: logits}
+        np.testing.assert_equal(tuple(oarlock.detect(named, head)), wanted)
+    outputs = draw_outputs(rng, "ppyoloe")
+    found = oarlock.detect({"b": outputs[1], "states": (), "a": outputs[0]}, "ppyoloe")
+    assert_same(found, expected(outputs, "ppyoloe"))
 
 
 def test_strides_that_were_stated_hold_and_an_incomplete_level_is_not_dropped():
@@ -111,13 +197,6 @@ def test_strides_that_were_stated_hold_and_an_incomplete_level_is_not_dropped():
             "outputs[0] as [B, N, classes+background] and outputs[1] as [B, N, box] with 91",
             "outputs[2] as [B, N, classes+background]",
             {"num_classes": 91},
-        ),
-        (
-            "yolov8-split",
-            maps((16, 8, 4, 2), 64, 80),
-            "outputs[0, 2, 4] as [B, box, H, W]",
-            "outputs[2, 4, 6] as [B, box, H, W]",
-            {"input_size": 128},
         ),
         ("yolov8", zeros((1, 84, 21), (1, 84, 21)), "outputs[0] as", "outputs[1] as", None),
         (

@@ -90,11 +90,12 @@ def test_odd_anchors_are_dropped(backend):
     assert in_one_cell(backend, anchors, [0.5] * 4)[2] == [0]
 
 
-def test_without_nms_rows_are_best_first_and_not_cut(backend, rng):
+@pytest.mark.parametrize(("limit", "rows"), [(5, 5), (30, 20), (None, 20)])
+def test_without_nms_rows_are_best_first_and_limited(backend, rng, limit, rows):
     scores = scenery.distinct(rng, 50)
-    limits = {"pre_nms_top_n": 20, "post_nms_top_n": 5, "nms_thresh": 0}
+    limits = {"pre_nms_top_n": 20, "post_nms_top_n": limit, "nms_thresh": 0}
     _, probs, _ = in_one_cell(backend, [[0, 0, 9, 9]] * 50, scores, **limits)
-    assert_array_equal(probs[:, 0], np.sort(scores)[:-21:-1])
+    assert_array_equal(probs[:, 0], np.sort(scores)[::-1][:rows])
 
 
 def test_padded_form_with_an_empty_image(backend, rng):

@@ -76,7 +76,8 @@ static int64_t find_candidates(const oar_detect_args *args, const oar_detect_pla
                 continue;
             const float value = oar_cell_value(&cell.level->scores, image, cell, i);
             const float score = activated(plan, image, cell, value) * objectness;
-            if (score > plan->threshold && score > plan->most_score)
+            const float most = plan->most_score;
+            if (score > plan->threshold && (score > most || value > most || objectness > most))
                 return -1;
             if (score > plan->threshold && label >= 0 && is_listed(args->classes, label))
                 found[count++] =
@@ -88,6 +89,16 @@ static int64_t find_candidates(const oar_detect_args *args, const oar_detect_pla
     return count;
 }
 
+static bool has_pixels(const oar_detect_plan *plan, int64_t image) {
+    for (int32_t number = 0; number < plan->cells; number++) {
+        const oar_cell cell = oar_cell_at(plan, number);
+        if (oar_cell_value(&cell.level->box, image, cell, 0) > OAR_MOST_FRACTION ||
+            oar_cell_value(&cell.level->box, image, cell, 1) > OAR_MOST_FRACTION)
+            return true;
+    }
+    return false;
+}
+
 oar_status oar_detect_ref(const oar_call *call) {
     const oar_detect_args *args = (const void *)call->args;
     const oar_detect_results results = oar_detect_results_of(call);
@@ -95,9 +106,11 @@ oar_status oar_detect_ref(const oar_call *call) {
     oar_plan_detect(args, &plan);
     oar_ref_box *found;
     OAR_WORKSPACE(call, found, plan.most_candidates);
-    for (int64_t image = 0; plan.most_score < INFINITY && image < plan.images; image++)
-        if (find_candidates(args, &plan, image, found) < 0)
-            return call->host->fail(OAR_BAD_VALUE, "image %lld has a score far above 1",
+    for (int64_t image = 0; image < plan.images; image++)
+        if ((plan.most_score < INFINITY && find_candidates(args, &plan, image, found) < 0) ||
+            (plan.checks_fractions && has_pixels(&plan, image)) ||
+            (plan.checked_transform && oar_is_misfit(&plan, oar_picture_end_of(&plan, image))))
+            return call->host->fail(OAR_BAD_VALUE, "image %lld cannot be what the arguments say",
                                     (long long)image);
     oar_ref_fill(args->boxes.output, 0);
     oar_ref_fill(args->scores.output, 0);
@@ -333,9 +346,12 @@ static void draw_options(oar_case *c, const model *m) {
     if (oar_case_chance(c, 0.5)) {
         oar_tensor *transform = oar_case_tensor(
             c, OAR_F32, 2, (int64_t[]){m->r.images, OAR_TRANSFORM_COLUMNS}, OAR_FILL_ZERO);
+        const double share = oar_case_chance(c, 0.05) ? 0.5 : 0.33; // 0.5 may not fit the input
+        const double width = share * (double)m->size[1], height = share * (double)m->size[0];
+        const double usual[OAR_TRANSFORM_COLUMNS] = {1, 2, width, height, width, height, 64, 128};
         for (int64_t i = 0; i < oar_tensor_count(transform); i++)
             oar_store_f64(transform->data, OAR_F32, i,
-                          oar_case_real(c, 0.2, 1.5) * (double)(1 << i % OAR_TRANSFORM_COLUMNS));
+                          oar_case_real(c, 0.2, 1.5) * usual[i % OAR_TRANSFORM_COLUMNS]);
         oar_case_set(c, "transform", oar_arg_tensor(transform));
         oar_case_set(c, "pixel_mask",
                      oar_arg_bool(m->r.head.normalized && oar_case_chance(c, 0.5)));

@@ -110,15 +110,24 @@ static oar_status rescan_crowded(job *j) {
     return OAR_OK;
 }
 
-static oar_status check_scores(const job *j) {
-    for (int64_t image = 0; image < j->plan.images; image++) {
-        if (j->lists[image].excess) {
-            const long long score = oar_hundredths(oar_f32_from_bits(j->lists[image].excess));
-            return j->call->host->fail(OAR_BAD_VALUE, j->plan.excess_format, (long long)image,
-                                       score / 100, score % 100);
-        }
-    }
-    return OAR_OK;
+static oar_status refuse_value(const job *j, const char *format, long long image, uint32_t bits) {
+    const long long value = oar_hundredths(oar_f32_from_bits(bits));
+    return j->call->host->fail(OAR_BAD_VALUE, format, image, value / 100, value % 100);
+}
+
+static oar_status check_image(const job *j, long long image) {
+    const oar_candidate_list *list = &j->lists[image];
+    if (list->excess)
+        return refuse_value(j, j->plan.excess_format, image, list->excess);
+    if (list->pixels)
+        return refuse_value(j, OAR_PIXELS_FORMAT, image, list->pixels);
+    if (!j->plan.checked_transform)
+        return OAR_OK;
+    const oar_picture_end end = oar_picture_end_of(&j->plan, image);
+    return oar_is_misfit(&j->plan, end)
+               ? j->call->host->fail(OAR_BAD_VALUE, OAR_MISFIT_FORMAT, image, (long long)end.bottom,
+                                     (long long)end.right)
+               : OAR_OK;
 }
 
 static oar_status list_candidates(job *j) {
@@ -134,7 +143,8 @@ static oar_status list_candidates(job *j) {
         return OAR_OK;
     cut_tiles(j);
     scan(j, plan->images);
-    OAR_TRY(check_scores(j));
+    for (int64_t image = 0; image < plan->images; image++)
+        OAR_TRY(check_image(j, image));
     return rescan_crowded(j);
 }
 

@@ -112,6 +112,15 @@ static oar_status check_fractions(const oar_reading *r) {
                    : OAR_OK;
 }
 
+// What to give if the surplus outputs are further levels.
+static const char *advice_on_levels(const oar_reading *r) {
+    if (!oar_has_grid(r->head.box_coding) || r->args->outputs.count <= r->levels * r->kinds)
+        return "";
+    return oar_has_anchors(r->head.box_coding)
+               ? "; for more levels, give the head the model's anchors and strides"
+               : "; for more levels, give the model's input_size, or give the head its strides";
+}
+
 static oar_status refuse_count(const oar_reading *r) {
     const oar_arg outputs = r->args->outputs;
     oar_text given = {""}, levels = {""};
@@ -127,8 +136,9 @@ static oar_status refuse_count(const oar_reading *r) {
     if (r->head.level_count > 0 && oar_is_given(size))
         oar_append(levels.text, sizeof levels.text, " at input_size %s",
                    oar_format_ints(size.integers, size.count).text);
-    return oar_fail(OAR_BAD_VALUE, "head '%.60s' takes outputs of shape %.200s%s, not these %d:%s",
-                    r->head.name, r->head.layout, levels.text, outputs.count, given.text);
+    return oar_fail(OAR_BAD_VALUE,
+                    "head '%.60s' takes outputs of shape %.200s%s, not these %d:%s%s", r->head.name,
+                    r->head.layout, levels.text, outputs.count, given.text, advice_on_levels(r));
 }
 
 // `detail` follows the shape as the layout writes it.
@@ -358,9 +368,11 @@ oar_status oar_detect_infer(const oar_arg *list, oar_tensor *outputs) {
     OAR_TRY(check_reading(&reading));
     OAR_TRY(check_options(args, &reading));
     const int64_t images = reading.images, most = oar_result_rows(&reading);
-    if (args->transform.tensor)
-        OAR_TRY(oar_check_shape("transform", args->transform.tensor,
-                                OAR_SHAPE(images, OAR_TRANSFORM_COLUMNS)));
+    const oar_tensor *transform = args->transform.tensor;
+    if (transform && transform->rank == 1 && images == 1)
+        OAR_TRY(oar_check_shape("transform", transform, OAR_SHAPE(OAR_TRANSFORM_COLUMNS)));
+    else if (transform)
+        OAR_TRY(oar_check_shape("transform", transform, OAR_SHAPE(images, OAR_TRANSFORM_COLUMNS)));
     oar_tensor_set_shape(&outputs[0], OAR_F32, OAR_SHAPE(images, most, 4));
     oar_tensor_set_shape(&outputs[1], OAR_F32, OAR_SHAPE(images, most));
     oar_tensor_set_shape(&outputs[2], OAR_I64, OAR_SHAPE(images, most));

@@ -10,14 +10,29 @@ enum {
     OAR_MOST_UNNAMED_ANCHORS = 4 // per cell, in a head whose boxes are decoded
 };
 
-// Besides its own strides, a named head accepts any consecutive ones of these that give the right
-// number of cells for `input_size`.
+// Besides its own strides, a named head accepts consecutive ones of these, if its family has them
+// and they give the right number of cells for `input_size`.
 static const int64_t oar_pyramid[OAR_PYRAMID_STRIDES] = {4, 8, 16, 32, 64, 128};
+
+// Models start at stride 8, or at 4 for small objects. Only the tiny ones, with two levels, start
+// at 16. Any other start means that input_size is wrong by a power of two.
+static inline bool oar_family_has(const oar_preset *preset, int64_t finest, int levels) {
+    return finest == 8 || (finest == 4 && !preset->lacks_stride_4) || (finest == 16 && levels == 2);
+}
+
+// A preset's anchors suit only its own strides.
+static inline bool oar_has_preset_anchors(const oar_reading *r) {
+    const oar_head *head = &r->head, *preset = &r->preset->head;
+    bool same = oar_has_anchors(head->box_coding) && head->anchor_values == preset->anchor_values;
+    for (int i = 0; same && i < head->anchor_values; i++)
+        same = head->anchors[i] == preset->anchors[i];
+    return same;
+}
 
 static inline bool oar_may_infer_strides(const oar_reading *r) {
     const oar_head *head = &r->head;
     return r->preset && oar_is_given(r->args->input_size) && head->level_count > 0 &&
-           head->level_count == r->preset->head.level_count &&
+           !oar_has_preset_anchors(r) && head->level_count == r->preset->head.level_count &&
            memcmp(head->strides, oar_usual_strides, head->level_count * sizeof *head->strides) == 0;
 }
 
@@ -47,7 +62,8 @@ static inline bool oar_cells_suit_input(const oar_reading *r, int64_t cells) {
         return true;
     for (int first = 0; oar_may_infer_strides(r) && first < OAR_PYRAMID_STRIDES; first++)
         for (int count = 2; first + count <= OAR_PYRAMID_STRIDES; count++)
-            if (oar_grids_have(r, oar_pyramid + first, count, cells))
+            if (oar_family_has(r->preset, oar_pyramid[first], count) &&
+                oar_grids_have(r, oar_pyramid + first, count, cells))
                 return true;
     return false;
 }
@@ -145,11 +161,38 @@ static inline int *oar_use_of(oar_reading *r, int number) {
     return NULL;
 }
 
+// Whether an output would be a tensor of that kind, but for a grid that no level has.
+static inline bool oar_is_further_level(const oar_reading *r, int kind, const oar_tensor *output) {
+    if (!oar_has_rank(r, kind, output) || oar_is_all_extra(&r->layout.tensors[kind]))
+        return false;
+    for (int level = 0; level < oar_tensor_levels(r); level++)
+        if (oar_has_shape(r, level, kind, output))
+            return false;
+    const int axes[] = {OAR_AXIS_B, OAR_AXIS_A, OAR_AXIS_CHANNELS};
+    for (int i = 0; i < 3; i++) {
+        const int position = oar_axis_position(r, kind, output, axes[i]);
+        if (position >= 0 && output->shape[position] != oar_wanted_extent(r, 0, kind, axes[i]))
+            return false;
+    }
+    return true;
+}
+
+static inline bool oar_skips_a_level(oar_reading *r) {
+    const oar_arg outputs = r->args->outputs;
+    for (int number = 0; oar_has_grid(r->head.box_coding) && number < outputs.count; number++)
+        for (int kind = 0; kind < r->kinds; kind++)
+            if (!oar_use_of(r, number) && oar_is_further_level(r, kind, &outputs.tensor[number]))
+                return true;
+    return false;
+}
+
 static inline void oar_offer_reading(oar_readings *all, oar_reading *r, const oar_head *stated) {
     const int used = oar_tensor_levels(r) * r->kinds;
     // If outputs are left over, a reading with fewer levels than the head states has probably
     // dropped a level that lacks a tensor. That is an error, and not another head.
     if (r->head.level_count < stated->level_count && used < r->args->outputs.count)
+        return;
+    if (oar_skips_a_level(r))
         return;
     const int merit = 2 * used + (r->head.strides == stated->strides &&
                                   r->head.level_count == stated->level_count);
@@ -251,7 +294,8 @@ static inline void oar_search_readings(oar_readings *all, oar_reading *r) {
     for (int first = 0; first < OAR_PYRAMID_STRIDES; first++) {
         for (int count = 3; first + count <= OAR_PYRAMID_STRIDES; count++) {
             r->head.strides = oar_pyramid + first, r->head.level_count = count;
-            if (!oar_has_anchors(stated.box_coding) || stated.anchor_values % (2 * count) == 0)
+            if (oar_family_has(r->preset, oar_pyramid[first], count) &&
+                (!oar_has_anchors(stated.box_coding) || stated.anchor_values % (2 * count) == 0))
                 oar_search_strides(all, r, &stated);
         }
     }

@@ -61,10 +61,16 @@ typedef struct oar_detect_plan {
     // below it gives no candidate. Nor does a class score, unless that is multiplied by an
     // objectness that has no sigmoid and so may exceed 1.
     float floor;
-    float most_score;          // a candidate above it is an error, whatever its label
+    // A candidate whose score, class value or objectness is above this is an error, whatever its
+    // label.
+    float most_score;
     const char *excess_format; // of that error, on the host
-    int32_t most_candidates;   // that an image can have
-    int32_t most_ranked;       // of those, how many of the best can matter
+    bool checks_fractions;     // any cell whose box lies beyond OAR_MOST_FRACTION is an error
+    // Unless this is NULL, it is an error if one of its pictures does not fit the input.
+    const float *checked_transform;
+    int64_t input_height, input_width;
+    int32_t most_candidates; // that an image can have
+    int32_t most_ranked;     // of those, how many of the best can matter
     int64_t max_detections;
     oar_nms_rule nms;
     // If `filtered`, bit i of `wanted` lets label i pass, and none from `wanted_end` on does. The
@@ -182,9 +188,37 @@ OAR_SHARED int32_t oar_listed_label(const oar_detect_plan *plan, int64_t image,
     return label < 0 ? 0 : label;
 }
 
-// A score in hundredths, for the plan's `excess_format`.
+// A positive value in hundredths, for a message.
 OAR_SHARED int64_t oar_hundredths(float score) {
     return (int64_t)rintf(100 * (score < 1e9F ? score : 1e9F));
+}
+
+// How far a box's centre or first corner may lie, in sizes of the input, before it is taken for
+// pixels. The formats are those of the errors, with the three integers that a GPU can report.
+#define OAR_MOST_FRACTION 8.0F
+#define OAR_PIXELS_FORMAT                                                                          \
+    "the head takes boxes from 0 to 1, but image %lld of outputs has one at %lld.%02lld; pixels "  \
+    "fit a head that is not normalized, such as 'end2end' or 'yolov8'"
+#define OAR_MISFIT_FORMAT                                                                          \
+    "input_size is too small for transform, whose image %lld needs a height of %lld and a width "  \
+    "of %lld; give the (height, width) that letterbox was given"
+
+typedef struct oar_picture_end {
+    int64_t bottom, right;
+} oar_picture_end;
+
+// Where an image's picture ends in the input, for a plan with a `checked_transform`.
+OAR_SHARED oar_picture_end oar_picture_end_of(const oar_detect_plan *plan, int64_t image) {
+    const float *t = plan->checked_transform + OAR_TRANSFORM_COLUMNS * image;
+    const float bottom = t[OAR_TRANSFORM_TOP] + t[OAR_TRANSFORM_RESIZED_HEIGHT];
+    const float right = t[OAR_TRANSFORM_LEFT] + t[OAR_TRANSFORM_RESIZED_WIDTH];
+    const oar_picture_end end = {bottom > 0 ? oar_hundredths(bottom) / 100 : 0,
+                                 right > 0 ? oar_hundredths(right) / 100 : 0};
+    return end;
+}
+
+OAR_SHARED bool oar_is_misfit(const oar_detect_plan *plan, oar_picture_end end) {
+    return end.bottom > plan->input_height || end.right > plan->input_width;
 }
 
 #define LANE_TEMPLATE "ops/heads/detect/coding_tmpl.h"

@@ -121,6 +121,21 @@ static inline void oar_plan_limits(const oar_reading *r, oar_detect_plan *plan) 
         plan->wanted_end = (int32_t)oar_max_i64(plan->wanted_end, args->classes.integers[i] + 1);
 }
 
+// What the kernels refuse in the data. A head of one's own may have scores and boxes of any scale.
+static inline void oar_plan_checks(const oar_reading *r, oar_detect_plan *plan) {
+    const oar_detect_args *args = r->args;
+    const bool scans = plan->most_ranked > 0, named = scans && r->preset;
+    plan->most_score =
+        named && plan->activation == OAR_ACTIVATION_NONE ? OAR_MOST_PROBABILITY : INFINITY;
+    plan->excess_format = oar_excess_format(r);
+    plan->checks_fractions = named && r->head.normalized && oar_is_flat(r);
+    const bool placed = scans && args->transform.tensor && oar_is_given(args->input_size);
+    plan->checked_transform =
+        placed ? (const float *)oar_tensor_data(args->transform.tensor) : NULL;
+    plan->input_height = placed ? oar_input_side(args->input_size, 0) : 0;
+    plan->input_width = placed ? oar_input_side(args->input_size, 1) : 0;
+}
+
 static inline void oar_plan_detect(const oar_detect_args *args, oar_detect_plan *plan) {
     oar_reading r;
     r.args = args;
@@ -145,11 +160,7 @@ static inline void oar_plan_detect(const oar_detect_args *args, oar_detect_plan 
     plan->box = oar_box_rule_of(&r.head, args->input_size);
     oar_plan_levels(&r, plan);
     oar_plan_limits(&r, plan);
-    // A head of one's own may have scores of any scale.
-    const bool bounded =
-        r.preset && plan->activation == OAR_ACTIVATION_NONE && plan->most_ranked > 0;
-    plan->most_score = bounded ? OAR_MOST_PROBABILITY : INFINITY;
-    plan->excess_format = oar_excess_format(&r);
+    oar_plan_checks(&r, plan);
 }
 
 // Writes `count` words of the plan's `wanted`, from word `first` on.

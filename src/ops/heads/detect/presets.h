@@ -22,6 +22,7 @@ enum { OAR_MOST_FORMS = 2 };
 typedef struct oar_preset {
     oar_head head;
     const oar_form *forms[OAR_MOST_FORMS];
+    bool lacks_stride_4; // no model of its family has that level
 } oar_preset;
 
 static const oar_form oar_anchor_axis_form = {"[B, A, H, W, box+objectness+classes+extra]"};
@@ -74,7 +75,8 @@ static const oar_preset oar_presets[] = {
       .layout = "[B, N, box+objectness+classes+extra]",
       .box_coding = OAR_BOX_GRID_EXP,
       THREE_LEVELS,
-      .pixel_offset = true}},
+      .pixel_offset = true},
+     .lacks_stride_4 = true},
     {{.name = "ppyoloe", .layout = "[B, N, box] [B, classes, N]", .multi_label = true}},
     {{.name = "picodet",
       .layout = "[B, N, classes] [B, N, box]",
@@ -83,7 +85,8 @@ static const oar_preset oar_presets[] = {
       .level_count = 4,
       .bins = 8,
       .by_kind = true,
-      .multi_label = true}},
+      .multi_label = true},
+     .lacks_stride_4 = true},
     {{QUERIES("detr", "[B, N, classes+background] [B, N, box]", OAR_ACTIVATION_SOFTMAX),
       .suppression = OAR_SUPPRESS_NONE}},
     {{QUERIES("rtdetr", "[B, N, classes] [B, N, box]", OAR_ACTIVATION_SIGMOID), .multi_label = true,
@@ -110,7 +113,7 @@ static const oar_preset oar_presets[] = {
     {{YOLOV8("yolo26-seg"), .num_extra = OAR_MASK_COEFFICIENTS}, {&oar_rows_form}},
     {{YOLOV8("yolo26-pose"), .num_extra = OAR_KEYPOINT_VALUES}, {&oar_rows_form}},
     {{SPLIT("yolo26-split", OAR_ACTIVATION_SIGMOID)}},
-    {{YOLOV5("yolox-decoded"), .pixel_offset = true}},
+    {{YOLOV5("yolox-decoded"), .pixel_offset = true}, .lacks_stride_4 = true},
     {{.name = "ppyoloe-joined", .layout = "[B, N, box+classes]", .multi_label = true}},
     {{QUERIES("rtdetr-ultralytics", "[B, N, box+score+label]", OAR_ACTIVATION_NONE),
       .suppression = OAR_SUPPRESS_NONE}},

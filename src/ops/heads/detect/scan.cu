@@ -44,6 +44,18 @@ __device__ float best_value(unsigned long long word) {
     return oar_f32_from_bits(key & sign ? key - sign : (sign - key) | sign);
 }
 
+// Reports the first thing in a call's data that the plan refuses.
+struct refusals {
+    uint32_t *refused;
+    fault_site excess, pixels, misfit;
+
+    __device__ bool is_first() const { return atomicOr(refused, 1U) == 0; }
+    __device__ void report_value(const fault_site &site, int64_t image, float value) const {
+        if (is_first())
+            site.report(image, oar_hundredths(value) / 100, oar_hundredths(value) % 100);
+    }
+};
+
 struct tile {
     const oar_detect_plan &plan;
     const tiling &cut;
@@ -53,6 +65,19 @@ struct tile {
 
     __device__ float activated(float value) const {
         return plan.activation == OAR_ACTIVATION_SIGMOID ? oar_sigmoid_f32(value) : value;
+    }
+
+    // The greater of the first two values of this thread's box, or 0 if it has none.
+    __device__ float box_position(int32_t first) const {
+        const int32_t within = first + int(threadIdx.x);
+        float greatest = 0;
+        if (int(threadIdx.x) >= cut.cells || within >= plan.cells)
+            return greatest;
+        const oar_cell cell = oar_cell_in(&level, within);
+#pragma unroll 1
+        for (int axis = 0; axis < 2; axis++)
+            greatest = oar_max_f32(oar_cell_value(&level.box, image, cell, axis), greatest);
+        return greatest;
     }
 
     // Cells keep their order within a warp, so that neighbours stay neighbours.
@@ -180,8 +205,8 @@ struct tile {
         return activated(value) * memory.objectness[at];
     }
 
-    // Calls found(word) for this thread's candidates, and returns their greatest score, that of
-    // unwanted labels included.
+    // Calls found(word) for this thread's candidates, and returns the greatest of their scores
+    // and of those scores' factors, unwanted labels included.
     template <typename Found>
     __device__ float for_candidates(Found found) const {
         const float floor = class_floor();
@@ -193,6 +218,8 @@ struct tile {
             if (!(own > plan.threshold))
                 return;
             greatest = oar_max_f32(own, greatest);
+            if (plan.activation == OAR_ACTIVATION_NONE)
+                greatest = oar_max_f32(oar_max_f32(value, memory.objectness[at]), greatest);
             if (oar_is_wanted(&plan, plan.labelled ? memory.labels[at] : label)) {
                 memory.has_candidate[at] = true;
                 found(oar_candidate(own, oar_slot(&plan, memory.numbers[at], label)));
@@ -263,7 +290,7 @@ struct tile {
 
 __global__ void __launch_bounds__(threads, 4)
     scan_tiles(const __grid_constant__ oar_detect_plan plan, const __grid_constant__ tiling cut,
-               candidate_lists lists, fault_site excess) {
+               candidate_lists lists, const __grid_constant__ refusals refuse) {
     __shared__ tile_memory memory;
     const int tiles = cut.first[plan.level_count], number = int(blockIdx.x % tiles);
     int level = 0;
@@ -273,7 +300,18 @@ __global__ void __launch_bounds__(threads, 4)
     if (threadIdx.x == 0)
         memory.admitted = 0, memory.found = 0;
     __syncthreads();
-    own.admit((number - cut.first[level]) * cut.cells);
+    const int32_t first = (number - cut.first[level]) * cut.cells;
+    own.admit(first);
+    if (plan.checks_fractions) {
+        const float position = own.box_position(first);
+        if (position > OAR_MOST_FRACTION)
+            refuse.report_value(refuse.pixels, own.image, position);
+    }
+    if (plan.checked_transform && number == 0 && threadIdx.x == 0) {
+        const oar_picture_end end = oar_picture_end_of(&plan, own.image);
+        if (oar_is_misfit(&plan, end) && refuse.is_first())
+            refuse.misfit.report(own.image, end.bottom, end.right);
+    }
     __syncthreads();
     if (memory.admitted == 0)
         return;
@@ -289,8 +327,8 @@ __global__ void __launch_bounds__(threads, 4)
     uint32_t count = 0;
     uint64_t last = 0;
     const float greatest = own.for_candidates([&](uint64_t word) { count++, last = word; });
-    if (greatest > plan.most_score && atomicOr(&lists.tallies[0].refused, 1U) == 0)
-        excess.report(own.image, oar_hundredths(greatest) / 100, oar_hundredths(greatest) % 100);
+    if (greatest > plan.most_score)
+        refuse.report_value(refuse.excess, own.image, greatest);
     const uint32_t offset = count ? atomicAdd(&memory.found, count) : 0;
     if (!__syncthreads_or(count))
         return;
@@ -341,8 +379,11 @@ tiling tiling_of(const oar_call *call, const oar_detect_plan &plan) {
 oar_status scan(const oar_call *call, const oar_detect_plan &plan, const candidate_lists &lists) {
     const tiling cut = tiling_of(call, plan);
     OAR_TRY(fill_bytes(call, lists.tallies, 0, plan.images * sizeof *lists.tallies));
+    const fault_site site = fault_site_for(call, OAR_BAD_VALUE, plan.excess_format);
+    refusals refuse = {&lists.tallies[0].refused, site, site, site};
+    refuse.pixels.format = OAR_PIXELS_FORMAT, refuse.misfit.format = OAR_MISFIT_FORMAT;
     return launch(call, scan_tiles, {plan.images * cut.first[plan.level_count], threads}, plan, cut,
-                  lists, fault_site_for(call, OAR_BAD_VALUE, plan.excess_format));
+                  lists, refuse);
 }
 
 } // namespace gpu::detect

@@ -10,7 +10,7 @@ namespace gpu::detect {
 // The scan sets `found`. It leaves `finalists` and `finished` zero for the next kernel.
 struct image_tally {
     uint32_t found, counters[2];
-    uint32_t refused; // the first image's is 1 if any has a score above the plan's most
+    uint32_t refused; // the first image's is 1 if any fails one of the plan's checks
 };
 
 struct candidate_lists {

@@ -33,14 +33,17 @@ static int keep_wanted(const scan *s, uint64_t *words, int count) {
     return kept;
 }
 
-static __attribute__((cold)) void note_excess(const scan *s, int count) {
-    for (int i = 0; i < count; i++) {
-        const uint32_t bits = oar_f32_bits(s->scores[i]);
-        uint32_t noted = s->list->excess;
-        while (s->scores[i] > s->plan->most_score && noted < bits &&
-               !atomic_compare_exchange_weak(&s->list->excess, &noted, bits)) {
-        }
+static __attribute__((cold)) void note_excess(_Atomic uint32_t *greatest, float value, float most) {
+    const uint32_t bits = oar_f32_bits(value);
+    uint32_t noted = *greatest;
+    while (value > most && noted < bits && !atomic_compare_exchange_weak(greatest, &noted, bits)) {
     }
+}
+
+VEC_INLINE void check_lanes(_Atomic uint32_t *greatest, vf32 values, float most, uint32_t lanes) {
+    lanes &= v_bits_m32(v_lt_f32(v_splat_f32(most), values));
+    for (; __builtin_expect(lanes != 0, 0); lanes &= lanes - 1)
+        note_excess(greatest, values[__builtin_ctz(lanes)], most);
 }
 
 static __attribute__((noinline)) void hand_over(scan *s, bool more_to_come) {
@@ -53,8 +56,8 @@ static __attribute__((noinline)) void hand_over(scan *s, bool more_to_come) {
         words[i] = oar_candidate(s->scores[i], s->slots[i]);
         excessive |= s->scores[i] > plan->most_score;
     }
-    if (excessive)
-        note_excess(s, count);
+    for (int i = 0; excessive && i < count; i++)
+        note_excess(&s->list->excess, s->scores[i], plan->most_score);
     if (plan->filtered || plan->labelled)
         count = keep_wanted(s, words, count);
     if (more_to_come && count > 2 * (int64_t)plan->most_ranked) {
@@ -89,6 +92,11 @@ VEC_INLINE void offer_raw(scan *s, vf32 values, vf32 objectness, vi32 slots, uin
         if (!lanes)
             return;
         values = v_sigmoid_f32(values);
+    } else if (s->plan->has_objectness) {
+        // A small factor can hide one that is no probability.
+        const m32 passes = v_lt_f32(v_splat_f32(s->plan->threshold), values * objectness);
+        check_lanes(&s->list->excess, v_max_f32(values, objectness), s->plan->most_score,
+                    lanes & v_bits_m32(passes));
     }
     offer(s, values * objectness, slots, lanes);
 }
@@ -291,6 +299,15 @@ static void weigh(const oar_detect_plan *plan, const oar_field *field, const cha
     c->lanes &= v_bits_m32(v_lt_f32(v_splat_f32(plan->threshold), c->objectness));
 }
 
+static void check_fractions(const oar_field *box, const char *data, int count,
+                            oar_candidate_list *list) {
+    for (int axis = 0; axis < 2; axis++, data += box->channel)
+        for (int i = 0; i < count; i += LANES32)
+            check_lanes(&list->pixels,
+                        load(box, box->dtype, data + i * box->column, box->column, count - i),
+                        OAR_MOST_FRACTION, UINT32_MAX);
+}
+
 void OAR_SIMD_NAME(oar_detect_scan)(const oar_call *call, const oar_detect_plan *plan,
                                     const oar_detect_tile *tile, oar_candidate_list *list) {
     const oar_level *level = tile->level;
@@ -301,6 +318,9 @@ void OAR_SIMD_NAME(oar_detect_scan)(const oar_call *call, const oar_detect_plan 
     s.data = oar_field_at(s.field, tile->image, start);
     s.threshold = plan->threshold, s.floor = plan->floor;
     s.held = 0;
+    if (plan->checks_fractions)
+        check_fractions(&level->box, oar_field_at(&level->box, tile->image, start), tile->count,
+                        list);
 
     const oar_field *gated = plan->has_objectness ? &level->objectness : s.field;
     const char *gated_data = oar_field_at(gated, tile->image, start);

@@ -19,7 +19,8 @@ typedef struct oar_candidate_list {
     _Alignas(64) _Atomic int64_t count;
     int64_t capacity;
     uint64_t *words;
-    _Atomic uint32_t excess; // the bits of the greatest score above the plan's most, or 0
+    // The bits of the greatest score and of the greatest fraction that the plan refuses, or 0.
+    _Atomic uint32_t excess, pixels;
 } oar_candidate_list;
 
 // Adds the tile's candidates to the list. It may leave out any that is worse than the plan's

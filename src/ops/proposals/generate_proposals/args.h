@@ -24,6 +24,6 @@ static inline oar_proposal_plan oar_proposal_plan_of(const oar_generate_proposal
     plan.rule =
         oar_nms_rule_of(scores->dtype, args->pixel_offset.integer ? OAR_IOU_PIXELS : OAR_IOU_PLAIN,
                         suppresses ? args->nms_thresh.real : 1, suppresses ? args->eta.real : 1,
-                        oar_limited(plan.selected, suppresses && after > 0 ? after : -1));
+                        oar_limited(plan.selected, after > 0 ? after : -1));
     return plan;
 }
