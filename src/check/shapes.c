@@ -24,12 +24,19 @@ int64_t *oar_draw_axes(oar_case *c, int rank) {
     return axes;
 }
 
-void oar_set_workload_x(oar_case *c, const int64_t *sizes) {
+oar_tensor *oar_set_workload_x(oar_case *c, const int64_t *sizes) {
     int rank = 0;
     while (rank < 4 && sizes[1 + rank] > 0)
         rank++;
-    const oar_tensor *x = oar_case_tensor(c, (oar_dtype)sizes[0], rank, sizes + 1, OAR_FILL_USUAL);
+    oar_tensor *x = oar_case_tensor(c, (oar_dtype)sizes[0], rank, sizes + 1, OAR_FILL_USUAL);
     oar_case_set(c, "x", oar_arg_tensor(x));
+    return x;
+}
+
+void oar_lay_channels_last(oar_tensor *x) {
+    x->strides[1] = 1;
+    for (int axis = 2; axis < x->rank; axis++)
+        x->strides[axis] *= x->shape[1];
 }
 
 void oar_set_workload_axes(oar_case *c, const char *name, int64_t digits) {

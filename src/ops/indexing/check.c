@@ -1,5 +1,6 @@
 // The references and cases of gather and take_along_axis.
 #include "ops/indexing/check.h"
+#include "check/shapes.h"
 #include "math/scalar.h"
 #include "ops/indexing/args.h"
 
@@ -80,18 +81,24 @@ static void draw_gather(oar_case *c, oar_dtype dtype) {
     oar_case_set(c, "axis", oar_arg_int(oar_case_chance(c, 0.5) ? axis : axis - rank));
 }
 
-// sizes: dtype, rows, columns, indices.
+// sizes: dtype, rows, columns, indices, axis, whether x is column-major.
 static void build_gather(oar_case *c, const int64_t *sizes) {
-    oar_case_set(
-        c, "x",
-        oar_arg_tensor(oar_case_tensor(c, (oar_dtype)sizes[0], 2, sizes + 1, OAR_FILL_BITS)));
-    oar_case_set(c, "index", oar_arg_tensor(oar_spread_indices(c, 1, sizes + 3, sizes[1])));
+    oar_tensor *x = oar_case_tensor(c, (oar_dtype)sizes[0], 2, sizes + 1, OAR_FILL_BITS);
+    if (sizes[5])
+        oar_lay_channels_last(x);
+    oar_case_set(c, "x", oar_arg_tensor(x));
+    oar_case_set(c, "index", oar_arg_tensor(oar_spread_indices(c, 1, sizes + 3, x->shape[sizes[4]])));
+    oar_case_set(c, "axis", oar_arg_int(sizes[4]));
 }
 
 static const oar_workload gather_workloads[] = {
     {"1M of 1M f32", build_gather, {OAR_F32, 1000000, 1, 1000000}},
     {"100,000 of 100,000x4 f32", build_gather, {OAR_F32, 100000, 4, 100000}},
     {"4,096 of 32,000x1,024 f16", build_gather, {OAR_F16, 32000, 1024, 4096}},
+    {"1,000 of 8,400x4 f32", build_gather, {OAR_F32, 8400, 4, 1000}},
+    {"1M of 16M f32", build_gather, {OAR_F32, 16000000, 1, 1000000}},
+    {"3 channels of 1080p RGB u8", build_gather, {OAR_U8, 2073600, 3, 3, 1}},
+    {"all of 8,400x84 f32, column-major", build_gather, {OAR_F32, 8400, 84, 8400, 0, true}},
     {0},
 };
 
@@ -154,6 +161,8 @@ static void build_take_along_axis(oar_case *c, const int64_t *sizes) {
 static const oar_workload take_along_axis_workloads[] = {
     {"1,000 rows, 1,000 of 1,000 f32", build_take_along_axis, {OAR_F32, 1000, 1000, 1000}},
     {"100,000 rows, 8 of 64 bf16", build_take_along_axis, {OAR_BF16, 100000, 64, 8}},
+    {"200,000 rows, 2 of 8 f32", build_take_along_axis, {OAR_F32, 200000, 8, 2}},
+    {"256 rows, 32,000 of 32,000 f32", build_take_along_axis, {OAR_F32, 256, 32000, 32000}},
     {0},
 };
 

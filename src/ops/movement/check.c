@@ -37,6 +37,7 @@ static const oar_workload flip_workloads[] = {
     {"1080p RGB u8, to BGR", build_flip, {OAR_U8, 1080, 1920, 3, 0, 3}},
     {"16x1080p RGB u8, left-right", build_flip, {OAR_U8, 16, 1080, 1920, 3, 3}},
     {"64x3x224x224 f32, last axis", build_flip, {OAR_F32, 64, 3, 224, 224, 4}},
+    {"16x3x224x224 u8, last axis", build_flip, {OAR_U8, 16, 3, 224, 224, 4}},
     {0},
 };
 
@@ -73,6 +74,10 @@ static const oar_workload transpose_workloads[] = {
     {"1080p u8, CHW to HWC", build_transpose, {OAR_U8, 3, 1080, 1920, 0, 231}},
     {"4096x4096 f32", build_transpose, {OAR_F32, 4096, 4096, 0, 0, 21}},
     {"32x256x56x56 f16, NCHW to NHWC", build_transpose, {OAR_F16, 32, 256, 56, 56, 1342}},
+    {"4x6 f32", build_transpose, {OAR_F32, 4, 6, 0, 0, 21}},
+    {"4001x4003 u8", build_transpose, {OAR_U8, 4001, 4003, 0, 0, 21}},
+    {"100,000 poses of 4x4 f32", build_transpose, {OAR_F32, 100000, 4, 4, 0, 132}},
+    {"16x160x160x16 f16, NHWC to NCHW", build_transpose, {OAR_F16, 16, 160, 160, 16, 1423}},
     {0},
 };
 

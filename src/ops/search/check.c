@@ -128,6 +128,7 @@ static void draw_search(oar_case *c, oar_dtype table_dtype, const char *values_n
 }
 
 // The same for a workload. sizes: dtype, rows, length, queries per row.
+// sizes: dtype, rows, length, queries per row, whether those are sorted.
 static void build_search(oar_case *c, const char *values_name, const int64_t *sizes) {
     const oar_dtype dtype = (oar_dtype)sizes[0];
     const int rank = sizes[1] > 1 ? 2 : 1;
@@ -135,9 +136,10 @@ static void build_search(oar_case *c, const char *values_name, const int64_t *si
     oar_tensor *table = oar_case_tensor(c, dtype, rank, table_shape + 2 - rank, OAR_FILL_USUAL);
     sort_rows(c, table, NULL);
     oar_case_set(c, "sorted_sequence", oar_arg_tensor(table));
-    oar_case_set(
-        c, values_name,
-        oar_arg_tensor(oar_case_tensor(c, dtype, rank, values_shape + 2 - rank, OAR_FILL_USUAL)));
+    oar_tensor *values = oar_case_tensor(c, dtype, rank, values_shape + 2 - rank, OAR_FILL_USUAL);
+if (sizes[4])
+sort_rows(c, values, NULL);
+oar_case_set(c, values_name, oar_arg_tensor(values));
 }
 
 oar_status oar_searchsorted_ref(const oar_call *call) {
@@ -161,6 +163,8 @@ static const oar_workload searchsorted_workloads[] = {
     {"16M in 1,000 f32", build_searchsorted, {OAR_F32, 1, 1000, 16000000}},
     {"16M in 1M f32", build_searchsorted, {OAR_F32, 1, 1000000, 16000000}},
     {"8192 rows, 128 in 64 f32", build_searchsorted, {OAR_F32, 8192, 64, 128}},
+    {"1M sorted in 30,000 f32", build_searchsorted, {OAR_F32, 1, 30000, 1000000, true}},
+    {"4096 rows, 256 in 1,024 f32", build_searchsorted, {OAR_F32, 4096, 1024, 256}},
     {0},
 };
 
@@ -181,6 +185,7 @@ static void build_bucketize(oar_case *c, const int64_t *sizes) { build_search(c,
 static const oar_workload bucketize_workloads[] = {
     {"1M in 15 f32", build_bucketize, {OAR_F32, 1, 15, 1000000}},
     {"1M in 255 f16", build_bucketize, {OAR_F16, 1, 255, 1000000}},
+    {"1M in 255 u8", build_bucketize, {OAR_U8, 1, 255, 1000000}},
     {0},
 };
 

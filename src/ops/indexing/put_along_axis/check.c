@@ -117,21 +117,25 @@ static void draw(oar_case *c, oar_dtype dtype) {
     oar_case_set(c, "broadcast", oar_arg_bool(broadcast));
 }
 
-// sizes: rows, length, indices per row, whether to add.
+// sizes: dtype, rows, length, the elements that an index covers, indices per row, whether to add.
 static void build(oar_case *c, const int64_t *sizes) {
-    const int64_t shape[] = {sizes[0], sizes[2]};
-    oar_case_set(c, "arr", oar_arg_tensor(oar_case_tensor(c, OAR_F32, 2, sizes, OAR_FILL_USUAL)));
-    oar_case_set(c, "indices", oar_arg_tensor(oar_spread_indices(c, 2, shape, sizes[1])));
-    oar_case_set(c, "values",
-                 oar_arg_tensor(oar_case_tensor(c, OAR_F32, 2, shape, OAR_FILL_USUAL)));
+    const oar_dtype dtype = (oar_dtype)sizes[0];
+    const int64_t indices[] = {sizes[1], sizes[4], 1}, values[] = {sizes[1], sizes[4], sizes[3]};
+    oar_case_set(c, "arr", oar_arg_tensor(draw_terms(c, dtype, 3, sizes + 1, sizes[5])));
+    oar_case_set(c, "indices", oar_arg_tensor(oar_spread_indices(c, 3, indices, sizes[2])));
+    oar_case_set(c, "values", oar_arg_tensor(draw_terms(c, dtype, 3, values, sizes[5])));
     oar_case_set(c, "axis", oar_arg_int(1));
-    oar_case_set(c, "reduce", oar_arg_text(sizes[3] ? "add" : "assign"));
+    oar_case_set(c, "reduce", oar_arg_text(sizes[5] ? "add" : "assign"));
 }
 
 static const oar_workload workloads[] = {
-    {"1,000 rows, assign 1,000 of 1,000 f32", build, {1000, 1000, 1000, false}},
-    {"100,000 rows, add 8 to 64 f32", build, {100000, 64, 8, true}},
-    {"add 1M to 1M f32", build, {1, 1000000, 1000000, true}},
+    {"1,000 rows, assign 1,000 of 1,000 f32", build, {OAR_F32, 1000, 1000, 1, 1000, false}},
+    {"100,000 rows, add 8 to 64 f32", build, {OAR_F32, 100000, 64, 1, 8, true}},
+    {"add 1M to 1M f32", build, {OAR_F32, 1, 1000000, 1, 1000000, true}},
+    {"assign 20,000 rows of 64 f32", build, {OAR_F32, 1, 20000, 64, 20000, false}},
+    {"add 100,000 rows to 20,000x64 f32", build, {OAR_F32, 1, 20000, 64, 100000, true}},
+    {"32 rows, add 50 to 151,936 f16", build, {OAR_F16, 32, 151936, 1, 50, true}},
+    {"add 2M to 256 i64", build, {OAR_I64, 1, 256, 1, 2000000, true}},
     {0},
 };
 

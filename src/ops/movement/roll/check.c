@@ -39,11 +39,13 @@ static void draw(oar_case *c, oar_dtype dtype) {
     oar_case_set(c, "axis", flat ? oar_arg_absent() : oar_arg_ints(axes, count));
 }
 
-// sizes: dtype, four extents, two axes, the shift of both.
+// sizes: dtype, four extents, two axes, the shift of both, whether x is channels-last.
 static void build(oar_case *c, const int64_t *sizes) {
     int64_t *shifts = oar_case_memory(c, 2 * sizeof *shifts);
     shifts[0] = shifts[1] = sizes[6];
-    oar_set_workload_x(c, sizes);
+    oar_tensor *x = oar_set_workload_x(c, sizes);
+if (sizes[7])
+oar_lay_channels_last(x);
     oar_set_workload_axes(c, "axis", sizes[5]);
     oar_case_set(c, "shifts", oar_arg_ints(shifts, 2));
 }
@@ -52,6 +54,9 @@ static const oar_workload workloads[] = {
     {"32x56x56x96 f16, shifted windows", build, {OAR_F16, 32, 56, 56, 96, 23, -3}},
     {"16x3x1080x1920 u8, by a pixel", build, {OAR_U8, 16, 3, 1080, 1920, 34, 1}},
     {"2047x2047 f32, by half", build, {OAR_F32, 2047, 2047, 0, 0, 12, 1023}},
+    {"32x2048x7x7 f32, by half", build, {OAR_F32, 32, 2048, 7, 7, 34, 3}},
+    {"4K RGB u8, channels", build, {OAR_U8, 2160, 3840, 3, 0, 33, 1}},
+    {"32x96x56x56 f16, channels-last", build, {OAR_F16, 32, 96, 56, 56, 33, 1, true}},
     {0},
 };
 
