@@ -21,25 +21,14 @@ def threads(request):
 
 @pytest.mark.parametrize("dtype", WIDTHS)
 @pytest.mark.parametrize("step", [-1, 2])
-def test_rows_that_are_reversed_or_have_gaps(rng, dtype, step):
+def test_rows_that_are_reversed_or_have_gaps(routes, rng, dtype, step):
     x = random_bits(rng, (3, 300), dtype)
     for length in [*range(1, 140), 299]:
         view = x[:, -length:][:, ::step]
         assert_same_bits(oarlock.flip(view, 0), view[::-1])
-    large = random_bits(rng, (1301, 10_007 // x.itemsize), dtype)[:, ::step]
-    assert_same_bits(oarlock.flip(large, 0), large[::-1])
-
-
-@pytest.mark.parametrize("dtype", WIDTHS[:4])
-@pytest.mark.parametrize("step", [2, 3, -2])
-@pytest.mark.parametrize(
-    ("shape", "perm"),
-    [((401, 1203), (1, 0)), ((3001, 8), (1, 0)), ((5, 37, 9, 130), (3, 1, 0, 2))],
-    ids=str,
-)
-def test_transposes_of_a_view_with_gaps(rng, dtype, step, shape, perm):
-    x = random_bits(rng, shape, dtype)[..., ::step]
-    assert_same_bits(oarlock.transpose(x, perm), x.transpose(perm))
+    large = random_bits(rng, (41, 10_007 // x.itemsize), dtype)[:, ::step]
+    with routes("+copy.prefetch"):
+        assert_same_bits(oarlock.flip(large, 0), large[::-1])
 
 
 @pytest.mark.parametrize("dtype", WIDTHS[:4])
@@ -50,20 +39,29 @@ def test_many_small_matrices(rng, dtype, shape):
 
 
 @pytest.mark.parametrize("dtype", WIDTHS)
-def test_copies_that_every_processor_prefetches(rng, dtype):
-    x = random_bits(rng, (5003, 70, 80 // np.dtype(dtype).itemsize), dtype)
+def test_copies_that_prefetch(routes, rng, dtype):
+    x = random_bits(rng, (203, 70, 80 // np.dtype(dtype).itemsize), dtype)
     rows = x.reshape(len(x), -1)
-    assert_same_bits(oarlock.flip(rows, 1), rows[:, ::-1])
-    assert_same_bits(oarlock.flip(rows[:, ::2], 0), rows[::-1, ::2])
-    for width in (rows.shape[1] // 14, rows.shape[1], rows.size // 2):
-        whole = rows.reshape(-1, width)
-        assert_same_bits(oarlock.flip(whole, 0), whole[::-1])
-    assert_same_bits(oarlock.flip(x[:, 3:8], 0), x[::-1, 3:8])
-    assert_same_bits(oarlock.roll(rows, 77, 1), np.roll(rows, 77, 1))
-    assert_same_bits(oarlock.concat([x[:, 30:], x[:, :9]], 1), np.hstack([x[:, 30:], x[:, :9]]))
-    assert_same_bits(oarlock.concat([x[:2500], x[2503:]], 2), np.dstack([x[:2500], x[2503:]]))
-    for view in (x[:, :40], x.reshape(5, -1, 14)):
-        assert_same_bits(oarlock.transpose(view, (0, 2, 1)), view.transpose(0, 2, 1))
+    with routes("+copy.prefetch"):
+        assert_same_bits(oarlock.flip(rows, 1), rows[:, ::-1])
+        assert_same_bits(oarlock.flip(rows[:, ::2], 0), rows[::-1, ::2])
+        for width in (rows.shape[1] // 14, rows.shape[1], rows.size // 2):
+            whole = rows.reshape(-1, width)
+            assert_same_bits(oarlock.flip(whole, 0), whole[::-1])
+        assert_same_bits(oarlock.flip(x[:, 3:8], 0), x[::-1, 3:8])
+        assert_same_bits(oarlock.roll(rows, 77, 1), np.roll(rows, 77, 1))
+        assert_same_bits(oarlock.concat([x[:, 30:], x[:, :9]], 1), np.hstack([x[:, 30:], x[:, :9]]))
+        assert_same_bits(oarlock.concat([x[:100], x[103:]], 2), np.dstack([x[:100], x[103:]]))
+        for view in (x[:, :40], x.reshape(5, -1, 14)):
+            assert_same_bits(oarlock.transpose(view, (0, 2, 1)), view.transpose(0, 2, 1))
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
+@pytest.mark.parametrize("shape", [(576, 128), (1031, 67)], ids=str)
+def test_transposes_past_the_caches(routes, rng, dtype, shape):
+    x = random_bits(rng, shape, dtype)
+    with routes("+copy.stream"):
+        assert_same_bits(oarlock.transpose(x, (1, 0)), x.T)
 
 
 def saturated(x, dtype):
@@ -127,20 +125,23 @@ def test_casts_of_long_and_short_runs(rng, layout, shape, dtypes):
 @pytest.mark.parametrize(
     ("shape", "index_shape"),
     [
-        ((1, 2_200_000, 1), (1, 9003, 1)),
+        ((1, 90_000, 1), (1, 9003, 1)),
         ((1100, 2000, 1), (1100, 11, 1)),
         ((3000, 800, 1), (3000, 3, 1)),
-        ((1, 2000, 1100), (1, 30, 1100)),
+        ((1, 200, 1100), (1, 30, 1100)),
         ((3000, 64, 1), (3000, 9, 1)),
         ((3000, 5, 3), (3000, 2, 3)),
     ],
     ids=str,
 )
-def test_distant_sparse_and_short_lines(rng, index_dtype, shape, index_shape):
+def test_distant_sparse_and_short_lines(routes, rng, index_dtype, shape, index_shape):
     arr = rng.integers(0, 99, shape, np.int32).astype(np.float32)
     indices = rng.integers(-shape[1], shape[1], index_shape).astype(index_dtype)
     values = np.take_along_axis(arr, indices, 1)
     assert_array_equal(oarlock.take_along_axis(arr, indices, 1), values)
+    if shape[0] == 1:
+        with routes("+index.announce"):
+            assert_array_equal(oarlock.take_along_axis(arr, indices, 1), values)
     outer, _, inner = np.indices(index_shape)
     ours = oarlock.put_along_axis(arr, indices, values, 1, "add")
     np.add.at(arr, (outer, indices, inner), values)

@@ -1,4 +1,4 @@
-"""Shapes that send the GPU's movement, indexing and search down each of their routes."""
+"""Each route of the GPU's movement, indexing and search, forced by name or reached by a shape."""
 
 import threading
 
@@ -26,6 +26,25 @@ def skewed(device, array):
     """On the device, one element past an aligned address."""
     memory = device.put(np.concatenate([array.ravel()[:1], array.ravel()]))
     return memory.as_strided(array.shape, [step // array.itemsize for step in array.strides], 1)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "int64", "complex128"])
+@pytest.mark.parametrize("choice", ["+copy.transpose", "-copy.transpose"])
+@pytest.mark.parametrize(
+    ("shape", "perm"),
+    [
+        ((132, 260), (1, 0)),
+        ((1100, 16), (1, 0)),
+        ((2, 12, 1100), (0, 2, 1)),
+        ((44, 52, 4), (2, 1, 0)),
+    ],
+)
+def test_transposes_through_shared_memory(device, routes, rng, shape, perm, choice, dtype):
+    x = rng.integers(0, 256, shape).astype(dtype)
+    there = device.put(x)
+    with routes("+copy.shared", choice):
+        result = oarlock.transpose(there, perm)
+    np.testing.assert_array_equal(device.get(result), x.transpose(perm))
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16"])
@@ -56,22 +75,23 @@ def test_concat_of_many_permuted_inputs(device, rng, shape, dtype):
 @pytest.mark.parametrize(
     ("shape", "dtype", "index_shape", "order"),
     [
-        ((3, 9001, 1), "uint8", (3, 200_001, 1), "C"),
-        ((2, 70_001, 1), "float32", (2, 1_500_000, 1), "C"),  # longer than shared memory
-        ((1, 20_001, 1), "float32", (1, 1_500_000, 1), "C"),
-        ((2, 700, 37), "int16", (2, 8000, 37), "C"),
-        ((2, 700, 37), "int64", (2, 8000, 37), "F"),
-        ((1, 900, 3), "float32", (1, 700_000, 1), "C"),
+        ((3, 9001, 1), "uint8", (3, 20_001, 1), "C"),
+        ((2, 70_001, 1), "float32", (2, 15_000, 1), "C"),  # longer than shared memory
+        ((1, 20_001, 1), "float32", (1, 15_000, 1), "C"),
+        ((2, 700, 37), "int16", (2, 800, 37), "C"),
+        ((2, 700, 37), "int64", (2, 800, 37), "F"),
+        ((1, 900, 3), "float32", (1, 7000, 1), "C"),
     ],
 )
-def test_many_takes_from_long_lines(device, rng, shape, dtype, index_shape, order):
+def test_takes_from_tiles(device, routes, rng, shape, dtype, index_shape, order):
     x = rng.integers(1, 256, shape).astype(dtype, order)
     indices = rng.integers(-shape[1], shape[1], index_shape, np.int32 if order == "F" else np.int64)
-    taken = oarlock.take_along_axis(device.put(x), device.put(indices), 1)
+    with routes("+take.tiles"):
+        taken = oarlock.take_along_axis(device.put(x), device.put(indices), 1)
     np.testing.assert_array_equal(device.get(taken), np.take_along_axis(x, indices, 1))
 
     indices[-1, -1, -1] = shape[1]
-    with device.raises(IndexError, match=f"holds {shape[1]}"):
+    with routes("+take.tiles"), device.raises(IndexError, match=f"holds {shape[1]}"):
         oarlock.take_along_axis(device.put(x), device.put(indices), 1)
 
 
@@ -262,19 +282,23 @@ def test_argmax_in_parts_replays(rng):
 
 @pytest.mark.parametrize("dtype", ["int16", "float32", "float64"])
 @pytest.mark.parametrize(
-    ("rows", "length", "queries"),
+    ("choices", "rows", "length", "queries"),
     [
-        (2, 5000, 3001),
-        (2, 7000, 70_001),
-        (600, 3, 300),
-        (1, 3000, 700_001),
-        (1, 300_001, 700_001),
-        (3, 90_001, 230_001),
-        (140, 700, 5001),
+        ("+copies -batches", 2, 5000, 3001),
+        ("+copies +batches", 2, 7000, 7001),
+        ("+copies", 600, 3, 30),
+        ("-copies +tree", 1, 300, 7001),
+        ("-copies +tree -stored +sectors +nearby", 1, 5001, 7001),
+        ("+tree +stored", 1, 300_001, 7001),
+        ("+tree +stored -sectors", 3, 90_001, 2301),
+        ("-copies +tree", 140, 700, 301),
+        ("-copies -tree", 140, 700, 31),
     ],
 )
-def test_many_searches(device, rng, dtype, rows, length, queries):
+def test_searches(device, routes, rng, dtype, choices, rows, length, queries):
     table = np.sort(rng.integers(-30_000, 30_000, (rows, length)).astype(dtype))
     values = rng.integers(-31_000, 31_000, (rows, queries)).astype(dtype)
-    places = oarlock.searchsorted(device.put(table), device.put(values))
+    values[:, : queries // 2].sort()
+    with routes(*(f"{choice[0]}search.{choice[1:]}" for choice in choices.split())):
+        places = oarlock.searchsorted(device.put(table), device.put(values))
     np.testing.assert_array_equal(device.get(places), oarlock.searchsorted(table, values))

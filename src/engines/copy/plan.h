@@ -1,4 +1,20 @@
-// A strided copy reduced to its essentials, for every device.
+// A strided copy reduced to its essentials, for every device. The general way moves an item at a
+// time on the CPU, and a unit of up to 16 bytes to a thread on a GPU.
+//
+// Routes on the CPU:
+//   copy.few        a tiny copy is not cut into blocks
+//   copy.regular    rows that are reversed, or take every other item, have vector loops
+//   copy.weave      small cells, such as pixels, are built by byte permutes (cpu/weave.h)
+//   copy.transpose  tiles are transposed in registers (cpu/transposition.h)
+//   copy.matrices   one block transposes many small matrices
+//   copy.stream     a large transpose writes past the caches
+//   copy.prefetch   each block of a large copy prefetches the next
+// On a GPU:
+//   copy.mirror     reversed rows move 16 bytes at a time
+//   copy.shared     narrow or scattered items pass through shared memory, in one of two ways:
+//   copy.stage      tiles that fit any layout and alignment (gpu/staged.cu)
+//   copy.transpose  tiles of a fixed shape, which may span many axes (gpu/transposed.cu)
+//   copy.spread     staged rows are padded against conflicts of banks
 #pragma once
 
 #include "engines/iterate/iterate.h"

@@ -1,4 +1,16 @@
-// The one problem behind gather and take_along_axis.
+// The one problem behind gather and take_along_axis. The general way reads an index for each item.
+//
+// Routes on the CPU, where puts share the last three (cpu/walk.h):
+//   take.runs       an index picks a long run, which is copied whole
+//   take.pack       a strided x is first copied so that it has such runs
+//   take.weave      the same few columns of many short rows are a weave
+//   index.turn      a long axis goes inside a short one
+//   index.sweep     memory that is densely picked is prefetched in order
+//   index.announce  distant picks are prefetched one by one
+// On a GPU:
+//   take.two_axes   a kernel with one division fewer
+//   take.tiles      long lines with many picks are held in shared memory
+//   index.recheck   each block checks a short list of indices, which saves a launch
 #pragma once
 
 #include "engines/index/indices.h"

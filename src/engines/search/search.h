@@ -1,4 +1,19 @@
-// The one problem behind searchsorted and bucketize.
+// The one problem behind searchsorted and bucketize. The general way halves each row where it lies.
+//
+// Routes on the CPU:
+//   search.registers  a short row is compared with many queries at once
+//   search.tree       many queries share a tree of cache lines (tree.h)
+//   search.keys       the tree's row is first converted to integer keys
+//   search.own_trees  each thread builds the trees of its rows
+//   search.nearby     a block of close queries searches only its part of the row
+//   search.bytes      8-bit queries look their answers up
+// On a GPU:
+//   search.copies     rows with few queries are halved in shared memory
+//   search.batches    a thread does that for four queries at once
+//   search.tree       the top of a tree is in shared memory
+//   search.stored     its lower levels are in workspace
+//   search.sectors    the last steps read whole sectors of the row
+//   search.nearby     a warp's ascending queries go through the top once
 #pragma once
 
 #include "engines/index/bounds.h"

@@ -58,7 +58,7 @@ static inline void oar_tree_fit(oar_search_tree *tree, int least_bits, int64_t s
 // of one step fall in different banks. Slot 0 has the one separator that has no place there: the
 // last.
 OAR_SHARED int oar_tree_top_separator(int slot, int depth) {
-    int below = 0;
+    int below = 0; // levels under the slot
     if (slot == 0)
         return (1 << depth) - 1;
     while (slot << (below + 1) < 1 << depth)

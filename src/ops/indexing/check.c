@@ -87,7 +87,8 @@ static void build_gather(oar_case *c, const int64_t *sizes) {
     if (sizes[5])
         oar_lay_channels_last(x);
     oar_case_set(c, "x", oar_arg_tensor(x));
-    oar_case_set(c, "index", oar_arg_tensor(oar_spread_indices(c, 1, sizes + 3, x->shape[sizes[4]])));
+    oar_case_set(c, "index",
+                 oar_arg_tensor(oar_spread_indices(c, 1, sizes + 3, x->shape[sizes[4]])));
     oar_case_set(c, "axis", oar_arg_int(sizes[4]));
 }
 

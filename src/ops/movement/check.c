@@ -75,8 +75,9 @@ static const oar_workload transpose_workloads[] = {
     {"4096x4096 f32", build_transpose, {OAR_F32, 4096, 4096, 0, 0, 21}},
     {"32x256x56x56 f16, NCHW to NHWC", build_transpose, {OAR_F16, 32, 256, 56, 56, 1342}},
     {"4x6 f32", build_transpose, {OAR_F32, 4, 6, 0, 0, 21}},
+    {"1080p u8, all axes reversed", build_transpose, {OAR_U8, 1080, 1920, 3, 0, 321}},
     {"4001x4003 u8", build_transpose, {OAR_U8, 4001, 4003, 0, 0, 21}},
-    {"100,000 poses of 4x4 f32", build_transpose, {OAR_F32, 100000, 4, 4, 0, 132}},
+    {"30,000 blocks of 8x8 f32", build_transpose, {OAR_F32, 30000, 8, 8, 0, 132}},
     {"16x160x160x16 f16, NHWC to NCHW", build_transpose, {OAR_F16, 16, 160, 160, 16, 1423}},
     {0},
 };

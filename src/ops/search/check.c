@@ -137,9 +137,9 @@ static void build_search(oar_case *c, const char *values_name, const int64_t *si
     sort_rows(c, table, NULL);
     oar_case_set(c, "sorted_sequence", oar_arg_tensor(table));
     oar_tensor *values = oar_case_tensor(c, dtype, rank, values_shape + 2 - rank, OAR_FILL_USUAL);
-if (sizes[4])
-sort_rows(c, values, NULL);
-oar_case_set(c, values_name, oar_arg_tensor(values));
+    if (sizes[4])
+        sort_rows(c, values, NULL);
+    oar_case_set(c, values_name, oar_arg_tensor(values));
 }
 
 oar_status oar_searchsorted_ref(const oar_call *call) {

@@ -1,5 +1,5 @@
 // The strided-copy engine's choice of method, and its direct kernel.
-#include "engines/copy/gpu/units.cuh"
+#include "engines/copy/gpu/copy.cuh"
 
 namespace movement {
 namespace {
@@ -17,15 +17,55 @@ struct direct_copy {
     walked_axis axes[OAR_MAX_RANK + 1];
 };
 
+// Reverses the order of a chunk's items. __byte_perm's last argument has a hex digit for each byte
+// of the result, which says where it comes from.
+__device__ inline chunk mirror(chunk c, int item) {
+    if (item == 8)
+        return {{c.items[2], c.items[3], c.items[0], c.items[1]}};
+    const uint32_t order = item == 1 ? 0x0123 : item == 2 ? 0x1032 : 0x3210;
+    return {{__byte_perm(c.items[3], 0, order), __byte_perm(c.items[2], 0, order),
+             __byte_perm(c.items[1], 0, order), __byte_perm(c.items[0], 0, order)}};
+}
+
 template <typename Unit>
 constexpr int units_per_thread = sizeof(Unit) == sizeof(chunk) ? 2 : 4;
 
+// Each thread works out where its units lie on both sides.
 template <typename Unit>
 __global__ void __launch_bounds__(block_threads)
     copy_units(const __grid_constant__ direct_copy copy) {
     constexpr int batch = units_per_thread<Unit>;
-    move_units<Unit, batch>(copy, blockIdx.x * (batch * block_threads) + threadIdx.x,
-                            copy.mirrored);
+    const uint32_t first = blockIdx.x * (batch * block_threads) + threadIdx.x;
+    uint32_t rest[batch];
+    int64_t from[batch] = {}, to[batch] = {};
+#pragma unroll
+    for (int i = 0; i < batch; i++)
+        rest[i] = first + i * block_threads;
+#pragma unroll 1
+    for (int a = 0; a < copy.rank; a++) {
+        const auto axis = copy.axes[a];
+#pragma unroll
+        for (int i = 0; i < batch; i++) {
+            const uint32_t outer = axis.extent.quotient(rest[i]);
+            const int64_t index = rest[i] - outer * axis.extent.value;
+            from[i] += index * axis.from;
+            to[i] += index * axis.to;
+            rest[i] = outer;
+        }
+    }
+    Unit units[batch] = {};
+#pragma unroll
+    for (int i = 0; i < batch; i++)
+        if (first + i * block_threads < copy.count)
+            units[i] = *reinterpret_cast<const Unit *>(copy.source + from[i]);
+#pragma unroll
+    for (int i = 0; i < batch; i++) {
+        if constexpr (std::is_same_v<Unit, chunk>)
+            if (copy.mirrored)
+                units[i] = mirror(units[i], copy.mirrored);
+        if (first + i * block_threads < copy.count)
+            *reinterpret_cast<Unit *>(copy.target + to[i]) = units[i];
+    }
 }
 
 template <typename Unit>
@@ -85,7 +125,8 @@ oar_status copy_mirrored(const oar_call *call, oar_copy_plan &plan) {
     return copy_direct(call, plan, int(item));
 }
 
-// Whether wide units use all of each sector that a block reads.
+// Whether the direct kernel has wide units, and uses all of each sector that a block reads: because
+// items are long, or rows are, or the first two axes together lie within a block's share.
 bool suits_direct(const oar_copy_plan &plan, int unit) {
     constexpr int64_t sector_bytes = 32, block_bytes = 4096;
     if (unit < 8 || plan.rank == 0 || plan.item >= 2 * sector_bytes)
@@ -107,13 +148,13 @@ oar_status copy(const oar_call *call, oar_copy_plan &plan) {
         return copy_mirrored(call, plan);
     const int unit = unit_dividing(placement_bits(plan) | uint64_t(item));
     bool done = false;
-    if (oar_route(call, "copy.tiles",
+    if (oar_route(call, "copy.shared",
                   !suits_direct(plan, unit) && oar_copy_items(&plan) * item > few_units * unit)) {
-        OAR_TRY(copy_transposed(call, plan, rival::staged, &done));
+        OAR_TRY(copy_transposed(call, plan, false, &done));
         if (!done)
             OAR_TRY(copy_staged(call, plan, &done));
         if (!done)
-            OAR_TRY(copy_transposed(call, plan, rival::direct, &done));
+            OAR_TRY(copy_transposed(call, plan, true, &done));
     }
     oar_copy_split_item(&plan, unit);
     return done ? OAR_OK : copy_direct(call, plan, 0);

@@ -1,4 +1,4 @@
-// What the family's GPU kernels share.
+// What the GPU's copies share.
 #pragma once
 
 #include "gpu/kernel.cuh"
@@ -28,13 +28,12 @@ struct walked_axis {
     int64_t from, to;
 };
 
-enum class rival { staged, direct };
+// Transposes, unless the layout is no transpose or another way is faster: then `done` is left
+// alone. That way is copy_staged, or the direct kernel if this is the `last_resort`.
+oar_status copy_transposed(const oar_call *call, oar_copy_plan plan, bool last_resort, bool *done);
 
-// Transposes, unless the layout is no transpose or the rival method is faster for it: then `done`
-// is left alone.
-oar_status copy_transposed(const oar_call *call, oar_copy_plan plan, rival other, bool *done);
-
-// Copies through tiles in shared memory, unless the layout has no such tiles: then `done` is false.
+// Copies through tiles in shared memory, unless the layout has no such tiles: then `done` is left
+// alone.
 oar_status copy_staged(const oar_call *call, oar_copy_plan plan, bool *done);
 
 } // namespace movement

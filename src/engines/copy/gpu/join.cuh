@@ -27,7 +27,8 @@ struct joined_target {
 
 constexpr int joined_chunks = 2; // for each thread
 
-// Reads whole aligned words, so where `from` is not one it needs room on both sides.
+// Reads whole aligned words and shifts them by the `lead` bytes by which `from` is past one. With a
+// lead it therefore reads up to three bytes on either side of the chunk.
 __device__ inline chunk load_by_words(const char *from, uint32_t lead) {
     const uint32_t *words = reinterpret_cast<const uint32_t *>(from - lead);
     const uint32_t a = words[0], b = words[1], c = words[2], d = words[3], e = lead ? words[4] : 0;
@@ -42,6 +43,7 @@ __device__ chunk load_joined(const Reader &reader, Index position) {
         return *reinterpret_cast<const chunk *>(run.at);
     } else {
         const uint32_t lead = sizeof(Unit) < 4 ? uintptr_t(run.at) % 4 : 0;
+        // Words serve if all that they cover is in the run. Otherwise each unit is fetched alone.
         if (min(run.behind, Index(lead)) == lead && run.ahead >= sizeof(chunk) + (4 - lead) % 4)
             return load_by_words(run.at, lead);
         constexpr int count = sizeof(chunk) / sizeof(Unit), per_word = 4 / sizeof(Unit);
@@ -82,6 +84,7 @@ __global__ void __launch_bounds__(block_threads)
             places[i] = reinterpret_cast<chunk *>(to + end) - 1;
             continue;
         }
+// A row's first or last chunk, of which only a part is in the row.
 #pragma unroll 1
         for (Index at = end > sizeof(chunk) ? end - sizeof(chunk) : 0;
              at < min(end, target.row_bytes); at += sizeof(Unit))

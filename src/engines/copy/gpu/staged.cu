@@ -13,9 +13,7 @@ namespace {
 constexpr int chunks_per_thread = 5;
 constexpr int64_t most_tile_bytes = 16384, least_tile_bytes = 2048, most_stage_bytes = 32768;
 constexpr int64_t line_bytes = 128;
-// Every 32 staged rows move on by a word. Lanes that read narrow units take every second or fourth
-// row, and would otherwise meet in a bank.
-constexpr int skew_rows = 32, word = 4;
+constexpr int word = 4;
 
 // Division of numbers below 2^15 by a multiplication and a shift, both at full rate.
 struct small_divisor {
@@ -44,7 +42,7 @@ struct staged_copy {
     int64_t source_pitch;
     small_divisor row_chunks;
     uint32_t chunks;
-    int32_t row_bytes, stage_pitch, skew;
+    int32_t row_bytes, stage_pitch;
     bool spread;
 
     // Unit u of target row r is staged at origin + r * per_row + u * per_unit + u / period * jump.
@@ -69,8 +67,8 @@ __device__ chunk load_clipped(const char *from, oar_copy_bounds bounds) {
     return loaded;
 }
 
-// Where lanes step along a staged row by a power of two, `Spread` leaves a word out after each
-// line.
+// Lanes that step along a staged row by a power of two would meet in one bank. `Spread` parts them
+// by leaving a word out after each line.
 template <bool Spread>
 struct stage_view {
     int32_t start;
@@ -86,6 +84,7 @@ struct stage_view {
 
 template <typename Stage>
 __device__ void load_tile(const staged_copy &copy, const char *source, Stage stage) {
+    constexpr int32_t no_place = INT32_MIN;
     chunk chunks[chunks_per_thread];
     int32_t places[chunks_per_thread];
 #pragma unroll
@@ -95,9 +94,9 @@ __device__ void load_tile(const staged_copy &copy, const char *source, Stage sta
         const int32_t offset = int32_t((n - row * copy.row_chunks.value) * sizeof(chunk)) -
                                int32_t(start % sizeof(chunk));
         const char *from = reinterpret_cast<const char *>(start + offset);
-        places[i] = INT32_MIN;
+        places[i] = no_place;
         if (n < copy.chunks && offset < copy.row_bytes) {
-            places[i] = int32_t(row * copy.stage_pitch + row / skew_rows * copy.skew) + offset;
+            places[i] = int32_t(row * copy.stage_pitch) + offset;
             if (from >= copy.bounds.begin && from + sizeof(chunk) <= copy.bounds.end)
                 chunks[i] = *reinterpret_cast<const chunk *>(from);
             else
@@ -106,7 +105,7 @@ __device__ void load_tile(const staged_copy &copy, const char *source, Stage sta
     }
 #pragma unroll
     for (int i = 0; i < chunks_per_thread; i++) {
-        if (places[i] == INT32_MIN)
+        if (places[i] == no_place)
             continue;
 #pragma unroll
         for (int w = 0; w < 4; w++)
@@ -178,6 +177,7 @@ struct tile_axis {
 int64_t even_step(const oar_copy_axis &axis, int64_t stride, int64_t most) {
     if (axis.extent <= most)
         return axis.extent;
+    // The fewest steps that make whole lines.
     int64_t multiple = line_bytes >> __builtin_ctzll(uint64_t(stride | line_bytes));
     while (multiple > 1 && (multiple > most || 4 * multiple > axis.extent))
         multiple /= 2;
@@ -202,7 +202,10 @@ void choose_tile(const oar_copy_plan &plan, int64_t bytes, tile_axis *tile) {
 
     int64_t row = bytes;
     if (across < plan.rank && oar_abs_i64(axes[across].from) < oar_abs_i64(axes[last].from)) {
-        const int64_t side = axes[last].to > 1 && bytes > 4096 ? 2 * line_bytes : line_bytes;
+        // A transpose: the target's rows are cut to a line or two, so that the source's can be
+        // long.
+        const int64_t side =
+            axes[last].to > 1 && bytes > 2 * least_tile_bytes ? 2 * line_bytes : line_bytes;
         row = oar_max_i64(side, bytes / axes[across].extent);
     }
     take(last, last, even_step(axes[last], axes[last].to, row / axes[last].to));
@@ -243,7 +246,7 @@ int join_source_rows(tile_axis *tile, int64_t unit, staged_copy &copy, int64_t *
     return counting;
 }
 
-// Returns the number of tiles.
+// Returns the number of tiles. The strides from tile to tile are or-ed into the two sets of bits.
 int64_t lay_tiles(const oar_copy_plan &plan, const tile_axis *tile, staged_copy &copy,
                   uint64_t *source_bits, uint64_t *target_bits) {
     int64_t count = 1;
@@ -285,30 +288,28 @@ gpu::grid describe(const oar_call *call, const oar_copy_plan &plan, int64_t byte
     constexpr int64_t wide = sizeof(chunk);
     const int64_t lead = wide - unit_dividing(source_bits);
     const int64_t row_chunks = oar_ceil_div(copy.row_bytes + lead, wide);
-    // An odd number of cells from row to row spreads a column over the banks.
+    // An odd number of cells from row to row spreads a column over the banks. The pitch also keeps
+    // the
+    // source's remainder by a word, so that aligned words stay aligned.
     const int64_t cell = counting == middle ? tile[inner].extent * plan.item : word;
     const int64_t bank_step = oar_max_i64(unit_dividing(uint64_t(cell)), word);
     const int64_t pitch = (oar_round_up(row_chunks * wide + lead, bank_step) | bank_step) +
                           (copy.source_pitch & (word - 1));
-    const bool skewed = counting == inner && tile[middle].extent == 1 && plan.item < word &&
-                        oar_route(call, "copy.skew", true);
-    const int64_t stage_bytes = rows * pitch + rows / skew_rows * word + 2 * wide;
+    const int64_t stage_bytes = rows * pitch + 2 * wide;
     if (rows * row_chunks > chunks_per_thread * block_threads || stage_bytes > most_stage_bytes ||
         tiles > gpu::max_blocks)
         return {};
     copy.row_chunks = small_divisor(row_chunks);
     copy.chunks = uint32_t(rows * row_chunks);
     copy.stage_pitch = int32_t(pitch);
-    copy.skew = skewed ? word : 0;
 
     if (counting < tile_rank)
         tile[counting].staged = pitch;
     copy.origin = int32_t(before);
     copy.per_row = int32_t(tile[outer].staged);
     copy.per_unit = int32_t(tile[inner].staged);
-    copy.period = small_divisor(skewed ? skew_rows : tile[inner].extent);
-    copy.jump =
-        skewed ? word : int32_t(tile[middle].staged - tile[inner].extent * tile[inner].staged);
+    copy.period = small_divisor(tile[inner].extent);
+    copy.jump = int32_t(tile[middle].staged - tile[inner].extent * tile[inner].staged);
 
     copy.row_units = int32_t(tile[inner].extent * tile[middle].extent);
     const int64_t target_lead = oar_max_i64(word - unit_dividing(target_bits), 0);
@@ -320,8 +321,7 @@ gpu::grid describe(const oar_call *call, const oar_copy_plan &plan, int64_t byte
     const auto meets_in_banks = [&](int role) {
         return role != counting && tile[role].extent > 4 && tile[role].from % (2 * word) == 0;
     };
-    copy.spread =
-        (meets_in_banks(inner) || meets_in_banks(middle)) && oar_route(call, "copy.spread", true);
+    copy.spread = oar_route(call, "copy.spread", meets_in_banks(inner) || meets_in_banks(middle));
     return {worthwhile ? tiles : 0, block_threads,
             size_t(stage_bytes + stage_bytes / line_bytes * word)};
 }

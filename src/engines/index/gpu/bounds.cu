@@ -4,6 +4,7 @@ namespace gpu {
 namespace {
 
 constexpr int block_threads = 256, per_thread = 8;
+// Each block checks so many indices, and all blocks so many, in less time than a launch takes.
 constexpr int64_t most_per_block = 8192, most_rechecked = 1 << 21;
 
 __global__ void __launch_bounds__(block_threads) check_indices(index_guard guard, int *failed) {

@@ -23,11 +23,11 @@ __global__ void __launch_bounds__(block_threads)
     using Offset = std::make_signed_t<Index>;
     if (!guard.passes())
         return;
-    const Index first = Index(blockIdx.x) * (blockDim.x * batch) + threadIdx.x;
+    const Index first = Index(blockIdx.x) * (block_threads * batch) + threadIdx.x;
     Offset sources[batch], at[batch];
 #pragma unroll
     for (int i = 0; i < batch; i++) {
-        Index rest = min(Index(first + i * blockDim.x), Index(shape.count - 1));
+        Index rest = min(Index(first + i * block_threads), Index(shape.count - 1));
         sources[i] = at[i] = 0;
 #pragma unroll
         for (int axis = 0; axis < Rank; axis++) {
@@ -51,8 +51,8 @@ __global__ void __launch_bounds__(block_threads)
     }
 #pragma unroll
     for (int i = 0; i < batch; i++)
-        if (first + i * blockDim.x < shape.count)
-            out[first + i * blockDim.x] = items[i];
+        if (first + i * block_threads < shape.count)
+            out[first + i * block_threads] = items[i];
 }
 
 template <typename Item, typename Shape>
@@ -83,14 +83,8 @@ oar_status launch(const oar_call *call, const oar_take &take, int64_t count) {
     shape.step = Offset(take.step / int64_t(sizeof(Item)));
     shape.count = Index(count);
     shape.rank = take.it.rank;
-    // Small blocks spread a small job over more processors.
-    const int threads =
-        oar_route(call, "take.small_blocks",
-                  count < int64_t(gpu::limits(call).processors) * block_threads * batch)
-            ? 64
-            : block_threads;
     return launch_guarded(call, take, take_items<Item, Index, Rank>,
-                          {oar_ceil_div(count, threads * batch), threads}, shape);
+                          {oar_ceil_div(count, block_threads * batch), block_threads}, shape);
 }
 
 template <typename Item>
@@ -116,7 +110,7 @@ int64_t item_size(const oar_take &take) {
                     reinterpret_cast<uintptr_t>(take.out);
     for (int axis = run > take.size ? 1 : 0; axis < take.it.rank; axis++)
         bits |= take.it.axes[axis].strides[OAR_PICKED];
-    return int64_t(bits & -bits);
+    return int64_t(1) << __builtin_ctzll(bits);
 }
 
 } // namespace

@@ -97,7 +97,9 @@ __global__ void __launch_bounds__(most_tile_threads)
 // For a problem that fits 32 bits. The grid is empty unless tiles save many sectors.
 inline gpu::grid plan_tiles(const oar_call *call, const oar_take &take, tiling &t) {
     const gpu::device_limits &limits = gpu::limits(call);
-    constexpr int64_t sector = 32, cached_bytes = 8192, least_picks = 2048;
+    constexpr int64_t sector = 32;
+    constexpr int64_t cached_bytes = 8192; // rows of 1,024 f32 are taken faster without tiles
+    constexpr int64_t least_picks = 2048;  // for a block
     if (take.indices.extent == 0)
         return {};
     const int middle = take.it.axes[0].strides[OAR_PICKED] == 0 ? 0 : 1;
@@ -119,6 +121,7 @@ inline gpu::grid plan_tiles(const oar_call *call, const oar_take &take, tiling &
     const int64_t resident = int64_t(limits.processors) * most_tile_threads / threads;
     const int64_t share_rows = oar_ceil_div(along.extent, oar_max_i64(resident / tiles, 1));
 
+    // The bytes that a block would read to hold its lines, and to pick from device memory.
     const int64_t gap =
         oar_min_i64(llabs(take.step), width > 1 ? llabs(inner.strides[OAR_PICKED]) : sector);
     const int64_t holding = held * width * oar_min_i64(gap, sector);

@@ -78,7 +78,7 @@ static oar_status search_each(const oar_call *call, const oar_search *s) {
     }
     oar_search_job job = {*s};
     job.method = choose_method(call, &job, key_size, kernels->top);
-    job.fetches = oar_route(call, "search.prefetch", true);
+
     const int64_t count = s->rows * s->queries;
 
     const int64_t keys = s->rows * s->length;

@@ -217,15 +217,6 @@ static void store_answers(const oar_search *s, int64_t first, int count, bool an
     }
 }
 
-// A block's stages would otherwise wait in turn for its queries and for its part of the output.
-static void prefetch_block(const oar_search *s, int64_t first, int count) {
-    const int out_size = s->out_int32 ? 4 : 8;
-    for (int at = 0; at < count * s->value_size; at += OAR_SEARCH_LINE)
-        __builtin_prefetch(s->values + first * s->value_size + at);
-    for (int at = 0; at < count * out_size; at += OAR_SEARCH_LINE)
-        __builtin_prefetch((char *)s->out + first * out_size + at, 1);
-}
-
 // What a thread keeps from one block to the next.
 typedef struct cursor {
     _Alignas(64) key top[TOP];
@@ -280,8 +271,6 @@ static void search(void *opaque, int64_t begin, int64_t end, int32_t worker) {
     for (; begin < end; begin += BLOCK) {
         const int count = (int)oar_min_i64(end - begin, BLOCK);
         const bool any_last = set_bounds(s, begin, count, &b);
-        if (job->fetches)
-            prefetch_block(s, begin + count, (int)oar_min_i64(end - begin - count, BLOCK));
         if (job->method == OAR_SEARCH_BY_HALVING)
             search_by_halving(s, begin, count, &b);
         for (int q = 0, run; job->method != OAR_SEARCH_BY_HALVING && q < count; q += run) {

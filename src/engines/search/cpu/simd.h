@@ -20,7 +20,7 @@ typedef struct oar_search_job {
     oar_search search;
     oar_search_method method;
     oar_search_tree tree;
-    bool copy_row, tries_nearby, fetches;
+    bool copy_row, tries_nearby;
     char *trees;
     int64_t tree_bytes; // from one worker's tree to the next; 0 where all share one, built before
     int64_t first_row;  // of the range of queries, and of a shared tree

@@ -5,6 +5,14 @@
 namespace gpu::search {
 namespace {
 
+// A processor holds four or more blocks with small copies of rows, and one with a large copy.
+constexpr int64_t small_copy_bytes = 16384, large_copy_bytes = 65536;
+// A row's queries that repay a tree: for 256 in each row of 1,024 it is a fifth faster than a copy.
+constexpr int64_t tree_queries = 256, scattered_tree_queries = 1024;
+// Until each processor has so many queries, latency is all that counts. A tree takes longer to
+// repay than copies, most of all one that has a launch of its own.
+constexpr int64_t busy_for_copies = 1024, busy_for_tree = 2048, busy_for_stored_tree = 3072;
+
 // Halves the rows of a thread's queries. `load` counts places from where `starts` does.
 template <typename Bits, typename Index, int Count, typename Load>
 __device__ void answer_by_halving(const oar_search &s, queries<Bits, Count> &own,
@@ -24,20 +32,14 @@ __device__ void answer_by_halving(const oar_search &s, queries<Bits, Count> &own
     own.answer(s, places);
 }
 
-// With a 32-bit Index the table is dense.
-template <typename Bits, typename Index>
-__global__ void __launch_bounds__(block_threads)
-    search_in_place(oar_search s, divisor<Index> per_row, sorter_guard guard) {
-    constexpr bool dense = sizeof(Index) == 4;
-    if (!dense && !guard.passes())
+template <typename Bits>
+__global__ void __launch_bounds__(block_threads) search_in_place(oar_search s, sorter_guard guard) {
+    if (!guard.passes())
         return;
     queries<Bits, 1> own(s, grid_thread(), s.rows * s.queries);
-    const Index row = own.has(0) ? per_row.quotient(Index(own.first)) : 0;
-    const Index start[] = {dense ? row * Index(s.length) : 0};
-    answer_by_halving(s, own, start, [&](Index at) {
-        return dense ? reinterpret_cast<const Bits *>(s.table)[at]
-                     : row_view<Bits>(s, int64_t(row)).at(s, int64_t(at));
-    });
+    const row_view<Bits> row(s, s.rows > 1 && own.has(0) ? own.first / s.queries : 0);
+    const int64_t start[] = {0};
+    answer_by_halving(s, own, start, [&](int64_t at) { return row.at(s, at); });
 }
 
 // Keeps probes that are a power of two apart in different banks.
@@ -45,7 +47,7 @@ __host__ __device__ uint32_t padded(uint32_t at) { return at + at / 32 + at / 10
 
 // A block streams `rows` whole rows of a dense table into shared memory. Blocks that differ in
 // blockIdx.y take turns at the queries.
-template <typename Bits, int Count, bool Padded>
+template <typename Bits, int Count>
 __global__ void __launch_bounds__(most_threads)
     search_in_copies(oar_search s, divisor<uint32_t> per_row, uint32_t rows) {
     const int64_t first_row = int64_t(blockIdx.x) * rows, first = first_row * s.queries;
@@ -54,7 +56,7 @@ __global__ void __launch_bounds__(most_threads)
     queries<Bits, Count> next(s, first + blockIdx.y * Count * blockDim.x + threadIdx.x, end);
     const Bits *table = reinterpret_cast<const Bits *>(s.table) + first_row * s.length;
     Bits *copy = static_cast<Bits *>(port::dynamic_shared());
-    const auto place = [](uint32_t at) { return Padded ? padded(at) : at; };
+    const auto place = [](uint32_t at) { return Count > 1 ? padded(at) : at; };
     const uint32_t count = rows * uint32_t(s.length);
     for (uint32_t at = threadIdx.x; at < count; at += 8 * blockDim.x) {
         Bits loaded[8];
@@ -80,34 +82,32 @@ __global__ void __launch_bounds__(most_threads)
     }
 }
 
-template <typename Bits, typename Index>
+template <typename Bits>
 oar_status launch_in_place(const oar_call *call, const oar_search &s) {
     const int64_t blocks = oar_ceil_div(s.rows * s.queries, block_threads);
     sorter_guard guard;
     OAR_TRY(guard_sorter(call, s, blocks, &guard));
-    return launch(call, search_in_place<Bits, Index>, {blocks, block_threads}, s,
-                  divisor<Index>(s.queries), guard);
+    return launch(call, search_in_place<Bits>, {blocks, block_threads}, s, guard);
 }
 
 template <typename Bits>
 oar_status launch_in_copies(const oar_call *call, const oar_search &s) {
-    // A block takes a few thousand elements or queries, and fewer to occupy the device.
+    // A block takes up to so many queries or bytes of rows, and fewer to occupy the device.
+    constexpr int64_t block_queries = 4096;
     const int64_t row_bytes = s.length * s.table_size;
-    const int64_t wanted = oar_min_i64(4096 / s.queries, 16384 / row_bytes);
+    const int64_t wanted = oar_min_i64(block_queries / s.queries, small_copy_bytes / row_bytes);
     const int64_t rows =
         oar_max_i64(oar_min_i64(wanted, s.rows / (4 * limits(call).processors)), 1);
-    const int threads = row_bytes > 65536 ? most_threads : row_bytes > 16384 ? 512 : block_threads;
+    const int threads = row_bytes > large_copy_bytes   ? most_threads
+                        : row_bytes > small_copy_bytes ? most_threads / 2
+                                                       : block_threads;
     const int64_t blocks = oar_ceil_div(s.rows, rows),
                   resident = int64_t(limits(call).processors) * most_threads / threads;
     const int64_t shares =
         oar_max_i64(oar_min_i64(resident / blocks, rows * s.queries / threads), 1);
-    const bool ample =
-        rows * s.queries > 2 * threads * shares && oar_route(call, "search.ample", true);
+    const bool batches = oar_route(call, "search.batches", rows * s.queries > 2 * threads * shares);
     const size_t bytes = padded(uint32_t(rows * s.length)) * sizeof(Bits);
-    const auto kernel = !ample ? search_in_copies<Bits, 1, false>
-                        : oar_route(call, "search.padded", s.length > 256)
-                            ? search_in_copies<Bits, batch, true>
-                            : search_in_copies<Bits, batch, false>;
+    const auto kernel = batches ? search_in_copies<Bits, batch> : search_in_copies<Bits, 1>;
     return launch(call, kernel, {blocks, threads, bytes, shares}, s, divisor<uint32_t>(s.queries),
                   uint32_t(rows));
 }
@@ -120,10 +120,14 @@ bool repays_copies(const oar_search &s, const device_limits &limits) {
         return false;
     if (s.rows < limits.processors)
         return s.rows > 1 && per_processor < s.length;
-    if (s.length <= 32)
-        return s.queries < 2048 && (bytes > sector_bytes || s.queries >= 8);
-    return s.queries <
-           oar_max_i64(256, bytes > 16384 && bytes <= 65536 ? 2 * s.length : s.length / 2);
+    // A tree saves few steps in a short row, and a row of one sector is read at once anyway.
+    constexpr int64_t short_length = 32, short_queries = 2048, sector_queries = 8;
+    if (s.length <= short_length)
+        return s.queries < short_queries && (bytes > sector_bytes || s.queries >= sector_queries);
+    const bool medium = bytes > small_copy_bytes && bytes <= large_copy_bytes;
+    return s.queries < (medium                     ? 2 * s.length
+                        : bytes > large_copy_bytes ? s.length / 2
+                                                   : tree_queries);
 }
 
 template <typename Bits>
@@ -131,24 +135,21 @@ oar_status run(const oar_call *call, const oar_search &s) {
     const int64_t count = s.rows * s.queries, processors = limits(call).processors;
     const bool contiguous = oar_search_is_contiguous(&s);
     const bool dense = contiguous && (s.rows == 1 || s.row_stride == s.length);
-    // Until every processor has a few warps, latency is all that counts. A tree takes longer to
-    // repay, most of all one that has a launch of its own.
-    const bool fits = s.length > 0 &&
-                      s.length * s.table_size <= limits(call).shared_bytes / 16 * 15 &&
-                      s.queries < 1 << 30;
+    const int64_t room = limits(call).shared_bytes / 16 * 15; // less the padding
+    const bool fits = s.length > 0 && s.length * s.table_size <= room && s.queries < 1 << 30;
     if (dense && fits &&
         oar_route(call, "search.copies",
-                  count >= 1024 * processors && repays_copies(s, limits(call))))
+                  count >= busy_for_copies * processors && repays_copies(s, limits(call))))
         return launch_in_copies<Bits>(call, s);
-    const int64_t repaying = s.sorter || s.rows > 1 || s.length <= longest_unstored ? 2048 : 3072;
+    const int64_t repaying = s.sorter || s.rows > 1 || s.length <= longest_unstored
+                                 ? busy_for_tree
+                                 : busy_for_stored_tree;
     if (s.length < INT32_MAX - sector_bytes &&
         oar_route(call, "search.tree",
-                  count >= repaying * processors && s.queries >= (contiguous ? 256 : 1024)))
+                  count >= repaying * processors &&
+                      s.queries >= (contiguous ? tree_queries : scattered_tree_queries)))
         return search_by_tree(call, s);
-    if (!dense || count >= INT32_MAX || s.rows * s.length >= INT32_MAX ||
-        !oar_route(call, "search.dense", true))
-        return launch_in_place<Bits, uint64_t>(call, s);
-    return launch_in_place<Bits, uint32_t>(call, s);
+    return launch_in_place<Bits>(call, s);
 }
 
 } // namespace

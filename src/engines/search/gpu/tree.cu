@@ -40,6 +40,9 @@ __device__ void fill_top(const oar_search &s, const row_view<Bits> &row, const t
         encode<Bits>(keys, s.table_dtype);
 #pragma unroll
         for (int i = 0; i < together; i++) {
+            // Counted from 1, a separator's trailing zeros are its height in the top, and its other
+            // bits
+            // the way there. This inverts oar_tree_top_separator.
             const uint32_t number = first + i * blockDim.x + 1;
             if (number <= slots)
                 top[number < slots ? (number + slots) >> __ffs(int(number)) : 0] =
@@ -48,6 +51,7 @@ __device__ void fill_top(const oar_search &s, const row_view<Bits> &row, const t
     }
 }
 
+// Goes from slot n to 2n or 2n + 1. Slots are counted in bytes, which saves a shift at each step.
 template <typename Key, int Count>
 __device__ void rank_in_top(const Key *top, int depth, const Key (&bounds)[Count],
                             uint32_t (&places)[Count]) {
@@ -169,7 +173,7 @@ __device__ bool search_nearby(const oar_search &s, const row_view<Bits> &row, co
         ascends &= bounds[i - 1] <= bounds[i];
     if (port::ballot(!ascends))
         return false;
-    key_of<Bits> scout[1] = {}; // lane i has its own query i % batch
+    key_of<Bits> scout[1] = {}; // query lane % batch, by masks: an index would spill the array
 #pragma unroll
     for (int i = 0; i < batch; i++)
         scout[0] |= bounds[i] & -key_of<Bits>(lane() % batch == i);
@@ -285,7 +289,9 @@ tree_plan plan_tree(const oar_call *call, const oar_search &s, int key_size, int
 int64_t choose_shares(const oar_search &s, int64_t resident, int64_t tile, int64_t top) {
     const int64_t tiles = oar_ceil_div(s.queries, tile);
     int64_t best = 1, least_cost = INT64_MAX;
-    for (int64_t waves = 1; waves <= 6; waves++) {
+    // Costs are in queries. Starting a block costs half a tile, and four keys of its top one query.
+    constexpr int64_t most_waves = 6;
+    for (int64_t waves = 1; waves <= most_waves; waves++) {
         const int64_t shares = oar_min_i64(oar_max_i64(waves * resident / s.rows, 1), tiles);
         const int64_t cost = oar_ceil_div(s.rows * shares, resident) *
                              (oar_ceil_div(tiles, shares) * tile + tile / 2 + top / 4);
@@ -303,15 +309,20 @@ oar_status launch_tree(const oar_call *call, const oar_search &s) {
     // Filling the top should take a block no longer than its queries do.
     const int64_t per_processor = oar_min_i64(s.queries, oar_ceil_div(count, limits.processors));
     const int64_t room = limits.shared_bytes / int64_t(sizeof(Key));
+    constexpr int64_t least_top = 256;
     const auto fitting = [&](int64_t keys) {
-        return int64_t(1) << bit_width(oar_min_i64(oar_max_i64(keys, 256), room) / 2);
+        return int64_t(1) << bit_width(oar_min_i64(oar_max_i64(keys, least_top), room) / 2);
     };
     // A tree in workspace costs a launch, but spares each block the scattered reads of its top.
+    // That
+    // gains a quarter for 16M queries in 1M f32, and loses in 30,000 f64.
+    constexpr int64_t stored_queries = 2048, stored_window = 8;
     const int64_t most = fitting(per_processor);
     const bool stored =
         s.rows <= max_rows && s.length > most &&
         oar_route(call, "search.stored",
-                  per_processor >= 2048 && s.length > oar_max_i64(8 * most, longest_unstored));
+                  per_processor >= stored_queries &&
+                      s.length > oar_max_i64(stored_window * most, longest_unstored));
     const int64_t top = stored || s.length <= most || s.rows < limits.processors
                             ? most
                             : fitting(per_processor / 3);

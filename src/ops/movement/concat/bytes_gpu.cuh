@@ -2,12 +2,14 @@
 // one by one. A block reads them by words, deals the bytes out in shared memory, and writes whole
 // chunks.
 //
-// In a band of 128 rows, a piece has 128 bytes for each of its columns. So the columns name the
-// stretches that warps read.
+// Rows are taken in bands of 128. In a band, a piece of w columns is w stretches of 128 bytes, and
+// a warp reads one stretch. So a band has as many stretches as the result has columns, and one
+// table says which piece both a column and a stretch belong to.
 #pragma once
 
 #include "engines/copy/gpu/copy.cuh"
-#include "engines/copy/piece.h"
+
+#include "args.h"
 
 namespace movement {
 
@@ -19,7 +21,7 @@ struct dealt_columns {
     uint32_t slab_bands, slabs, bytes; // blocks after the whole slabs take a byte to a thread
     struct {
         const char *source;
-        uint16_t reciprocal; // of `width`, in 15 bits
+        uint16_t reciprocal; // 2^15 / width, rounded up
         uint8_t width, first;
     } of[most_dealt_columns]; // each column's piece
 };
@@ -37,6 +39,9 @@ static __global__ void __launch_bounds__(block_threads)
             target[at] = piece.source[row * piece.width + column - piece.first];
         return;
     }
+    // For each word: where its first byte goes, and in one register its piece's width (above bit 8)
+    // and
+    // the bytes that the piece has left in that row.
     uint32_t words[dealt_words] = {}, places[dealt_words], steps[dealt_words];
 #pragma unroll
     for (int i = 0; i < dealt_words; i++) {
@@ -49,7 +54,7 @@ static __global__ void __launch_bounds__(block_threads)
                 piece.source +
                 ((blockIdx.x * columns.slab_bands + band) * band_rows * piece.width + byte));
         uint32_t row = byte * piece.reciprocal >> 15;
-        row -= row * piece.width > byte;
+        row -= row * piece.width > byte; // the reciprocal may overshoot by one
         const uint32_t within = byte - row * piece.width;
         places[i] = (band * band_rows + row) * width + piece.first + within;
         steps[i] = piece.width << 8 | (piece.width - within);
@@ -75,18 +80,20 @@ static __global__ void __launch_bounds__(block_threads)
         reinterpret_cast<chunk *>(target)[blockIdx.x * chunks + n] = slab[n];
 }
 
-// `next_piece()` gives each of `count` pieces in turn. `done` is left alone unless they suit.
-template <typename Next>
-oar_status join_bytes(const oar_call *call, int32_t count, Next next_piece, char *target,
-                      int64_t rows, int64_t width, bool *done) {
-    // A multiple of 8 would bring a warp's bytes to few banks.
+// All inputs are pieces. `done` is left alone unless they suit.
+inline oar_status join_bytes(const oar_call *call, const oar_concat_args &args, int axis,
+                             bool *done) {
+    const oar_tensor *out = args.out.output;
+    char *target = gpu::data<char>(out);
+    const int64_t rows = oar_tensor_extent(out, 0, axis), width = oar_tensor_bytes(out) / rows;
     if (width > most_dealt_columns || !gpu::aligned(sizeof(chunk), target))
         return OAR_OK;
     dealt_columns columns = {gpu::divisor<uint32_t>(width),
                              uint32_t(slab_bytes / band_rows / width)};
     int64_t first = 0, odd = 0;
-    for (int32_t i = 0; i < count; i++) {
-        const oar_piece piece = next_piece();
+    for (int32_t i = 0; i < args.x.count; i++) {
+        oar_piece piece;
+        oar_concat_piece(&args.x.tensor[i], axis, &piece);
         if (piece.width > 0 && (piece.pitch != piece.width || !gpu::aligned(4, piece.source)))
             return OAR_OK;
         for (int64_t column = first; column < first + piece.width; column++)
@@ -95,6 +102,9 @@ oar_status join_bytes(const oar_call *call, int32_t count, Next next_piece, char
         first += piece.width;
         odd |= piece.width % 2;
     }
+    // Pieces of even widths are joined as fast in registers, and rows of a multiple of 8 bytes
+    // would
+    // bring a warp's bytes to few banks.
     if (!oar_route(call, "concat.deal", odd && width % 8 != 0 && rows * width >= 8 * slab_bytes))
         return OAR_OK;
     const int64_t slab_rows = int64_t(columns.slab_bands) * band_rows;

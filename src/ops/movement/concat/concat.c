@@ -33,32 +33,38 @@ oar_status oar_concat_infer(const oar_arg *list, oar_tensor *outputs) {
     return OAR_OK;
 }
 
-enum { STACK_PIECES = 64 };
+enum {
+    STACK_PIECES = 64,
+    CACHED_BYTES = 65536 // a result this small may be written a column at a time
+};
+
+// A narrow input that is copied to its place writes a little of every line. So strided ones are
+// made dense and then joined, which is twice as fast for a crop of RGB and its alpha.
+static bool joins_strided_inputs(const oar_call *call, int64_t bytes, int64_t rows, int32_t count) {
+    return oar_route(call, "concat.narrow",
+                     bytes > CACHED_BYTES &&
+                         bytes / rows < (int64_t)OAR_CONCAT_NARROW_BYTES * count);
+}
 
 static oar_status run(const oar_call *call) {
     const oar_concat_args *args = (const void *)call->args;
-    const oar_tensor *out = args->out.output;
-    oar_concat_route route;
-    OAR_TRY(oar_concat_route_make(&route, call));
-    const int axis = route.axis;
-    char *spare = route.spare;
-    for (int32_t i = 0; route.copies && i < args->x.count; i++) {
-        oar_tensor target;
-        if (oar_concat_next_copy(&route, &args->x.tensor[i], &target))
-            OAR_TRY(oar_cpu_relayout(call, &args->x.tensor[i], &target));
-    }
-    if (!route.joins)
-        return OAR_OK;
-
+    const oar_tensor *x = args->x.tensor, *out = args->out.output;
+    const int axis = oar_wrap_axis(args->axis.integer, out->rank);
+    const int64_t rows = oar_tensor_extent(out, 0, axis);
     oar_piece few[STACK_PIECES], *pieces = few;
     if (args->x.count > STACK_PIECES)
         OAR_WORKSPACE(call, pieces, args->x.count);
     int32_t count = 0;
     for (int32_t i = 0; i < args->x.count; i++) {
-        pieces[count] = oar_concat_next_piece(&args->x.tensor[i], axis, &spare);
+        if (!oar_concat_piece(&x[i], axis, &pieces[count])) {
+            if (!joins_strided_inputs(call, oar_tensor_bytes(out), rows, args->x.count))
+                return oar_concat_by_copies(call, oar_cpu_relayout, axis);
+            oar_tensor dense;
+            OAR_TRY(oar_make_dense(call, oar_cpu_relayout, &x[i], &dense));
+            oar_concat_piece(&dense, axis, &pieces[count]);
+        }
         count += pieces[count].width > 0;
     }
-    const int64_t rows = oar_tensor_extent(out, 0, axis);
     oar_join join;
     oar_join_prepare(&join, call, pieces, count, rows, NULL);
     oar_join_all(&join, call, oar_tensor_data(out), rows);

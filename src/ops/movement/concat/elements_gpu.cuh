@@ -86,10 +86,10 @@ struct picked_layout {
     int axes[OAR_MAX_RANK];
 };
 
-// False if the inputs do not suit, or are large enough to repay better methods.
+// False if the inputs do not suit, or are large enough to repay a copy for each.
 inline bool plan_picking(const oar_call *call, const oar_concat_args &args, int axis,
                          picked_layout &layout) {
-    constexpr int64_t most_stride = INT32_MAX / picked_axes, sector_bytes = 32, narrow_bytes = 512;
+    constexpr int64_t most_stride = INT32_MAX / picked_axes, sector_bytes = 32;
     const oar_tensor *out = args.out.output;
     const int64_t size = oar_element_bytes(out->dtype), elements = oar_tensor_count(out);
     layout = {};
@@ -109,11 +109,15 @@ inline bool plan_picking(const oar_call *call, const oar_concat_args &args, int 
         scattered |= x.shape[layout.axes[0]] > 1 &&
                      oar_abs_i64(x.strides[layout.axes[0]]) * size >= sector_bytes;
     }
-    // Other methods would write narrow inputs' sectors in parts.
-    const int64_t row_bytes = oar_tensor_extent(out, axis, out->rank) * size;
-    const bool narrow = !scattered && size > 1 && row_bytes < narrow_bytes * args.x.count;
-    // As many as the device moves while the host would prepare the other methods.
-    const bool few = elements <= (1 << 21) + (int64_t(args.x.count) << (scattered ? 15 : 16));
+    // Separate copies would write the sectors at the ends of short rows in parts. Bytes and
+    // scattered elements are slow to pick, so their rows must be shorter to gain.
+    const int64_t short_bytes = size > 1 && !scattered ? 512 : OAR_CONCAT_NARROW_BYTES;
+    const bool narrow = oar_tensor_extent(out, axis, out->rank) * size < short_bytes * args.x.count;
+    // This kernel moves so many elements in the 4 us that an input's own launch would cost the
+    // host: HWC images of 640 x 640 are still picked, and channels-last maps of 1.6M elements are
+    // not.
+    const int64_t per_launch = scattered ? 500000 : 1500000;
+    const bool few = elements <= per_launch * args.x.count;
     return oar_route(call, "concat.pick", narrow || few);
 }
 

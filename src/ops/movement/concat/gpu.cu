@@ -4,7 +4,7 @@
 
 #include "bytes_gpu.cuh"
 #include "elements_gpu.cuh"
-#include "engines/copy/gpu/batch.cuh"
+
 #include "args.h"
 
 namespace {
@@ -65,7 +65,7 @@ struct pieces {
 
 // One launch for each table of pieces.
 template <typename Index, int Capacity>
-oar_status launch(const oar_call *call, const oar_concat_args &args, int axis, char *spare) {
+oar_status launch(const oar_call *call, const oar_concat_args &args, int axis) {
     static_assert(Capacity < movement::block_threads && sizeof(pieces<Index, Capacity>) < 4000);
     const oar_tensor *out = args.out.output;
     const int64_t rows = oar_tensor_extent(out, 0, axis), pitch = oar_tensor_bytes(out) / rows;
@@ -75,7 +75,8 @@ oar_status launch(const oar_call *call, const oar_concat_args &args, int axis, c
         int64_t width = 0;
         uint64_t bits = 0;
         for (; i < args.x.count && source.count < Capacity; i++) {
-            const oar_piece piece = oar_concat_next_piece(&args.x.tensor[i], axis, &spare);
+            oar_piece piece;
+            oar_concat_piece(&args.x.tensor[i], axis, &piece);
             if (piece.width == 0)
                 continue;
             width += piece.width;
@@ -93,16 +94,6 @@ oar_status launch(const oar_call *call, const oar_concat_args &args, int axis, c
     return OAR_OK;
 }
 
-oar_status copy_inputs(const oar_call *call, const oar_concat_args &args, oar_concat_route &route) {
-    movement::copy_batch batch(call);
-    for (int32_t i = 0; i < args.x.count; i++) {
-        oar_tensor target;
-        if (oar_concat_next_copy(&route, &args.x.tensor[i], &target))
-            OAR_TRY(batch.add(&args.x.tensor[i], &target));
-    }
-    return batch.flush();
-}
-
 oar_status run(const oar_call *call) {
     const auto &args = gpu::args<oar_concat_args>(call);
     const oar_tensor *out = args.out.output, *x = args.x.tensor;
@@ -111,33 +102,22 @@ oar_status run(const oar_call *call) {
         oar_piece piece;
         return oar_concat_piece(&input, axis, &piece);
     };
-    char *spare = nullptr;
+    const bool few = args.x.count <= few_pieces && oar_route(call, "concat.few", true);
     if (!std::all_of(x, x + args.x.count, is_piece)) {
         movement::picked_layout layout;
-        if (movement::plan_picking(call, args, axis, layout))
-            return args.x.count <= few_pieces && oar_route(call, "concat.few", true)
-                       ? movement::launch_picking<few_pieces>(call, args, layout)
-                       : movement::launch_picking<most_picked>(call, args, layout);
-        oar_concat_route route;
-        OAR_TRY(oar_concat_route_make(&route, call));
-        spare = route.spare;
-        OAR_TRY(copy_inputs(call, args, route));
-        if (!route.joins)
-            return OAR_OK;
+        if (!movement::plan_picking(call, args, axis, layout))
+            return oar_concat_by_copies(call, gpu::relayout, axis);
+        return few ? movement::launch_picking<few_pieces>(call, args, layout)
+                   : movement::launch_picking<most_picked>(call, args, layout);
     }
     if (!movement::fits_narrow_index(oar_tensor_bytes(out)))
-        return launch<uint64_t, most_pieces>(call, args, axis, spare);
-    const int64_t rows = oar_tensor_extent(out, 0, axis);
+        return launch<uint64_t, most_pieces>(call, args, axis);
     bool done = false;
-    OAR_TRY(movement::join_bytes(
-        call, args.x.count,
-        [x, axis, next = spare]() mutable { return oar_concat_next_piece(x++, axis, &next); },
-        gpu::data<char>(out), rows, oar_tensor_bytes(out) / rows, &done));
+    OAR_TRY(movement::join_bytes(call, args, axis, &done));
     if (done)
         return OAR_OK;
-    return args.x.count <= few_pieces && oar_route(call, "concat.few", true)
-               ? launch<uint32_t, few_pieces>(call, args, axis, spare)
-               : launch<uint32_t, most_pieces>(call, args, axis, spare);
+    return few ? launch<uint32_t, few_pieces>(call, args, axis)
+               : launch<uint32_t, most_pieces>(call, args, axis);
 }
 
 } // namespace

@@ -74,7 +74,7 @@ static inline oar_status oar_roll_part(const oar_call *call, oar_relayout_fn *re
 static inline oar_status
 oar_roll_strided(const oar_call *call, oar_relayout_fn *relayout, int most_parts,
                  oar_status (*roll_dense)(const oar_call *, const char *)) {
-    enum { LONG_ROW_BYTES = 256 };
+    enum { LONG_ROW_BYTES = 256 }; // the halves of shorter rows would share their lines
     const oar_roll_args *args = (const oar_roll_args *)call->args;
     const oar_tensor *x = args->x.tensor;
     int64_t starts[OAR_MAX_RANK] = {0}, row = 0;
@@ -91,6 +91,7 @@ oar_roll_strided(const oar_call *call, oar_relayout_fn *relayout, int most_parts
         OAR_TRY(oar_make_dense(call, relayout, x, &dense));
         return roll_dense(call, (const char *)dense.data);
     }
+    // Every subset of the rolled axes, counting down.
     for (uint32_t halves = rolled; halves > 0; halves = (halves - 1) & rolled)
         OAR_TRY(oar_roll_part(call, relayout, starts, halves));
     return oar_roll_part(call, relayout, starts, 0);

@@ -12,7 +12,9 @@ struct rolled_rows {
     gpu::divisor<uint32_t> width;
     uint32_t first_wrapped; // wrapped_bytes(0)
 
-    // Bit i is set if byte i of the chunk that begins in `column` comes from further back.
+    // Bit i is set if byte i of the chunk that begins in `column` comes from further back. Those
+    // are bytes [begin, end) in its own row, and from `end` on the same as in a chunk that starts a
+    // row.
     __device__ uint32_t wrapped_bytes(uint32_t column) const {
         constexpr uint32_t size = sizeof(chunk);
         const uint32_t begin = min(wrap - min(wrap, column), size),
@@ -20,7 +22,7 @@ struct rolled_rows {
         return ((1U << end) - (1U << begin) + (first_wrapped << end)) % (1U << size);
     }
 
-    // Whether the words around a chunk lie inside x.
+    // Whether the words around a chunk lie inside x. An `at` below 4 wraps around, and fails too.
     __device__ bool has_room(uint32_t at) const { return at - 4 <= bytes - 8 - sizeof(chunk); }
 
     __device__ chunk load(uint32_t at) const {
@@ -46,6 +48,7 @@ static __global__ void __launch_bounds__(block_threads) blend_rows(rolled_rows r
     chunk blend;
 #pragma unroll
     for (int w = 0; w < 4; w++) {
+        // Adding 4 to a hex digit of __byte_perm's selector takes that byte from `b`.
         const uint32_t bits = wrapped >> 4 * w;
         const uint32_t picks =
             (bits & 1) << 2 | (bits & 2) << 5 | (bits & 4) << 8 | (bits & 8) << 11;

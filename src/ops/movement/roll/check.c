@@ -44,8 +44,8 @@ static void build(oar_case *c, const int64_t *sizes) {
     int64_t *shifts = oar_case_memory(c, 2 * sizeof *shifts);
     shifts[0] = shifts[1] = sizes[6];
     oar_tensor *x = oar_set_workload_x(c, sizes);
-if (sizes[7])
-oar_lay_channels_last(x);
+    if (sizes[7])
+        oar_lay_channels_last(x);
     oar_set_workload_axes(c, "axis", sizes[5]);
     oar_case_set(c, "shifts", oar_arg_ints(shifts, 2));
 }
