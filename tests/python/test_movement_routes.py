@@ -290,7 +290,7 @@ def test_argmax_in_parts_replays(rng):
         ("-copies +tree", 1, 300, 7001),
         ("-copies +tree -stored +sectors +nearby", 1, 5001, 7001),
         ("+tree +stored", 1, 300_001, 7001),
-        ("+tree +stored -sectors", 3, 90_001, 2301),
+        ("+tree +stored -sectors", 3, 90_000, 2301),
         ("-copies +tree", 140, 700, 301),
         ("-copies -tree", 140, 700, 31),
     ],

@@ -39,13 +39,12 @@ static inline void oar_take_make(oar_take *take, const oar_tensor *x, int axis,
     oar_iteration_begin(&take->it, x->rank, shape);
     oar_iteration_add(&take->it, x);
     oar_iteration_add(&take->it, indices);
-    oar_axis *indexed = &take->it.axes[x->rank - 1 - axis];
-    take->step = indexed->strides[OAR_PICKED];
-    indexed->strides[OAR_PICKED] = 0;
+    take->it.axes[x->rank - 1 - axis].strides[OAR_PICKED] = 0;
     oar_iteration_merge(&take->it);
     take->out = (char *)out;
     take->indices = oar_list_of(indices, x->shape[axis], message);
     take->size = oar_element_bytes(x->dtype);
+    take->step = x->shape[axis] > 1 ? x->strides[axis] * take->size : 0;
     take->undefined = oar_undefined_byte(x->dtype);
 }
 

@@ -11,7 +11,8 @@ static inline void oar_gather_problem(const oar_call *call, oar_take *take) {
     const oar_tensor *x = args->x.tensor, *index = args->index.tensor;
     const int axis = oar_wrap_axis(args->axis.integer, x->rank);
     // The index, as a column that broadcasts over the axes after `axis`.
-    oar_tensor column = *index;
+    oar_tensor column;
+    column.data = index->data, column.offset = index->offset, column.dtype = index->dtype;
     column.rank = x->rank - axis;
     int64_t shape[OAR_MAX_RANK];
     for (int a = 0; a < x->rank; a++)

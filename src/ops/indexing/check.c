@@ -1,6 +1,5 @@
 // The references and cases of gather and take_along_axis.
 #include "ops/indexing/check.h"
-#include "check/shapes.h"
 #include "math/scalar.h"
 #include "ops/indexing/args.h"
 
@@ -85,7 +84,7 @@ static void draw_gather(oar_case *c, oar_dtype dtype) {
 static void build_gather(oar_case *c, const int64_t *sizes) {
     oar_tensor *x = oar_case_tensor(c, (oar_dtype)sizes[0], 2, sizes + 1, OAR_FILL_BITS);
     if (sizes[5])
-        oar_lay_channels_last(x);
+        x->strides[0] = 1, x->strides[1] = x->shape[0];
     oar_case_set(c, "x", oar_arg_tensor(x));
     oar_case_set(c, "index",
                  oar_arg_tensor(oar_spread_indices(c, 1, sizes + 3, x->shape[sizes[4]])));

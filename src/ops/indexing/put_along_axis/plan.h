@@ -35,7 +35,9 @@ typedef struct oar_put_kernel {
 static inline oar_status oar_put_flatten(const oar_call *call, oar_relayout_fn relayout, int rank,
                                          const int64_t *shape, int axis, const oar_tensor **tensor,
                                          oar_tensor *room, oar_put_strides *strides) {
-    oar_tensor whole = **tensor;
+    oar_tensor whole;
+    whole.data = (*tensor)->data, whole.offset = (*tensor)->offset;
+    whole.place = (*tensor)->place, whole.dtype = (*tensor)->dtype;
     whole.rank = rank;
     for (int a = 0, own = (*tensor)->rank - rank; a < rank; a++, own++) {
         whole.shape[a] = shape[a];
