@@ -60,6 +60,7 @@ static inline void oar_take_resize(oar_take *take, int64_t size) {
     if (size == take->size)
         return;
     oar_axis *first = &take->it.axes[0];
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no run is empty
     first->extent = first->extent * take->size / size;
     first->strides[OAR_PICKED] = take->size = size;
     oar_iteration_merge(&take->it);

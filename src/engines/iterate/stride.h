@@ -9,7 +9,7 @@ static inline bool oar_single_stride(const oar_tensor *x, int first, int last, i
     int64_t covered = 1;
     *stride = 0;
     for (int a = last - 1; a >= first; covered *= x->shape[a--]) {
-        if (x->shape[a] == 1)
+        if (x->shape[a] == 1) // NOLINT(clang-analyzer-core.*): the axes are within the rank
             continue;
         if (covered == 1)
             *stride = x->strides[a];

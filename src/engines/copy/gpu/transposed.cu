@@ -150,7 +150,6 @@ oar_status copy_transposed(const oar_call *call, oar_copy_plan plan, bool last_r
     constexpr int64_t short_bytes = 128, long_bytes = 512;
     const int64_t item = plan.item;
     transposed_copy copy;
-
     oar_axis_group groups[2];
     if (unit_dividing(placement_bits(plan) | uint64_t(item)) != item ||
         !oar_group_axes(&plan, enough_bytes, groups))
@@ -180,10 +179,11 @@ oar_status copy_transposed(const oar_call *call, oar_copy_plan plan, bool last_r
     const auto joins_short_axes = [&](const oar_axis_group &group) {
         return group.rank > 1 && group.axes[0].extent * item < short_bytes;
     };
-    const bool wins = last_resort
-                          ? fill >= (item < 4 ? 0.1 : 0.25)
-                          : fill >= 0.6 && (joins_short_axes(down) || joins_short_axes(across) ||
-                                            across.items * item >= long_bytes);
+    constexpr double mostly_full = 0.6, beats_direct_bytes = 0.1, beats_direct_words = 0.25;
+    const bool wins =
+        last_resort ? fill >= (item < 4 ? beats_direct_bytes : beats_direct_words)
+                    : fill >= mostly_full && (joins_short_axes(down) || joins_short_axes(across) ||
+                                              across.items * item >= long_bytes);
     if (oar_max_i64(oar_max_i64(down.items, across.items), blocks) > INT32_MAX ||
         !oar_route(call, "copy.transpose", wins))
         return OAR_OK;

@@ -1,4 +1,17 @@
-// Brings a call of put_along_axis to three axes, for the CPU and the GPU alike.
+// Brings a call of put_along_axis to three axes, for the CPU and the GPU alike. The CPU walks the
+// indices (engines/index/cpu/walk.h), and a GPU holds tiles of the output in shared memory.
+//
+// Routes on the CPU:
+//   put.rows     an index moves a row of values with vectors
+//   put.bands    threads share out the rows of the output, where its columns are too few
+//   put.tally    each thread adds integers into a copy of its own
+//   put.touched  only the halves that indices name are widened
+// On a GPU:
+//   put.untiled  launches go over the whole output, in stages or after a sort
+//   put.bins     values are first dealt to the tiles that they belong to
+//   put.touched  only the elements that indices name are visited
+//   put.crowded  each block combines many updates of a small output in shared memory
+//   put.wide     rows are assigned 16 bytes at a time
 #pragma once
 
 #include "args.h"
@@ -127,9 +140,9 @@ static inline oar_status oar_put_run(const oar_call *call, oar_relayout_fn relay
             return oar_put_in_corner(call, relayout, kernel, shape);
     oar_tensor dense;
     if (!oar_tensor_is_dense(arr)) {
-        OAR_TRY(call->created ? relayout(call, arr, out)
-                              : oar_make_dense(call, relayout, arr, &dense));
-        arr = call->created ? out : &dense;
+        const bool created = call->created;
+        OAR_TRY(created ? relayout(call, arr, out) : oar_make_dense(call, relayout, arr, &dense));
+        arr = created ? out : &dense;
     }
     oar_put put;
     return oar_put_dense(call, relayout, kernel, shape, arr, out, &put);

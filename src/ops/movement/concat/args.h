@@ -1,3 +1,11 @@
+// Inputs whose rows are dense and evenly spaced are pieces, which the copy engine joins. Others are
+// copied to their place.
+//
+// Routes:
+//   concat.narrow  on the CPU, narrow strided inputs are made dense and joined
+//   concat.pick    on a GPU, one launch picks the elements of many strided inputs
+//   concat.deal    on a GPU, pieces of a few bytes are dealt out in shared memory
+//   concat.few     on a GPU, a short list of inputs has a small table
 #pragma once
 
 #include "engines/copy/piece.h"

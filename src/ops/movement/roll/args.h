@@ -1,3 +1,9 @@
+// A roll joins each row from its two halves, in a dense x.
+//
+// Routes:
+//   roll.parts  the parts of a strided x are copied straight to their places
+//   roll.fold   on the CPU, a few short rows that roll are joined as one
+//   roll.blend  on a GPU, rows that roll by no whole number of words are blended from two loads
 #pragma once
 
 #include "engines/copy/plan.h"
