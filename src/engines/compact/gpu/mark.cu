@@ -60,9 +60,7 @@ __global__ void __launch_bounds__(block_threads)
 } // namespace
 
 oar_status mark(const oar_call *call, const oar_compaction &compaction, marks &marked) {
-    const int64_t most_blocks = oar_route(call, "compact.b512", false)    ? 512
-                                : oar_route(call, "compact.b2048", false) ? 2048
-                                                                          : 1024;
+    constexpr int64_t most_blocks = 1024; // with 2048, 4096x4096 f32 takes a quarter longer
     const char *memory;
     OAR_TRY(oar_compaction_elements(call, relayout, &compaction, &memory));
     const int64_t elements = oar_tensor_count(compaction.mask);

@@ -7,7 +7,9 @@
 namespace gpu::scan {
 
 template <int Values>
-constexpr int band_steps = Values > 4 ? 4 : 8;
+constexpr int band_steps = Values > 4   ? 4
+                           : Values > 1 ? 8
+                                        : 16;
 
 template <typename Formula, int Values, typename In, typename Out>
 __global__ void __launch_bounds__(block_threads) scan_columns(const job<In, Out> j) {
@@ -21,7 +23,8 @@ __global__ void __launch_bounds__(block_threads) scan_columns(const job<In, Out>
             later.items[v] = Formula::combine(earlier.items[v], later.items[v]);
         return later;
     };
-    const auto widened = [](const pack<In, Values> &stored) {
+    const auto widened = [](const packed<In, Values> &loaded) {
+        const pack<In, Values> stored = loaded.unpacked();
         values wider;
 #pragma unroll
         for (int v = 0; v < Values; v++)
@@ -50,11 +53,11 @@ __global__ void __launch_bounds__(block_threads) scan_columns(const job<In, Out>
         const int64_t first = start + band * steps,
                       at = (slab * j.length + first) * j.width + column;
         const int count = works ? int(min(end - first, int64_t(steps))) : 0;
-        pack<In, Values> loaded[steps];
+        packed<In, Values> loaded[steps];
 #pragma unroll
         for (int s = 0; s < steps; s++)
             if (s < count)
-                move_pack<In, Values>(loaded[s].items, j.x + at + s * j.width, whole);
+                loaded[s].load(j.x + at + s * j.width, whole);
         values own = identity;
 #pragma unroll
         for (int s = 0; s < steps; s++)
@@ -82,7 +85,7 @@ __global__ void __launch_bounds__(block_threads) scan_columns(const job<In, Out>
 #pragma unroll
             for (int v = 0; v < Values; v++)
                 results.items[v] = narrow<Out>(Formula::combine(carried[v].total, own.items[v]));
-            move_pack<Out, Values>(j.out + at + s * j.width, results.items, whole);
+            packed<Out, Values>::of(results).store(j.out + at + s * j.width, whole);
         }
         const values tile = exchanged[side][(bands - 1) * j.across + place];
 #pragma unroll
@@ -98,13 +101,13 @@ __global__ void __launch_bounds__(block_threads) scan_columns(const job<In, Out>
 // Bands are as wide as they can be while there are blocks to fill the device, unless the slabs
 // are so narrow that a wide band would scatter its loads.
 template <typename Formula, int Values, typename In, typename Out>
-layout<In, Out> column_layout(const oar_call *call, job<In, Out> &j) {
-    const int64_t wanted_blocks = oar_route(call, "scan.few", false) ? 256 : 1024;
-    const int least_bytes = oar_route(call, "scan.b32", false)    ? 32
-                            : oar_route(call, "scan.b128", false) ? 128
-                                                                  : 64;
+layout<In, Out> column_layout(job<In, Out> &j) {
+    constexpr int64_t wanted_blocks = 1024; // with 256, 4096x56x56 takes 13% longer
+    constexpr int sector_packs = 32 / (Values * sizeof(Out));
     const int64_t slab_packs = j.width / Values, packs = j.slabs * slab_packs;
-    const int64_t least = oar_min_i64(least_bytes / (Values * sizeof(Out)), slab_packs);
+    // Two sectors are faster than one, unless one spares a second pass, as in 8192x4096 f16.
+    const int sectors = packs / sector_packs / enough_blocks == 1 ? 1 : 2;
+    const int64_t least = oar_min_i64(sectors * sector_packs, slab_packs);
     int across = block_threads;
     while (across / 2 >= least && (packs < across * wanted_blocks || slab_packs == least) &&
            block_threads / across * band_steps<Values> < j.length)

@@ -1,7 +1,7 @@
 // What the scan engine's kernels share.
 #pragma once
 
-#include "gpu/kernel.cuh"
+#include "engines/map/gpu/operands.cuh"
 
 #define LANE_TEMPLATE "engines/scan/carry_tmpl.h"
 #include "math/for_scalars.h"
@@ -9,6 +9,11 @@
 namespace gpu::scan {
 
 constexpr int block_threads = 256;
+
+// These are no properties of the device, so that every GPU adds in one order.
+constexpr int64_t enough_blocks = 256;   // two for each processor of an H100
+constexpr int64_t segment_blocks = 2048; // what a cut aims for
+constexpr int64_t least_cut_tiles = 6;   // fewer take less time than two more launches
 
 template <typename Out>
 constexpr int pack_values = 16 / sizeof(Out);
@@ -57,17 +62,47 @@ struct carry {
     }
 };
 
-// Moves items [first, last) of a pack, in one instruction if it is `whole`.
+// A pack as whole words, so that narrow items share registers and move together.
 template <typename T, int Values>
-__device__ void move_pack(T *to, const T *from, bool whole, int first = 0, int last = Values) {
-    if (whole) {
-        *reinterpret_cast<pack<T, Values> *>(to) = *reinterpret_cast<const pack<T, Values> *>(from);
-    } else {
+struct packed {
+    using word_type = map::words<sizeof(T) * Values>;
+    word_type words;
+
+    __device__ static packed of(const pack<T, Values> &items) {
+        packed result;
+        map::copy_bits(result.words, items);
+        return result;
+    }
+    __device__ pack<T, Values> unpacked() const {
+        pack<T, Values> items;
+        map::copy_bits(items, words);
+        return items;
+    }
+
+    // These two move items [first, last), and do so in one instruction if the pack is `whole`.
+    __device__ void load(const T *from, bool whole, int first = 0, int last = Values) {
+        if (whole) {
+            words = *reinterpret_cast<const word_type *>(from);
+            return;
+        }
+        pack<T, Values> some = {};
 #pragma unroll
         for (int v = 0; v < Values; v++)
             if (v >= first && v < last)
-                to[v] = from[v];
+                some.items[v] = from[v];
+        *this = of(some);
     }
-}
+    __device__ void store(T *to, bool whole, int first = 0, int last = Values) const {
+        if (whole) {
+            *reinterpret_cast<word_type *>(to) = words;
+            return;
+        }
+        const pack<T, Values> all = unpacked();
+#pragma unroll
+        for (int v = 0; v < Values; v++)
+            if (v >= first && v < last)
+                to[v] = all.items[v];
+    }
+};
 
 } // namespace gpu::scan

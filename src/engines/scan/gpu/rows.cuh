@@ -26,16 +26,22 @@ struct join_stretches {
     }
 };
 
+// In device memory the lanes of a warp take neighbouring packs. They exchange them through shared
+// memory, so that each scans a stretch of its own and the block needs only one scan for a tile.
 template <typename Formula, typename In, typename Out>
 __global__ void __launch_bounds__(block_threads) scan_rows(const job<In, Out> j) {
     using value = wide<Out>;
     using block_scan =
         port::cub::BlockScan<stretch<value>, block_threads, port::cub::BLOCK_SCAN_WARP_SCANS>;
-    constexpr int values = pack_values<Out>, round = block_threads * values;
-    constexpr int tile = row_packs * round;
-    __shared__ typename block_scan::TempStorage storage[row_packs];
+    constexpr int values = pack_values<Out>, own_values = row_packs * values;
+    constexpr int tile = block_threads * own_values;
+    using out_pack = packed<Out, values>;
+    __shared__ typename block_scan::TempStorage storage;
+    __shared__ out_pack staged[block_threads * row_packs / 8 * 9];
+    const auto slot = [](int index) { return index + index / 8; }; // the gaps avoid bank conflicts
+    const auto moved = [](int p) { return (warp() * row_packs + p) * warp_width + lane(); };
+    const auto own = [](int p) { return int(threadIdx.x) * row_packs + p; };
     const value identity = Formula::template identity<value>();
-    const join_stretches<Formula> join;
 
     const int64_t row = int64_t(blockIdx.x) * j.across, segment = j.segment();
     const int64_t rows = min(int64_t(j.across), j.slabs - row);
@@ -45,52 +51,86 @@ __global__ void __launch_bounds__(block_threads) scan_rows(const job<In, Out> j)
     if (j.out && segment > 0)
         carried.total = j.totals[row * j.segments + segment - 1];
 
-    for (int64_t start = begin - begin % values; start < end; start += tile) {
-        // The block owns elements [first, last) of this tile.
+    // Calls `body` for each pack that this thread moves, with those of its items that are the
+    // block's.
+    const auto for_moved = [&](int64_t start, const auto &body) {
         const int first = int(max(begin - start, int64_t(0)));
         const int last = int(min(end - start, int64_t(tile)));
-        const auto is_whole = [&](int at) {
-            return j.aligned && at >= first && at + values <= last;
-        };
-        pack<In, values> loaded[row_packs] = {};
 #pragma unroll
         for (int p = 0; p < row_packs; p++) {
-            const int at = p * round + int(threadIdx.x) * values;
-            move_pack<In, values>(loaded[p].items, j.x + start + at, is_whole(at), first - at,
-                                  last - at);
+            const int at = moved(p) * values;
+            body(p, start + at, j.aligned && at >= first && at + values <= last, first - at,
+                 last - at);
         }
+    };
+    packed<In, values> loaded[row_packs];
+    const auto load = [&](int p, int64_t at, bool whole, int first, int last) {
+        loaded[p].load(j.x + at, whole, first, last);
+    };
+    const int lead = int(begin % values);
+    for_moved(begin - lead, load);
 
-        stretch<value> rounds = {identity, 0};
-#pragma unroll
-        for (int p = 0; p < row_packs; p++) {
-            if (p * round >= last)
-                break;
-            const int at = p * round + int(threadIdx.x) * values;
-            // Several rows always fit one tile. In a single row, no element counts as a beginning.
-            const uint32_t length = j.row_length.value;
-            uint32_t column =
-                rows > 1 ? j.row_length.remainder(at - first + values * length) : length + 1;
-            stretch<value> own[values], before, all;
-#pragma unroll
-            for (int v = 0; v < values; v++) {
-                const bool owned = at + v >= first && at + v < last;
-                own[v] = {owned ? value(widen(loaded[p].items[v])) : identity, column == 0};
-                own[v] = v > 0 ? join(own[v - 1], own[v]) : own[v];
-                column = column + 1 == length ? 0 : column + 1;
+    // Bit i says that a row begins at this thread's element i. Several rows always fit one tile.
+    uint32_t beginnings = 0;
+    if (rows > 1) {
+        const uint32_t length = j.row_length.value;
+        const uint32_t past = j.row_length.remainder(own(0) * values - lead + values * length);
+        for (uint32_t i = past ? length - past : 0; i < own_values; i += length)
+            beginnings |= 1U << i;
+    }
+
+    for (int64_t start = begin - lead; start < end; start += tile) {
+        for_moved(start, [&](int p, int64_t, bool whole, int first, int last) {
+            if constexpr (std::is_same_v<In, Out>) {
+                if (whole) {
+                    staged[slot(moved(p))] = loaded[p];
+                    return;
+                }
             }
-            block_scan(storage[p]).ExclusiveScan(own[values - 1], before, rounds, join, all);
-            rounds = join(rounds, all);
-            if (!j.out)
-                continue;
-            pack<Out, values> results;
+            const pack<In, values> given = loaded[p].unpacked();
+            pack<Out, values> cast;
 #pragma unroll
             for (int v = 0; v < values; v++)
-                results.items[v] =
-                    narrow<Out>(Formula::combine(carried.total, join(before, own[v]).total));
-            move_pack<Out, values>(j.out + start + at, results.items, is_whole(at), first - at,
-                                   last - at);
+                cast.items[v] =
+                    narrow<Out>(v >= first && v < last ? value(widen(given.items[v])) : identity);
+            staged[slot(moved(p))] = out_pack::of(cast);
+        });
+        port::sync_warp();
+        if (start + tile < end)
+            for_moved(start + tile, load);
+
+        // Scans this thread's stretch from `earlier`, and passes each pack of results to `use`.
+        const auto walk = [&](value earlier, const auto &use) {
+            value total = identity;
+#pragma unroll
+            for (int p = 0; p < row_packs; p++) {
+                const out_pack held = staged[slot(own(p))];
+                pack<Out, values> items = held.unpacked();
+#pragma unroll
+                for (int v = 0; v < values; v++) {
+                    if (beginnings >> (p * values + v) & 1)
+                        earlier = total = identity;
+                    total = Formula::combine(total, widen(items.items[v]));
+                    items.items[v] = narrow<Out>(Formula::combine(earlier, total));
+                }
+                use(p, items);
+            }
+            return total;
+        };
+        stretch<value> before, all;
+        const stretch<value> mine = {walk(identity, [](int, const auto &) {}), beginnings != 0};
+        block_scan(storage).ExclusiveScan(mine, before, stretch<value>{identity, 0},
+                                          join_stretches<Formula>(), all);
+        if (j.out) {
+            walk(Formula::combine(carried.total, before.total),
+                 [&](int p, const auto &results) { staged[slot(own(p))] = out_pack::of(results); });
+            port::sync_warp();
+            for_moved(start, [&](int p, int64_t at, bool whole, int first, int last) {
+                const out_pack results = staged[slot(moved(p))];
+                results.store(j.out + at, whole, first, last);
+            });
         }
-        carried.take(rounds.total);
+        carried.take(all.total);
         __syncthreads();
     }
     if (!j.out && threadIdx.x == 0)
@@ -98,7 +138,7 @@ __global__ void __launch_bounds__(block_threads) scan_rows(const job<In, Out> j)
 }
 
 template <typename Formula, typename In, typename Out>
-layout<In, Out> row_layout(const oar_call *call, job<In, Out> &j) {
+layout<In, Out> row_layout(job<In, Out> &j) {
     constexpr int values = pack_values<Out>, tile = row_packs * block_threads * values;
     const int room = j.length % values ? tile - values : tile; // a row may begin within a pack
     j.across = int(oar_max_i64(room / j.length, 1));

@@ -11,11 +11,6 @@
 
 namespace gpu::scan {
 
-// These are no properties of the device, so that every GPU adds in one order.
-constexpr int64_t enough_blocks = 256;   // two for each processor of an H100
-constexpr int64_t segment_blocks = 2048; // what a cut aims for
-constexpr int64_t least_cut_tiles = 6;   // fewer take less time than two more launches
-
 template <typename Formula, typename In, typename Out>
 oar_status run_dense(const oar_call *call, const In *x, Out *out, int64_t slabs, int64_t length,
                      int64_t width) {
@@ -23,9 +18,9 @@ oar_status run_dense(const oar_call *call, const In *x, Out *out, int64_t slabs,
     constexpr int values = pack_values<Out>;
     job<In, Out> j = {x, out, nullptr, slabs, length, width, length, 1};
     j.aligned = aligned(sizeof(pack<In, values>), x) && aligned(sizeof(pack<Out, values>), out);
-    const layout<In, Out> chosen = width == 1            ? row_layout<Formula>(call, j)
-                                   : width % values == 0 ? column_layout<Formula, values>(call, j)
-                                                         : column_layout<Formula, 1>(call, j);
+    const layout<In, Out> chosen = width == 1            ? row_layout<Formula>(j)
+                                   : width % values == 0 ? column_layout<Formula, values>(j)
+                                                         : column_layout<Formula, 1>(j);
     const int64_t tiles = oar_ceil_div(length, chosen.tile_steps);
     if (tiles > 1 && oar_route(call, "scan.segments",
                                chosen.blocks < enough_blocks && tiles >= least_cut_tiles)) {
