@@ -79,7 +79,7 @@ struct packed {
         return items;
     }
 
-    // These two move items [first, last), and do so in one instruction if the pack is `whole`.
+    // Loads items [first, last). These two take one instruction if the pack is `whole`.
     __device__ void load(const T *from, bool whole, int first = 0, int last = Values) {
         if (whole) {
             words = *reinterpret_cast<const word_type *>(from);
@@ -92,7 +92,7 @@ struct packed {
                 some.items[v] = from[v];
         *this = of(some);
     }
-    __device__ void store(T *to, bool whole, int first = 0, int last = Values) const {
+    __device__ void store(T *to, bool whole) const {
         if (whole) {
             *reinterpret_cast<word_type *>(to) = words;
             return;
@@ -100,8 +100,7 @@ struct packed {
         const pack<T, Values> all = unpacked();
 #pragma unroll
         for (int v = 0; v < Values; v++)
-            if (v >= first && v < last)
-                to[v] = all.items[v];
+            to[v] = all.items[v];
     }
 };
 

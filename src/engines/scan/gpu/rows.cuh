@@ -126,8 +126,15 @@ __global__ void __launch_bounds__(block_threads) scan_rows(const job<In, Out> j)
                  [&](int p, const auto &results) { staged[slot(own(p))] = out_pack::of(results); });
             port::sync_warp();
             for_moved(start, [&](int p, int64_t at, bool whole, int first, int last) {
-                const out_pack results = staged[slot(moved(p))];
-                results.store(j.out + at, whole, first, last);
+                const out_pack &results = staged[slot(moved(p))];
+                if (whole) {
+                    results.store(j.out + at, true);
+                    return;
+                }
+                // Were this unrolled, the compiler would share its stores with the whole pack's.
+#pragma unroll 1
+                for (int v = max(first, 0); v < min(last, values); v++)
+                    j.out[at + v] = reinterpret_cast<const Out *>(&results)[v];
             });
         }
         carried.take(all.total);
