@@ -103,9 +103,9 @@ static const oar_workload workloads[] = {
     {0},
 };
 
-#define OAR_SCAN_FORMULA(name, identity, formula, adds)                                            \
-    static long double name##_of_floats(long double x, long double y) { return formula; }          \
-    static uint64_t name##_of_integers(uint64_t x, uint64_t y) { return formula; }                 \
+#define OAR_SCAN_FORMULA(name, identity, formula, adds, reference)                                 \
+    static long double name##_of_floats(long double x, long double y) { return reference; }        \
+    static uint64_t name##_of_integers(uint64_t x, uint64_t y) { return reference; }               \
     oar_status oar_##name##_ref(const oar_call *call) {                                            \
         return evaluate(call, (definition){identity, name##_of_floats, name##_of_integers});       \
     }                                                                                              \

@@ -11,7 +11,7 @@ oar_status run(const oar_call *call) {
 
 } // namespace
 
-#define OAR_SCAN_FORMULA(name, neutral, formula, is_sum)                                           \
+#define OAR_SCAN_FORMULA(name, neutral, formula, is_sum, ...)                                      \
     namespace {                                                                                    \
     struct name##_formula {                                                                        \
         static constexpr bool adds = is_sum;                                                       \

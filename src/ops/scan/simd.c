@@ -3,7 +3,7 @@
 #include "engines/scan/cpu/leaves.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a type and a formula
-#define LEAVES(name, vector, dtype, identity, formula, adds)                                       \
+#define LEAVES(name, vector, dtype, identity, formula, adds, ...)                                  \
     VEC_INLINE vi32 name##_combine(vi32 earlier, vi32 later) {                                     \
         const vector x = (vector)earlier, y = (vector)later;                                       \
         return (vi32)(formula);                                                                    \
