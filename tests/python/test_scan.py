@@ -93,9 +93,9 @@ def test_a_sum_of_ones_passes_2_to_the_24():
 
 
 def test_small_terms_are_not_lost_beside_a_large_sum(backend):
-    x = np.full(200_000, 2.0**-16, np.float32)
+    x = np.full(1_000_000, 2.0**-16, np.float32)
     x[0] = 2**22  # whose neighbours are 0.5 apart, more than the sum of any tile
-    np.testing.assert_allclose(cumsum(backend, x), x.cumsum(0, np.float64), rtol=0, atol=1)
+    np.testing.assert_allclose(cumsum(backend, x), x.cumsum(0, np.float64), rtol=0, atol=2)  # of 15
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])

@@ -32,10 +32,10 @@ oar_status oar_nonzero_ref(const oar_call *call) {
 // Zeroes runs of `run` elements, or of parts of complex ones, and spares each by chance. Some of
 // the zeros are negative.
 static void thin_out(oar_case *c, const oar_tensor *x, double spared, int64_t run) {
-    const int64_t size = oar_dtype_size(x->dtype) / (x->dtype >= OAR_C64 ? 2 : 1);
+    const int parts = x->dtype >= OAR_C64 ? 2 : 1, size = oar_dtype_size(x->dtype) / parts;
     uint8_t *bytes = oar_tensor_data(x);
     bool spares = false;
-    for (int64_t i = 0, count = oar_tensor_bytes(x) / size; i < count; i++) {
+    for (int64_t i = 0, count = oar_tensor_count(x) * parts; i < count; i++) {
         spares = i % run ? spares : oar_case_chance(c, spared);
         if (spares)
             continue;
