@@ -148,6 +148,7 @@ template <typename Formula, typename In, typename Out>
 layout<In, Out> row_layout(job<In, Out> &j) {
     constexpr int values = pack_values<Out>, tile = row_packs * block_threads * values;
     const int room = j.length % values ? tile - values : tile; // a row may begin within a pack
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an empty tensor reaches no kernel
     j.across = int(oar_max_i64(room / j.length, 1));
     j.row_length = divisor<uint32_t>(oar_min_i64(j.length, tile));
     return {scan_rows<Formula, In, Out>, oar_ceil_div(j.slabs, j.across), tile};
