@@ -1,5 +1,18 @@
 // The GPU's device-wide selection and sort. Each call queues kernels on the call's stream, and
 // takes workspace from it. block_select.cuh and block_sort.cuh do the same inside a kernel.
+//
+// The routes, among which rank.cu chooses by cost. Without any, blocks sort rows in shared memory.
+// lane_select.cu  rank.lanes           a few ranks of short rows, in registers
+// tree_select.cu  rank.block_select    one block gathers a row's first k
+//                 rank.minima          the same, guided by minima that the whole device finds
+//                 rank.one_rank        one block finds one rank, and gathers none before it
+// radix_select.cu rank.radix_select    many blocks to a row, for any rank
+// rank.cu         rank.sort            a selection is cut from a sort, by one of the next four
+// tile_sort.cu    rank.block_sort      a row fits a block; with rank.dense_tiles
+// merge.cuh       rank.merge_by_search pieces, merged in one launch or by rank.two_merges
+// merge_pairs.cu  rank.merge_in_pairs  pieces, merged in a launch for each doubling
+// long_sort.cu    rank.radix_sort      CUB; with rank.bare_keys where no index is wanted
+// rank.cu         rank.dense_copies    strided rows and outputs go through workspace
 #pragma once
 
 #include "gpu/key.cuh"
@@ -36,7 +49,7 @@ class radix_sorter {
     // Key is an unsigned type of up to 64 bits.
     template <typename Key>
     oar_status sort(buffers<Key> &keys, int64_t count, int first_bit, int end_bit);
-    // Key has 16 or 64 bits.
+    // Key has 64 bits.
     template <typename Key>
     oar_status sort(buffers<Key> &keys, buffers<uint32_t> &values, int64_t count, int first_bit,
                     int end_bit);

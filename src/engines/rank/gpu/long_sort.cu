@@ -1,6 +1,10 @@
-// Sorts long rows by radix, a batch of rows at a time. Each element becomes one word: its row in
-// the batch, its key, and its index if that is wanted. A key travels beside the other two if
-// it has 64 bits, or if that moves fewer bytes.
+// Sorts long rows with CUB's radix sort, which knows no rows, a batch of them at a time.
+//
+// Each element becomes one word. From the top, its fields are the row within the batch, the key and
+// the index. Words start in index order and the sort is stable, so it skips the index's bits.
+// - A sort of values leaves the index out. shared_keys.cuh then restores zeros and NaNs.
+// - A key of 64 bits leaves no room, so it has an array of its own. The keys are sorted with the
+//   words beside them, and then the words alone by their rows.
 #include "engines/rank/gpu/shared_keys.cuh"
 
 namespace gpu::rank {
@@ -28,7 +32,7 @@ __global__ void __launch_bounds__(stretch_threads, 2)
     const Word index_mask = format.index_bits ? Word(~Word(0)) : 0;
     const auto write = [&](Key key, int64_t index) {
         Word word = row_part | (Word(index) & index_mask);
-        if (sizeof(Bits) < 8 && format.key_bits)
+        if (sizeof(Bits) < 8)
             word |= Word(key) << format.index_bits;
         else
             keys[start + index] = Bits(key);
@@ -47,7 +51,8 @@ __global__ void __launch_bounds__(stretch_threads, 2)
         });
 }
 
-// An output may be the very memory of `words` or `keys`. Keys that are in neither are read anew.
+// An output may be the very memory of `words` or `keys`, so a thread writes only the places that
+// it has read. `keys` is NULL once the words have moved without them: the input is then read again.
 template <typename Bits, typename Word>
 __global__ void __launch_bounds__(block_threads)
     write_ranks(row_job job, int64_t first_row, word_format format, const Word *words,
@@ -60,7 +65,7 @@ __global__ void __launch_bounds__(block_threads)
         const int64_t rank = job.first + item_position(i), at = blockIdx.y * job.length + rank;
         const uint64_t word = words && rank < job.last ? words[at] : 0;
         indices[i] = int64_t(word & ((uint64_t(1) << format.index_bits) - 1));
-        if (sizeof(Bits) < 8 && format.key_bits)
+        if (sizeof(Bits) < 8)
             found[i] = Bits(word >> format.index_bits);
         else if (!job.values || rank >= job.last)
             found[i] = 0;
@@ -74,24 +79,6 @@ __global__ void __launch_bounds__(block_threads)
             job.emit<Bits>(row, job.first + item_position(i), found[i], indices[i]);
 }
 
-// Bare keys to their elements, in place or not. Those of shared keys are restored afterwards.
-template <typename Bits>
-__global__ void __launch_bounds__(block_threads)
-    decode_keys(key_codec codec, const Bits *keys, Bits *values, int64_t count) {
-    constexpr int each = 16 / sizeof(Bits);
-    const auto decode = [&](Bits key) { return codec.element<Bits>(key_of<Bits>(key)); };
-    const int64_t i = grid_thread(), packs = count / each;
-    if (i < packs) {
-        pack<Bits, each> own = reinterpret_cast<const pack<Bits, each> *>(keys)[i];
-#pragma unroll
-        for (Bits &item : own.items)
-            item = decode(item);
-        reinterpret_cast<pack<Bits, each> *>(values)[i] = own;
-    }
-    if (i < count % each)
-        values[packs * each + i] = decode(keys[packs * each + i]);
-}
-
 // An output that can stand in for one of the sort's buffers, whose items have `bytes`, or NULL.
 void *lent_output(const row_job &job, int bytes) {
     if (job.out.step != 1 || job.last - job.first != job.length)
@@ -103,13 +90,11 @@ void *lent_output(const row_job &job, int bytes) {
 
 word_format format_for(const oar_call *call, const row_job &job, int64_t batch) {
     const int bytes = oar_dtype_size(job.dtype);
+    // Keys of 64 bits that are in a batch are found again by their indices.
     const bool indexed =
         job.indices || (bytes == 8 && batch > 1) || !oar_route(call, "rank.bare_keys", true);
     const int index_bits = indexed ? bit_width(job.length - 1) : 0;
-    const bool keys_apart =
-        bytes == 8 || (bytes == 2 && batch == 1 && indexed && index_bits <= 32 &&
-                       oar_route(call, "rank.keys_apart", index_bits > 16));
-    return {keys_apart ? 0 : 8 * bytes, index_bits, bit_width(batch - 1)};
+    return {bytes == 8 ? 0 : 8 * bytes, index_bits, bit_width(batch - 1)};
 }
 
 int word_bytes(word_format format) {
@@ -122,25 +107,31 @@ int key_bytes(const row_job &job, word_format format) {
     return format.key_bits ? 0 : oar_dtype_size(job.dtype);
 }
 
-// CUB's own scratch is under half a byte an element.
+// Each array has two buffers, of which one may be an output. CUB's own scratch is under half a byte
+// an element.
 int64_t workspace_for(const oar_call *call, const row_job &job, int64_t batch) {
     const auto buffers_of = [&](int bytes) { return lent_output(job, bytes) ? bytes : 2 * bytes; };
     const word_format format = format_for(call, job, batch);
     const int each = buffers_of(word_bytes(format)) + buffers_of(key_bytes(job, format));
-    return batch * job.length * (2 * each + 1) / 2;
+    return batch * job.length * each + batch * job.length / 2;
 }
 
-// A batch's rows cost one more pass of the sort, which very long rows do without.
+// A batch saves launches, and costs one more pass of the sort, over the 8 bits of its rows. Rows of
+// `unbatched_length` fill the device alone. A batch's row and index fit 32 bits together.
+constexpr int64_t unbatched_length = 1 << 21, most_batch_rows = 256, most_batch_elements = 1 << 24;
+
+// The rows are spread evenly over the fewest batches that have room.
 int64_t batch_rows(const oar_call *call, const row_job &job) {
-    if (job.length >= 1 << 21)
+    if (job.length >= unbatched_length)
         return 1;
-    int64_t most = oar_min_i64(256, (1 << 24) / job.length);
+    int64_t most = oar_min_i64(most_batch_rows, most_batch_elements / job.length);
     most = oar_min_i64(most, job.rows);
     while (most > 1 && workspace_for(call, job, most) > job.room)
         most--;
     return oar_ceil_div(job.rows, oar_ceil_div(job.rows, most));
 }
 
+// The two buffers of one array. The second is an output if one suits, and else follows the first.
 template <typename T>
 struct sort_memory {
     T *own = nullptr, *lent = nullptr;
@@ -158,26 +149,8 @@ struct sort_memory {
 };
 
 template <typename Bits, typename Word>
-oar_status write_batch(const oar_call *call, const row_job &job, int64_t first_row, int64_t rows,
-                       word_format format, const Word *words, const Bits *keys) {
-    if (!format.index_bits && !format.row_bits && lent_output(job, sizeof(Bits))) {
-        const Bits *bare = format.key_bits ? reinterpret_cast<const Bits *>(words) : keys;
-        Bits *values = static_cast<Bits *>(job.values) + first_row * job.length;
-        if (aligned(16, bare, values) && oar_route(call, "rank.decode_keys", true))
-            return launch(call, decode_keys<Bits>,
-                          {oar_ceil_div(job.length * int64_t(sizeof(Bits)), 16 * block_threads),
-                           block_threads},
-                          job.codec, bare, values, job.length);
-    }
-    const int64_t blocks = oar_ceil_div(job.last - job.first, block_threads * thread_items);
-    return launch(call, write_ranks<Bits, Word>, {blocks, block_threads, 0, rows}, job, first_row,
-                  format, words, format.row_bits ? nullptr : keys);
-}
-
-template <typename Bits, typename Word>
 oar_status sort_batches(const oar_call *call, const row_job &job, int64_t batch,
                         word_format format) {
-    constexpr int key_width = 8 * sizeof(Bits);
     sort_memory<Word> word_memory;
     sort_memory<Bits> key_memory;
     if (format.bits() > 0)
@@ -196,13 +169,14 @@ oar_status sort_batches(const oar_call *call, const row_job &job, int64_t batch,
         buffers<Bits> keys = key_memory.for_batch(first_row * job.length);
         OAR_TRY(launch(call, make_words<Bits, Word>, parts.shape(), job, parts, format,
                        words.current, keys.current));
-        if constexpr (sizeof(Word) == 4 && (key_width == 16 || key_width == 64))
-            if (!format.key_bits)
-                OAR_TRY(words.current ? sorter.sort(keys, words, count, 0, key_width)
-                                      : sorter.sort(keys, count, 0, key_width));
+        if constexpr (sizeof(Bits) == 8)
+            OAR_TRY(words.current ? sorter.sort(keys, words, count, 0, 64)
+                                  : sorter.sort(keys, count, 0, 64));
         if (format.bits() > format.index_bits)
             OAR_TRY(sorter.sort(words, count, format.index_bits, format.bits()));
-        OAR_TRY(write_batch(call, job, first_row, rows, format, words.current, keys.current));
+        const int64_t blocks = oar_ceil_div(job.last - job.first, block_threads * thread_items);
+        OAR_TRY(launch(call, write_ranks<Bits, Word>, {blocks, block_threads, 0, rows}, job,
+                       first_row, format, words.current, format.row_bits ? nullptr : keys.current));
         if (parts.tallies)
             OAR_TRY(shared_keys::restore(call, job, parts));
     }
@@ -218,8 +192,12 @@ int64_t radix_sort_cost(const oar_call *call, const row_job &job) {
     const word_format format = format_for(call, job, batch);
     const int64_t passes = oar_dtype_size(job.dtype) + (batch > 1);
     const int64_t bytes = word_bytes(format) + key_bytes(job, format);
-    return oar_ceil_div(job.rows, batch) * (7 + passes * 5 / 2) * launch_cost(call) +
-           sweep_cost(call, job) * (8 + bytes * (1 + 2 * passes) / 3);
+    // By these factors, as on an H100, merging in pairs is level with this at [8, 151936] of bf16.
+    const int64_t batch_launches = 7 + passes * 5 / 2;
+    const int64_t moved =
+        bytes * (1 + 2 * passes); // for the histogram, and in and out of each pass
+    return oar_ceil_div(job.rows, batch) * batch_launches * launch_cost(call) +
+           sweep_cost(call, job) * (8 + moved / 3);
 }
 
 oar_status sort_by_radix(const oar_call *call, const row_job &job) {

@@ -56,7 +56,6 @@ oar_status radix_sorter::sort(buffers<Key> &keys, buffers<uint32_t> &values, int
     });
 }
 
-template oar_status radix_sorter::sort(buffers<uint16_t> &, buffers<uint32_t> &, int64_t, int, int);
 template oar_status radix_sorter::sort(buffers<uint64_t> &, buffers<uint32_t> &, int64_t, int, int);
 
 } // namespace gpu::rank

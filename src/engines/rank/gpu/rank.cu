@@ -70,10 +70,8 @@ bool takes_copy(const oar_call *call, const row_job &job, int64_t length, int64_
 }
 
 oar_status sort_as_laid(const oar_call *call, const row_job &job) {
-    const tile_plan whole = plan_tiles(call, job, merging::none);
-    if (job.length <= shortest_piece)
-        return sort_in_tiles(call, job, whole);
-    const tile_plan plans[] = {whole, plan_tiles(call, job, merging::by_search),
+    const tile_plan plans[] = {plan_tiles(call, job, merging::none),
+                               plan_tiles(call, job, merging::by_search),
                                plan_tiles(call, job, merging::in_pairs)};
     const int chosen = choose(call, {{"rank.radix_sort", radix_sort_cost(call, job)},
                                      {"rank.block_sort", plans[0].cost},
@@ -143,6 +141,9 @@ int64_t sort_cost(const oar_call *call, row_job job) {
 }
 
 oar_status sort_rows(const oar_call *call, row_job job) {
+    // The columns of [1000, 1000] sort 1.25x as fast in place, and those of [4096, 1024] copied.
+    if (job.length <= shortest_piece)
+        return sort_in_tiles(call, job, plan_tiles(call, job, merging::none));
     OAR_TRY(straighten_input(call, job));
     const int64_t ranks = job.last - job.first;
     if (!takes_copy(call, job, ranks, job.out.step))

@@ -153,13 +153,24 @@ int64_t tiles_cost(const oar_call *call, const row_job &job, int64_t segment) {
     return launch_cost(call) + slots * (bit_width(segment) + extra);
 }
 
-// Every element is sought in every piece, so this grows with the square of a row's length.
-int64_t search_merge_cost(const oar_call *call, const row_job &job, int64_t segment) {
-    const int64_t pieces = oar_ceil_div(job.length, segment);
-    const int64_t entry_bytes = oar_dtype_size(job.dtype) == 8 ? 16 : 8;
-    if (pieces > 64 * fan_in || job.rows * job.length * entry_bytes > job.room)
-        return no_plan;
-    return launch_cost(call) + sweep_cost(call, job) * pieces * bit_width(segment) * 2 / 5;
+// Every element is sought in every run that it merges with, so two launches take far fewer searches
+// than one, if each merges the square root of the pieces. That pays from about 100,000 elements.
+tile_plan plan_searches(const oar_call *call, const row_job &job, int64_t piece) {
+    const int64_t pieces = oar_ceil_div(job.length, piece);
+    const int64_t table_bytes = job.rows * job.length * (oar_dtype_size(job.dtype) == 8 ? 16 : 8);
+    const int64_t search = sweep_cost(call, job) * bit_width(piece) * 2 / 5;
+    int root = 2;
+    while (root * root < pieces && root <= most_fan)
+        root++;
+    const int64_t once = pieces <= most_fan && table_bytes <= job.room
+                             ? launch_cost(call) + pieces * search
+                             : no_plan;
+    const int64_t twice = root <= most_fan && 2 * table_bytes <= job.room
+                              ? launch_cost(call) * 5 / 2 + 2 * root * search
+                              : no_plan;
+    const bool second =
+        once == no_plan || (twice < no_plan && oar_route(call, "rank.two_merges", twice < once));
+    return {merging::by_search, piece, second ? twice : once, second ? root : most_fan};
 }
 
 // Short rows share a block until it has `fullest` slots, or the device has a few blocks left to
@@ -183,11 +194,12 @@ tile_plan plan_tiles(const oar_call *call, const row_job &job, merging merge) {
         return {merge, whole, whole <= largest ? tiles_cost(call, job, whole) : no_plan};
     tile_plan best = {merge, 0, no_plan};
     for (int64_t piece = oar_min_i64(largest, whole / 2); piece >= shortest_piece; piece /= 2) {
-        const int64_t cost = tiles_cost(call, job, piece) +
-                             (merge == merging::in_pairs ? pair_merge_cost(call, job, piece)
-                                                         : search_merge_cost(call, job, piece));
-        if (cost < best.cost)
-            best = {merge, piece, cost};
+        tile_plan plan = merge == merging::by_search
+                             ? plan_searches(call, job, piece)
+                             : tile_plan{merge, piece, pair_merge_cost(call, job, piece)};
+        plan.cost += tiles_cost(call, job, piece);
+        if (plan.cost < best.cost)
+            best = plan;
     }
     // Below this, the second launch costs the host more than it saves the device.
     if (job.length <= oar_min_i64(largest, launch_cost(call) / 4) && best.cost < no_plan)
@@ -211,11 +223,7 @@ oar_status sort_in_tiles(const oar_call *call, const row_job &job, const tile_pl
                         size_t(slots) * slot_bytes(job), oar_ceil_div(job.length, plan.segment)};
     return for_width(job.dtype, [&](auto bits) {
         using Bits = decltype(bits);
-        run_merger<entry_of<Bits>> merger = {job.rows, job.length, job.last};
-        if (plan.merge == merging::by_search && tiles.rows > 5)
-            merger.fan = oar_route(call, "rank.fan3", false)   ? 3
-                         : oar_route(call, "rank.fan5", false) ? 5
-                                                               : fan_in;
+        run_merger<entry_of<Bits>> merger = {job.rows, job.length, job.last, plan.fan};
         if (plan.merge == merging::by_search)
             OAR_TRY(merger.reserve(call, plan.segment));
         if (plan.merge == merging::in_pairs)
