@@ -119,7 +119,7 @@ static bool check_case(checker *k, const oar_context *device, tally *cases) {
     // Every third case takes routes by chance, so that small inputs reach those meant for large
     // ones.
     char chance[32];
-    snprintf(chance, sizeof chance, "?%llu", (unsigned long long)oar_case_bits(&k->c));
+    snprintf(chance, sizeof chance, "?%llu", (unsigned long long)k->c.random);
     cli_require(oar_routes_force(k->options->routes      ? k->options->routes
                                  : k->id.number % 3 == 1 ? chance
                                                          : NULL));
