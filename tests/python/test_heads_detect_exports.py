@@ -184,7 +184,7 @@ def test_the_results_of_refused_scores(backend, most, suppression):
     with backend.raises(ValueError, match=message):
         oarlock.detect(backend.put([output]), "yolov8", out=out, **options)
     assert all((array == 7).all() for array in backend.get(out))
-    if not backend.on_cpu:
+    if not backend.on_cpu and not backend.place.startswith("opencl"):  # which uses the CPU's kernel
         with backend.raises(ValueError, match=message):
             created = oarlock.detect(backend.put([output]), "yolov8", **options)
         found = backend.get(created)

@@ -218,6 +218,7 @@ def test_put_while_its_indices_are_rewritten(device, rng, shape, count, reduce):
         while not stop.is_set():
             for other in others:
                 oarlock.flip(other, 0, out=indices)
+            device.synchronize()  # or the queue grows faster than the device works
 
     writer = threading.Thread(target=rewrite)
     writer.start()

@@ -3,9 +3,6 @@
 // Both ways combine the same values in the same order.
 #include "engines/scan/cpu/scan.h"
 
-#include <stdatomic.h>
-
-#include "core/pad.h"
 #include "cpu/device.h"
 #include "engines/map/cpu/convert.h"
 
@@ -34,7 +31,7 @@ typedef struct scan_job {
     char *carries; // for each piece its total, and then the combination of those before it
     int64_t carry_bytes;
     bool totals_only;
-    atomic_bool lacks_memory;
+    buffers *buffers; // for each worker
 } scan_job;
 
 // Where a piece lies in the plan.
@@ -86,11 +83,7 @@ static void scan_piece(const scan_job *job, buffers *b, region r, const char *be
 
 static void scan_strips(void *shared, int64_t begin, int64_t end, int32_t worker) {
     scan_job *job = shared;
-    OAR_ON_PAD(buffers, b);
-    if (!b) {
-        job->lacks_memory = true;
-        return;
-    }
+    buffers *b = &job->buffers[worker];
     for (int64_t task = begin; task < end; task++) {
         region r = {.slab = task / job->strips * job->piece_slabs,
                     .column = task % job->strips * job->strip_width};
@@ -105,11 +98,7 @@ static void scan_strips(void *shared, int64_t begin, int64_t end, int32_t worker
 
 static void scan_pieces(void *shared, int64_t begin, int64_t end, int32_t worker) {
     scan_job *job = shared;
-    OAR_ON_PAD(buffers, b);
-    if (!b) {
-        job->lacks_memory = true;
-        return;
-    }
+    buffers *b = &job->buffers[worker];
     job->leaves->carry(b->before, b->lost, NULL, job->carry_bytes);
     for (int64_t task = begin; task < end; task++) {
         const region r = {task / job->pieces, 1, task % job->pieces, 0, job->plan.width};
@@ -126,6 +115,7 @@ static oar_status scan_in_two_passes(const oar_call *call, scan_job *job) {
     const int64_t padded = job->carry_bytes = oar_round_up(bytes, job->leaves->vector_bytes);
     OAR_WORKSPACE(call, job->carries, (tasks + 3) * padded);
     char *before = job->carries + tasks * padded, *lost = before + padded, *total = lost + padded;
+    OAR_WORKSPACE(call, job->buffers, oar_min_i64(call->threads, oar_ceil_div(tasks, grain)));
     job->totals_only = true;
     oar_parallel_for(call, tasks, grain, scan_pieces, job);
     for (int64_t task = 0; task < tasks; task++) {
@@ -167,11 +157,12 @@ oar_status oar_scan_cpu(const oar_call *call, const oar_scan *scan, const oar_sc
     // Two passes are twice the work, so they need over twice the threads.
     if (job.pieces > 1 && bytes <= BUFFER_BYTES &&
         oar_route(call, "scan.two_passes",
-                  call->threads > 2 * tasks && task_bytes >= 4 * (int64_t)GRAIN_BYTES))
+                  call->threads > 2 * tasks && task_bytes >= 4 * (int64_t)GRAIN_BYTES)) {
         OAR_TRY(scan_in_two_passes(call, &job));
-    else
-        oar_parallel_for(call, tasks, oar_ceil_div(GRAIN_BYTES, task_bytes), scan_strips, &job);
-    if (job.lacks_memory)
-        return call->host->fail(OAR_NO_MEMORY, "cannot allocate %d bytes", OAR_PAD_BYTES);
+    } else {
+        const int64_t grain = oar_ceil_div(GRAIN_BYTES, task_bytes);
+        OAR_WORKSPACE(call, job.buffers, oar_min_i64(call->threads, oar_ceil_div(tasks, grain)));
+        oar_parallel_for(call, tasks, grain, scan_strips, &job);
+    }
     return oar_scan_finish(call, oar_cpu_relayout, plan);
 }
