@@ -77,9 +77,11 @@ static int64_t draw_k(oar_case *c, int64_t length) {
 }
 
 // Labels are 5 classes, ids are drawn from a million, and times rise with a few repeats.
-typedef enum contents { USUAL, LABELS, IDS, TIMES, TIMES_REVERSED } contents;
+typedef enum contents { USUAL, RECTIFIED, LABELS, IDS, TIMES, TIMES_REVERSED } contents;
 
 static double element_of(oar_case *c, contents kind, int64_t i, int64_t count) {
+    if (kind == RECTIFIED)
+        return fmax(oar_case_real(c, -1, 1), 0);
     if (kind == LABELS || kind == IDS)
         return (double)oar_case_int(c, 0, kind == LABELS ? 4 : 999999);
     return (double)((kind == TIMES ? i : count - i) + oar_case_chance(c, 0.02));
@@ -96,9 +98,15 @@ static void build_rows(oar_case *c, const int64_t *sizes) {
         oar_case_set(c, "k", oar_arg_int(sizes[3]));
 }
 
-static void build_columns(oar_case *c, const int64_t *sizes) {
-    build_rows(c, sizes);
-    oar_case_set(c, "axis", oar_arg_int(0));
+// Along the middle axis. sizes: three extents, k unless it is 0, and whether x is transposed.
+static void build_middle(oar_case *c, const int64_t *sizes) {
+    oar_tensor *x = oar_case_tensor(c, OAR_F32, 3, sizes, OAR_FILL_USUAL);
+    if (sizes[4])
+        x->strides[0] = 1, x->strides[1] = sizes[0], x->strides[2] = sizes[0] * sizes[1];
+    oar_case_set(c, "x", oar_arg_tensor(x));
+    oar_case_set(c, "axis", oar_arg_int(1));
+    if (sizes[3])
+        oar_case_set(c, "k", oar_arg_int(sizes[3]));
 }
 
 oar_status oar_sort_ref(const oar_call *call) { return ranking_ref(call, oar_sort_ranking(call)); }
@@ -110,6 +118,7 @@ static void draw_sort(oar_case *c, oar_dtype dtype) {
 
 static const oar_workload sort_workloads[] = {
     {"1x30000 f32", build_rows, {OAR_F32, 1, 30000}},
+    {"1x100000 f32", build_rows, {OAR_F32, 1, 100000}},
     {"1x300000 f32", build_rows, {OAR_F32, 1, 300000}},
     {"1x3000000 f32", build_rows, {OAR_F32, 1, 3000000}},
     {"1x1000000 f32, in order", build_rows, {OAR_F32, 1, 1000000, 0, TIMES}},
@@ -120,7 +129,10 @@ static const oar_workload sort_workloads[] = {
     {"1x1000000 u8", build_rows, {OAR_U8, 1, 1000000}},
     {"16x151936 bf16", build_rows, {OAR_BF16, 16, 151936}},
     {"1000x1000 f32", build_rows, {OAR_F32, 1000, 1000}},
-    {"1000x1000 f32, axis 0", build_columns, {OAR_F32, 1000, 1000}},
+    {"1000x1000 f32, axis 0", build_middle, {1, 1000, 1000}},
+    {"4096x1024 f32, axis 0", build_middle, {1, 4096, 1024}},
+    {"8000x32x3 f32, axis 1", build_middle, {8000, 32, 3}},
+    {"10000x64 f32, half zeros", build_rows, {OAR_F32, 10000, 64, 0, RECTIFIED}},
     {"100000x64 f32", build_rows, {OAR_F32, 100000, 64}},
     {0},
 };
@@ -148,8 +160,10 @@ static const oar_workload topk_workloads[] = {
     {"60x151936 bf16, k 50", build_rows, {OAR_BF16, 60, 151936, 50}},
     {"256x1000 f32, k 5", build_rows, {OAR_F32, 256, 1000, 5}},
     {"16x8400 f32, k 300", build_rows, {OAR_F32, 16, 8400, 300}},
-    {"4096x1024 f32, k 10, axis 0", build_columns, {OAR_F32, 4096, 1024, 10}},
+    {"4096x1024 f32, k 10, axis 0", build_middle, {1, 4096, 1024, 10}},
+    {"32x1000x32 f32 transposed, k 5", build_middle, {32, 1000, 32, 5, true}},
     {"100000x8 f32, k 2", build_rows, {OAR_F32, 100000, 8, 2}},
+    {"100000x64 f32, k 4", build_rows, {OAR_F32, 100000, 64, 4}},
     {"100000x256 f32, k 8", build_rows, {OAR_F32, 100000, 256, 8}},
     {0},
 };
