@@ -121,7 +121,7 @@ bool repays_copies(const oar_search &s, const device_limits &limits) {
     if (s.rows < limits.processors)
         return s.rows > 1 && per_processor < s.length;
     // A tree saves few steps in a short row, and a row of one sector is read at once anyway.
-    constexpr int64_t short_length = 32, short_queries = 2048, sector_queries = 8;
+    constexpr int64_t short_length = 32, short_queries = 2048, sector_queries = 4;
     if (s.length <= short_length)
         return s.queries < short_queries && (bytes > sector_bytes || s.queries >= sector_queries);
     const bool medium = bytes > small_copy_bytes && bytes <= large_copy_bytes;
