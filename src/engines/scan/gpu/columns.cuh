@@ -7,9 +7,7 @@
 namespace gpu::scan {
 
 template <int Values>
-constexpr int band_steps = Values > 4   ? 4
-                           : Values > 1 ? 8
-                                        : 16;
+constexpr int band_steps = Values > 4 ? 4 : 8;
 
 template <typename Formula, int Values, typename In, typename Out>
 __global__ void __launch_bounds__(block_threads) scan_columns(const job<In, Out> j) {
