@@ -5,11 +5,13 @@
 #include <string.h>
 #include <time.h>
 
-static oar_status (*call_library)(const oar_op *, const oar_context *, const oar_arg *);
+typedef oar_status call_fn(const oar_op *, const oar_context *, const oar_arg *);
+static call_fn *call_library, *call_trimmed;
 static double budget, total;
 
 __attribute__((constructor)) static void find_library(void) {
     *(void **)&call_library = dlsym(RTLD_NEXT, "oar_op_call");
+    *(void **)&call_trimmed = dlsym(RTLD_NEXT, "oar_op_call_trimmed");
 }
 
 static double now(void) {
@@ -53,6 +55,12 @@ oar_status oar_op_call(const oar_op *op, const oar_context *context, const oar_a
     if (budget > 0)
         time_apart(op, context, args);
     return call_library(op, context, args);
+}
+
+oar_status oar_op_call_trimmed(const oar_op *op, const oar_context *context, const oar_arg *args) {
+    if (budget > 0)
+        time_apart(op, context, args);
+    return call_trimmed(op, context, args);
 }
 
 OAR_API void stopwatch_start(double seconds_per_call) {

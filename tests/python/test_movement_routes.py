@@ -1,5 +1,6 @@
 """Each route of the GPU's movement, indexing and search, forced by name or reached by a shape."""
 
+import contextlib
 import threading
 
 import ml_dtypes
@@ -15,6 +16,12 @@ from graphs import assert_replays
 def device(request):
     cls, place = request.param
     return cls(place, place)
+
+
+@pytest.fixture
+def routes(routes, device):
+    """OpenCL has kernels of its own, which get the same inputs and have no routes to force."""
+    return (lambda *_: contextlib.nullcontext()) if device.place.startswith("opencl") else routes
 
 
 def small_numbers(rng, shape, dtype):

@@ -57,12 +57,12 @@ oar_status oar_gather_ref(const oar_call *call) {
     for (int64_t outer = 0; outer < oar_tensor_extent(x, 0, axis); outer++) {
         for (int64_t i = 0; i < list.count; i++, out += slice) {
             const int64_t index = oar_load_index(list.data, list.dtype, i);
-            const int64_t row =
-                outer * list.extent + (index % list.extent + list.extent) % list.extent;
-            if (oar_index_fits(index, list.least, list.extent))
+            if (oar_index_fits(index, list.least, list.extent)) {
+                const int64_t row = outer * list.extent + (index + list.extent) % list.extent;
                 memcpy(out, (const char *)oar_tensor_data(x) + row * slice, (size_t)slice);
-            else
+            } else {
                 memset(out, oar_undefined_byte(x->dtype), (size_t)slice);
+            }
         }
     }
     return oar_check_each_index(call, &list);
