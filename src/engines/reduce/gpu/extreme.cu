@@ -20,7 +20,7 @@ struct extreme {
     using state = candidate<key, int>;
     using total = candidate<uint64_t, int64_t>;
     static constexpr uint32_t dtypes = map::of_bytes<sizeof(Bits)> & ~OAR_DTYPE(OAR_C64);
-    static constexpr bool rounds = false, is_light = false;
+    static constexpr bool rounds = false;
 
     // The least key at position 0 is right if nothing beats it.
     static __device__ state start() { return {0, 0}; }

@@ -18,7 +18,7 @@ struct fold_of_states {
     using element = state;
     using total = state;
     static constexpr uint32_t dtypes = OAR_DTYPE(OAR_BOOL); // any one, as none is read
-    static constexpr bool rounds = std::is_floating_point_v<lane>, is_light = Formulas::fields == 1;
+    static constexpr bool rounds = std::is_floating_point_v<lane>;
 
     static __device__ state start() {
         state s;

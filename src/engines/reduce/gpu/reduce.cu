@@ -10,7 +10,8 @@ constexpr int64_t least_part_bytes = 64;  // for each thread
 constexpr int longest_column_row = 8;    // a row of so few loose elements is best taken as a column
 constexpr int most_shared_bytes = 32768; // of a block
 constexpr int most_widened_rows = 128;   // which give 3 columns of halves whole cache lines
-constexpr int64_t widened_bytes = 16 << 20; // from here on, widening repays its second launch
+// Widening repays its second launch for a 4K frame of bytes, but not for 2M rows of 3 floats.
+constexpr int64_t widened_elements = 1 << 24;
 
 int log2_up(int64_t n) { return n > 1 ? bit_width(n - 1) : 0; }
 
@@ -117,10 +118,11 @@ oar_status run_pass(const oar_call *call, const oar_reduce_pass *pass, const voi
     if (aligns && !packed && both->of_states && p.inner > 1 && p.stride == p.inner &&
         rows >= width &&
         oar_route(call, "reduce.widened_rows",
-                  p.outputs * p.length * p.size >= widened_bytes && p.length >= 64 * rows))
+                  p.outputs * p.length >= widened_elements && p.length >= 64 * rows))
         return run_widened(call, both, p, rows);
     if (k.short_lines && p.length <= longest_short_line &&
-        oar_route(call, "reduce.short_lines", p.outputs >= short_lines * device_threads(call)))
+        oar_route(call, "reduce.short_lines",
+                  !packed && p.outputs >= short_lines * device_threads(call)))
         return launch(call, k.short_lines,
                       {oar_ceil_div(p.outputs, short_lines * block_threads), block_threads}, p);
     const bool is_long = p.length > longest_column_row;

@@ -6,7 +6,6 @@
 //     element, dtypes   the bits that it reads, and the dtypes that they may have
 //     state, total      what stands for the elements of a part, and for those of any parts
 //     rounds            whether the order of joins changes the result
-//     is_light          whether `take` leaves the registers and the time for more loads
 //     start()           the state of no elements
 //     take<dtype>(pass, state, pack, position)     adds neighbours; a thread's positions rise
 //     join(a, b)        adds one state to another, or one total
@@ -209,8 +208,7 @@ __device__ __forceinline__ void scan_lines(const plan &p, const typename R::elem
                                            typename R::state (&states)[Width]) {
     using element = typename R::element;
     using bits = std::conditional_t<Width == 1, element, map::words<sizeof(element) * Width>>;
-    constexpr bool doubled = R::is_light && Width == 1 && sizeof(element) <= 4;
-    constexpr int rows = sizeof(bits) >= 16 ? unrolled : doubled ? 4 * unrolled : 2 * unrolled;
+    constexpr int rows = sizeof(bits) >= 16 ? unrolled : 2 * unrolled;
     const int count = p.part_count();
     in_runs<R, run_takes / rows>(states, first, count, rows * depth, [&](int row) {
         bits loaded[rows] = {};
