@@ -18,6 +18,7 @@ struct block_driver {
     static constexpr int most_parts = 32;
     // So few candidates do not repay dividing, as in YOLOv8 at a score of 0.25.
     static constexpr uint32_t undivided_most = 192;
+    static constexpr int part_most = 2048; // candidates that a part stages
     // More kept boxes than this in shared memory would crowd out the blocks of other classes.
     static constexpr int shared_kept_most = 512;
 
@@ -41,7 +42,8 @@ struct block_driver {
                                           oar_route(call, "suppress.staging", true));
         // Segments may be many more than could all reach the limit, and then share the room.
         blocks = spills() ? oar_min_i64(segments, sizes.in_all / rule.limit) : segments * parts;
-        plan = {call, segments * parts, sizes.longest, sizes.most, stages, [&](int threads) {
+        const int64_t longest = parts > 1 ? oar_min_i64(sizes.longest, part_most) : sizes.longest;
+        plan = {call, segments * parts, longest, sizes.most, stages, [&](int threads) {
                     return decider::shared_bytes(threads) + (spills() ? 0 : kept_bytes());
                 }};
     }

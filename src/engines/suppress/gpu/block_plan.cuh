@@ -17,7 +17,6 @@ struct block_plan {
     using ranking = block_ranking<Entry>;
 
     int threads, batch, staged_most;
-    bool merges;
     size_t shared_bytes; // above the device's budget if even the least block needs more
 
     block_plan() = default;
@@ -29,7 +28,6 @@ struct block_plan {
                UserBytes user_bytes) {
         const int64_t crowd = oar_ceil_div(blocks, limits(call).processors);
         const int together = crowd <= 1 ? 1 : crowd <= 2 ? 2 : 4; // blocks on one processor
-        merges = oar_route(call, "suppress.warp_runs", true);
         const size_t budget = rank::shared_budget(call);
         threads = int(oar_min_i64(1024 / together, 4 * ceil_power(oar_max_i64(longest, 32))));
         for (;; threads /= 2) {
@@ -47,7 +45,7 @@ struct block_plan {
     }
 
     __device__ Entry *staged() const { return static_cast<Entry *>(port::dynamic_shared()); }
-    __device__ ranking make_ranking() const { return {staged() + staged_most, batch, merges}; }
+    __device__ ranking make_ranking() const { return {staged() + staged_most, batch}; }
     __device__ char *user_memory() const {
         return reinterpret_cast<char *>(staged() + staged_most) +
                ranking::shared_bytes(batch, threads);

@@ -102,7 +102,8 @@ class suppressor {
                    rule, sizes.labelled, supplies == supply::listed};
         counts = supplies != supply::passing && sizes.longest <= long_row &&
                  oar_route(call, "suppress.counting", counting_pays());
-        dense = supplies == supply::all && !counts && oar_route(call, "suppress.dense", true);
+        dense =
+            supplies == supply::all && !counts && oar_route(call, "suppress.dense", dense_pays());
     }
 
     // For an operator that has no workspace of its own.
@@ -179,6 +180,13 @@ class suppressor {
         const int64_t pairs = sizes.segments * sizes.longest * sizes.longest;
         return pairs <=
                (supplies == supply::listed ? listed_pairs_most : counted_most * counted_most);
+    }
+
+    // It gains 1.3x in selecting from 8 x 201,600 anchors, and loses 5% on 63,000. For a whole sort
+    // the two are level, but boxes without scores need none.
+    bool dense_pays() const {
+        constexpr int64_t dense_least = 1 << 18;
+        return sizes.most == sizes.longest || sizes.segments * sizes.longest >= dense_least;
     }
 
     oar_status rank_rows(const oar_call *call, const source_rows<Source> &rows) {
