@@ -118,7 +118,6 @@ static void draw_sort(oar_case *c, oar_dtype dtype) {
 
 static const oar_workload sort_workloads[] = {
     {"1x30000 f32", build_rows, {OAR_F32, 1, 30000}},
-    {"1x100000 f32", build_rows, {OAR_F32, 1, 100000}},
     {"1x300000 f32", build_rows, {OAR_F32, 1, 300000}},
     {"1x3000000 f32", build_rows, {OAR_F32, 1, 3000000}},
     {"1x1000000 f32, in order", build_rows, {OAR_F32, 1, 1000000, 0, TIMES}},

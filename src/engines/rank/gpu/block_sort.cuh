@@ -52,6 +52,7 @@ struct block_sorter {
         return (slot(at) < length ? uint32_t(key >> shift) : UINT32_MAX) << slot_bits() | slot(at);
     }
 
+    // Whether 0 < slot(at) < length, in one comparison.
     __device__ bool follows_key(int at) const {
         return uint32_t(slot(at) - 1) < uint32_t(length - 1);
     }
@@ -81,7 +82,7 @@ struct block_sorter {
             if (!wrong)
                 return changed;
 #pragma unroll
-            for (int turn = 0; turn < network_items - 1; turn++) {
+            for (int turn = 0; turn < network_items - 1; turn++) { // the odd pairs, then the even
                 const int i = turn < half_window ? 2 * turn + 1 : 2 * (turn - half_window) + 2;
                 const bool swap = descends(i);
                 swap_if(swap, whole[i - 1], whole[i]);

@@ -9,7 +9,7 @@
 // radix_select.cu rank.radix_select    many blocks to a row, for any rank
 // rank.cu         rank.sort            a selection is cut from a sort, by one of the next four
 // tile_sort.cu    rank.block_sort      a row fits a block; with rank.dense_tiles
-// merge.cuh       rank.merge_by_search pieces, merged in one launch or by rank.two_merges
+// merge.cuh       rank.merge_by_search pieces, merged in one launch
 // merge_pairs.cu  rank.merge_in_pairs  pieces, merged in a launch for each doubling
 // long_sort.cu    rank.radix_sort      CUB; with rank.bare_keys where no index is wanted
 // rank.cu         rank.dense_copies    strided rows and outputs go through workspace

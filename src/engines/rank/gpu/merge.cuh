@@ -11,8 +11,8 @@
 
 namespace gpu::rank {
 
-constexpr int search_threads = 512;
-constexpr int most_fan = 32; // runs that one launch merges into one
+constexpr int search_threads = 512, thread_searches = 2;
+constexpr int fan_in = 32; // runs that one launch merges into one
 
 // The least `most` entries, in order, of each `span` elements of each row.
 template <typename Entry>
@@ -61,14 +61,14 @@ struct run_writer {
 
 // A block ranks 2^tile_bits entries at a time: the more runs there are to search, the more threads
 // share an entry.
-__host__ __device__ inline int tile_bits_for(int runs, int fan, int thread_searches) {
-    const int others = (runs < fan ? runs : fan) - 1;
+__host__ __device__ inline int tile_bits_for(int runs) {
+    const int others = (runs < fan_in ? runs : fan_in) - 1;
     return bit_width(search_threads - 1) - bit_width((others - 1) / thread_searches);
 }
 
 // How many entries of a few runs are less than `own`. The searches advance together, so that their
 // loads overlap. A probe past the end of a run repeats its last entry, and is cut back afterwards.
-template <typename Entry, int thread_searches>
+template <typename Entry>
 __device__ int count_lessers(const Entry *row, const int (&starts)[thread_searches],
                              const int (&lengths)[thread_searches], Entry own) {
     int longest = 0, found[thread_searches] = {}, lessers = 0;
@@ -89,23 +89,23 @@ __device__ int count_lessers(const Entry *row, const int (&starts)[thread_search
 }
 
 // A row has `row_blocks` blocks, which share out its runs and then the tiles of each run. Every
-// probe waits for memory, so the time falls with the number of threads that are resident.
-template <typename Rows, typename Entry, int thread_searches>
-__global__ void __launch_bounds__(search_threads, thread_searches == 2 ? 4 : 3)
+// probe waits for memory, so the bounds ask for as many resident threads as a processor takes.
+template <typename Rows, typename Entry>
+__global__ void __launch_bounds__(search_threads, 2048 / search_threads)
     merge_by_search(const __grid_constant__ Rows rows,
                     const __grid_constant__ run_table<Entry> from,
-                    const __grid_constant__ run_table<Entry> to, int row_blocks, int fan) {
+                    const __grid_constant__ run_table<Entry> to, int row_blocks) {
     __shared__ int ranks[search_threads];
     const int64_t row = blockIdx.x / row_blocks;
     const int runs = from.runs_in(rows.length(row)), run_blocks = max(row_blocks / runs, 1);
     if (runs == 1)
         return;
-    const int tile_bits = tile_bits_for(runs, fan, thread_searches), tile = 1 << tile_bits;
+    const int tile_bits = tile_bits_for(runs), tile = 1 << tile_bits;
     const int slot = int(threadIdx.x) & (tile - 1), searcher = int(threadIdx.x) >> tile_bits;
     for (int task = int(blockIdx.x % row_blocks); task < runs * run_blocks; task += row_blocks) {
         const int run = task % runs, length = from.length(row, run);
-        const int first = run - run % fan, end = min(first + fan, runs);
-        const run_writer<Rows, Entry> out = {rows, to, row, run / fan, runs <= fan};
+        const int first = run - run % fan_in, end = min(first + fan_in, runs);
+        const run_writer<Rows, Entry> out = {rows, to, row, run / fan_in, runs <= fan_in};
         int starts[thread_searches], lengths[thread_searches];
 #pragma unroll
         for (int i = 0; i < thread_searches; i++) {
@@ -142,12 +142,11 @@ __global__ void __launch_bounds__(search_threads, thread_searches == 2 ? 4 : 3)
 template <typename Entry>
 struct run_merger {
     int64_t count, longest, wanted;
-    int fan = most_fan;
     run_table<Entry> pieces = {}, spare = {};
 
     oar_status reserve(const oar_call *call, int64_t piece) {
         pieces = run_table<Entry>::of(longest, piece, wanted);
-        spare = run_table<Entry>::of(longest, piece * fan, wanted);
+        spare = run_table<Entry>::of(longest, piece * fan_in, wanted);
         return arena::divide(call, [&](arena &memory) {
             for (run_table<Entry> *table : {&pieces, &spare}) {
                 memory.take(table->entries, table->runs > 1 ? count * table->row_entries : 0);
@@ -161,17 +160,14 @@ struct run_merger {
     oar_status merge(const oar_call *call, const Rows &rows, int blocks_per_processor) {
         const int64_t most_blocks =
             oar_ceil_div(int64_t(blocks_per_processor) * limits(call).processors, count);
-        const bool four = oar_route(call, "rank.four", false);
         for (run_table<Entry> from = pieces; from.runs > 1;) {
             // No table is larger than the one before it.
-            auto to = run_table<Entry>::of(longest, from.span * fan, wanted);
+            auto to = run_table<Entry>::of(longest, from.span * fan_in, wanted);
             to.entries = spare.entries, to.lengths = spare.lengths;
-            const int64_t tiles =
-                oar_ceil_div(from.most, 1 << tile_bits_for(int(from.runs), fan, four ? 4 : 2));
+            const int64_t tiles = oar_ceil_div(from.most, 1 << tile_bits_for(int(from.runs)));
             const int row_blocks = int(oar_min_i64(from.runs * tiles, most_blocks));
-            OAR_TRY(launch(call,
-                           four ? merge_by_search<Rows, Entry, 4> : merge_by_search<Rows, Entry, 2>,
-                           {count * row_blocks, search_threads}, rows, from, to, row_blocks, fan));
+            OAR_TRY(launch(call, merge_by_search<Rows, Entry>, {count * row_blocks, search_threads},
+                           rows, from, to, row_blocks));
             spare = from, from = to;
         }
         return OAR_OK;

@@ -147,6 +147,7 @@ int64_t pair_merge_cost(const oar_call *call, const row_job &job, int64_t run) {
     if (job.length > max_rows * stretch || run < stretch ||
         oar_min_i64(passes, 2) * total * element_bytes(job) > job.room)
         return no_plan;
+    // A pass moves each element once, and however little there is, waits for its searches.
     const int64_t launch = launch_cost(call),
                   work = sweep_cost(call, job) * (6 + element_bytes(job)) / 3;
     return passes * oar_max_i64(launch * 3 / 2, launch * 7 / 8 + work);

@@ -8,7 +8,8 @@ namespace {
 constexpr int64_t always_sorted = 256;
 // A block holds several rows this short, so it uses whole sectors whichever way they lie.
 constexpr int64_t tiled_across = 512;
-// Fewer elements than this for each processor are read in place, whatever their strides.
+// Fewer elements than this for each processor are read in place, whatever their strides. The
+// columns of [4096, 1024] sort 1.3x as fast through copies.
 constexpr int64_t worth_copying = 2048;
 // Workspace beyond twice the input and outputs, so that small calls need not be done in batches.
 constexpr int64_t spare_room = 768 << 10;
@@ -28,6 +29,7 @@ int choose(const oar_call *call, const method (&methods)[Count]) {
     for (int i = 0; i < Count; i++) {
         int64_t cost = methods[i].cost;
         const bool pays = cost == least;
+        // A method that is forced comes first, and one that is refused last.
         if (cost < no_plan && oar_route(call, methods[i].route, pays) != pays)
             cost = pays ? no_plan - 1 : 0;
         if (cost < chosen_cost)
@@ -141,7 +143,7 @@ int64_t sort_cost(const oar_call *call, row_job job) {
 }
 
 oar_status sort_rows(const oar_call *call, row_job job) {
-    // The columns of [1000, 1000] sort 1.25x as fast in place, and those of [4096, 1024] copied.
+    // Rows this short share a block: the columns of [1000, 1000] sort 1.25x as fast in place.
     if (job.length <= shortest_piece)
         return sort_in_tiles(call, job, plan_tiles(call, job, merging::none));
     OAR_TRY(straighten_input(call, job));

@@ -84,7 +84,6 @@ enum class merging { none, by_search, in_pairs };
 struct tile_plan {
     merging merge;
     int64_t segment, cost; // a row or a piece takes `segment` slots, a power of two
-    int fan = 0;           // runs that one launch merges by search
 };
 constexpr int64_t shortest_piece = 1024;
 tile_plan plan_tiles(const oar_call *call, const row_job &job, merging merge);

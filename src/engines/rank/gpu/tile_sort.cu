@@ -16,10 +16,12 @@ struct tiling {
     sorted_runs runs;          // where pieces go that are merged in pairs
 };
 
-// The slot that the thread numbered `turn` takes.
+// The slot that the thread numbered `turn` takes. A patch is 2^across rows. From the top, the bits
+// of a turn are patch, index and row within the patch, and those of a slot patch, row and index.
 __device__ int slot_for(int turn, int segment_bits, int across) {
     const int row = turn & ((1 << across) - 1), patch = turn >> (segment_bits + across);
-    return (patch << across | row) << segment_bits | (turn >> across & ((1 << segment_bits) - 1));
+    const int index = turn >> across & ((1 << segment_bits) - 1);
+    return (patch << across | row) << segment_bits | index;
 }
 
 // What one block sorts.
@@ -136,7 +138,10 @@ struct merged_rows {
     __device__ void finish(int64_t, int) const {}
 };
 
-int slot_bytes(const row_job &job) { return (oar_dtype_size(job.dtype) == 8 ? 8 : 4) + 6; }
+// A key, a word and a place in the order.
+int slot_bytes(const row_job &job) {
+    return (oar_dtype_size(job.dtype) == 8 ? 8 : 4) + int(sizeof(uint32_t) + sizeof(uint16_t));
+}
 
 int largest_tile(const oar_call *call, const row_job &job) {
     int slots = 1024 * thread_items;
@@ -148,29 +153,20 @@ int largest_tile(const oar_call *call, const row_job &job) {
 int64_t tiles_cost(const oar_call *call, const row_job &job, int64_t segment) {
     const int64_t blocks = job.rows * oar_ceil_div(job.length, segment);
     const int64_t slots = oar_ceil_div(blocks, limits(call).processors) * segment;
-    // A double's leading bits are mostly exponent, which leaves more ties to settle.
+    // A slot takes about one visit for each level of the network. Keys of 64 bits take more, and
+    // doubles most: their leading bits are mostly exponent, which leaves more ties to settle.
     const int extra = job.dtype == OAR_F64 ? 10 : oar_dtype_size(job.dtype) == 8 ? 2 : -1;
     return launch_cost(call) + slots * (bit_width(segment) + extra);
 }
 
-// Every element is sought in every run that it merges with, so two launches take far fewer searches
-// than one, if each merges the square root of the pieces. That pays from about 100,000 elements.
-tile_plan plan_searches(const oar_call *call, const row_job &job, int64_t piece) {
+// Every element is sought in every piece, so this grows with the square of a row's length. It beats
+// pairs by 1.5x on a row of 30,000 floats and by 1.15x on one of 60,000, and loses on 100,000.
+int64_t search_merge_cost(const oar_call *call, const row_job &job, int64_t piece) {
     const int64_t pieces = oar_ceil_div(job.length, piece);
-    const int64_t table_bytes = job.rows * job.length * (oar_dtype_size(job.dtype) == 8 ? 16 : 8);
-    const int64_t search = sweep_cost(call, job) * bit_width(piece) * 2 / 5;
-    int root = 2;
-    while (root * root < pieces && root <= most_fan)
-        root++;
-    const int64_t once = pieces <= most_fan && table_bytes <= job.room
-                             ? launch_cost(call) + pieces * search
-                             : no_plan;
-    const int64_t twice = root <= most_fan && 2 * table_bytes <= job.room
-                              ? launch_cost(call) * 5 / 2 + 2 * root * search
-                              : no_plan;
-    const bool second =
-        once == no_plan || (twice < no_plan && oar_route(call, "rank.two_merges", twice < once));
-    return {merging::by_search, piece, second ? twice : once, second ? root : most_fan};
+    const int64_t entry_bytes = oar_dtype_size(job.dtype) == 8 ? 16 : 8;
+    if (pieces > fan_in || job.rows * job.length * entry_bytes > job.room)
+        return no_plan;
+    return launch_cost(call) + sweep_cost(call, job) * pieces * bit_width(piece) * 3 / 4;
 }
 
 // Short rows share a block until it has `fullest` slots, or the device has a few blocks left to
@@ -194,12 +190,11 @@ tile_plan plan_tiles(const oar_call *call, const row_job &job, merging merge) {
         return {merge, whole, whole <= largest ? tiles_cost(call, job, whole) : no_plan};
     tile_plan best = {merge, 0, no_plan};
     for (int64_t piece = oar_min_i64(largest, whole / 2); piece >= shortest_piece; piece /= 2) {
-        tile_plan plan = merge == merging::by_search
-                             ? plan_searches(call, job, piece)
-                             : tile_plan{merge, piece, pair_merge_cost(call, job, piece)};
-        plan.cost += tiles_cost(call, job, piece);
-        if (plan.cost < best.cost)
-            best = plan;
+        const int64_t cost = tiles_cost(call, job, piece) +
+                             (merge == merging::in_pairs ? pair_merge_cost(call, job, piece)
+                                                         : search_merge_cost(call, job, piece));
+        if (cost < best.cost)
+            best = {merge, piece, cost};
     }
     // Below this, the second launch costs the host more than it saves the device.
     if (job.length <= oar_min_i64(largest, launch_cost(call) / 4) && best.cost < no_plan)
@@ -223,7 +218,7 @@ oar_status sort_in_tiles(const oar_call *call, const row_job &job, const tile_pl
                         size_t(slots) * slot_bytes(job), oar_ceil_div(job.length, plan.segment)};
     return for_width(job.dtype, [&](auto bits) {
         using Bits = decltype(bits);
-        run_merger<entry_of<Bits>> merger = {job.rows, job.length, job.last, plan.fan};
+        run_merger<entry_of<Bits>> merger = {job.rows, job.length, job.last};
         if (plan.merge == merging::by_search)
             OAR_TRY(merger.reserve(call, plan.segment));
         if (plan.merge == merging::in_pairs)
