@@ -114,7 +114,8 @@ oar_status oar_conversions_plan(oar_request *request, const oar_context *context
     }
     request->conversions = create_record(context, count);
     if (!request->conversions)
-        return oar_fail(OAR_NO_MEMORY, "the allocator has no room to describe %zu converted tensors", count);
+        return oar_fail(OAR_NO_MEMORY,
+                        "the allocator has no room to describe %zu converted tensors", count);
 
     oar_tensor *view = request->conversions->views;
     for (int i = 0; i < inputs; i++) {

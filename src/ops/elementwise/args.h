@@ -37,9 +37,10 @@ static inline void oar_formula_map_of(const oar_call *call, oar_lanes lanes, int
                                       oar_formula_map *f) {
     const oar_dtype dtype = call->dtype;
     const bool as_bits = lanes == OAR_LANES_BITS || (OAR_DTYPE(dtype) & OAR_DTYPES_INTEGER);
-    f->lane = as_bits || dtype == OAR_BOOL ? oar_unsigned_of_size(dtype)
-              : dtype == OAR_F64           ? OAR_F64
-                                           : OAR_F32;
+    const oar_dtype lane = as_bits || dtype == OAR_BOOL ? oar_unsigned_of_size(dtype)
+                           : dtype == OAR_F64           ? OAR_F64
+                                                        : OAR_F32;
+    f->lane = lane;
     f->map.arity = arity;
     f->map.out = call->args[call->op->param_count - 1].output;
     for (int i = 0; i < arity; i++) {
@@ -50,13 +51,13 @@ static inline void oar_formula_map_of(const oar_call *call, oar_lanes lanes, int
             f->map.inputs[i] = oar_arg_int((int64_t)oar_map_number_bits(input, dtype));
         } else if (as_bits && promoted && input->tensor->dtype == dtype) {
             f->views[1 + i] = *input->tensor;
-            f->views[1 + i].dtype = f->lane;
+            f->views[1 + i].dtype = lane;
             f->map.inputs[i].tensor = &f->views[1 + i];
         }
     }
     if (as_bits) {
         f->views[0] = *f->map.out;
-        f->views[0].dtype = f->lane;
+        f->views[0].dtype = lane;
         f->map.out = &f->views[0];
     }
 }
