@@ -35,7 +35,7 @@ def contest(rows: Rows, axes: tuple[int, ...], rng: np.random.Generator) -> Cont
 
     return Contest(
         [x],
-        lambda x: oarlock.sum(x, axes, dtype),
+        lambda x: oarlock.sum(x, axes),
         rows.able(peers),
         moved_bytes=x.nbytes + result.itemsize * x.size // length,
         expected=expected,

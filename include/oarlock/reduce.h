@@ -32,8 +32,8 @@ OAR_API oar_status oar_argmin(const oar_context *context, const oar_tensor *x, c
 // Add up the elements along `axis`, or all of them if it is absent or empty.
 //
 // Each element counts as if it were cast to the result's dtype: `dtype` if that is given, int64 for
-// bool and int32, and otherwise that of `x`. Integers wrap, so give uint8 a wider `dtype`. Halves
-// are added in f32, and no sum depends on threads or timing.
+// bool and narrower integers, and otherwise that of `x`. Halves are added in f32, and no sum
+// depends on threads or timing.
 //
 // `axis` may be NULL for None. `dtype` may be OAR_DTYPE_NONE for None.
 OAR_API oar_status oar_sum(const oar_context *context, const oar_tensor *x, const int64_t *axis,

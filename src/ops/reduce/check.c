@@ -155,8 +155,6 @@ static void build_fold(oar_case *c, const int64_t *sizes) {
     const oar_tensor *x = oar_case_tensor(c, (oar_dtype)sizes[0], 3, sizes + 1, OAR_FILL_UNIT);
     oar_case_set(c, "x", oar_arg_tensor(x));
     oar_set_workload_axes(c, "axis", sizes[4]);
-    if (x->dtype < OAR_F16 && oar_case_takes(c, "dtype"))
-        oar_case_set(c, "dtype", oar_arg_dtype(OAR_I64));
 }
 
 static const oar_workload fold_workloads[] = {

@@ -27,7 +27,7 @@ oar_status oar_sum_infer(const oar_arg *list, oar_tensor *outputs) {
     if (dtype >= OAR_C64)
         return oar_fail(OAR_BAD_TYPE, "dtype is %s; it must be bool, an integer or a real float",
                         oar_dtype_name(dtype));
-    if (args->dtype.kind == OAR_ARG_ABSENT && (dtype == OAR_BOOL || dtype == OAR_I32))
+    if (args->dtype.kind == OAR_ARG_ABSENT && dtype < OAR_I64)
         outputs[0].dtype = OAR_I64;
     return OAR_OK;
 }
