@@ -42,5 +42,7 @@ def nonzero(
     if not as_tuple:
         return found
     indices = found[0] if padded else found
+    if indices.shape[1] == 0:
+        raise ValueError("nonzero: x is 0-d, so as_tuple has no columns to give")
     columns = tuple(indices[:, axis] for axis in range(indices.shape[1]))
     return (columns, found[1]) if padded else columns

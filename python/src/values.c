@@ -7,7 +7,8 @@ static bool read_integer(const py_frame *frame, PyObject *object, int64_t *value
     int overflow;
     *value = PyLong_AsLongLongAndOverflow(object, &overflow);
     if (overflow)
-        return frame_fail(frame, PyExc_ValueError, "is %S, which does not fit in 64 bits", object);
+        return frame_fail(frame, PyExc_ValueError,
+                          "is %S, which does not fit in 64 bits with its sign", object);
     return *value != -1 || !PyErr_Occurred() || frame_fail_type(frame, "an integer", object);
 }
 

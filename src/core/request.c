@@ -237,9 +237,10 @@ static oar_status infer_outputs(oar_request *request) {
 static oar_status find_first_tensor(const oar_request *request, int *first) {
     const oar_op *op = request->op;
     const int key = request->entry->key;
+    *first = 0;
     if (request->args[key].kind == OAR_ARG_TENSORS && request->args[key].count == 0)
         return oar_fail(OAR_BAD_VALUE, "%s is empty; it needs a tensor", op->params[key].name);
-    for (*first = 0; *first < op->param_count - op->output_count; ++*first)
+    for (; *first < op->param_count - op->output_count; ++*first)
         if (oar_arg_holds_tensors(&request->args[*first]) && request->args[*first].count > 0)
             return OAR_OK;
     return oar_fail(OAR_BAD_TYPE, "%s is a number, and no other input is a tensor",

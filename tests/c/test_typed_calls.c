@@ -30,7 +30,7 @@ TEST(an_argument_without_a_default_may_be_left_out) {
     EXPECT_EQUAL(positions[0], 0);
 
     double columns[2];
-    float total;
+    float total = 0;
     oar_tensor by_column = VIEW(columns, OAR_F64, 2), whole = VIEW(&total, OAR_F32, 1, 1);
     EXPECT_OK(oar_sum(NULL, &x, &axis, 1, OAR_F64, false, &by_column));
     EXPECT(columns[0] == 4 && columns[1] == 7);

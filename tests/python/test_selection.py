@@ -61,6 +61,11 @@ def test_a_scalar_gives_one_empty_row_or_none(backend):
     assert tuple(oarlock.nonzero(backend.put(np.array(0))).shape) == (0, 0)
 
 
+def test_a_scalar_has_no_columns(backend):
+    with pytest.raises(ValueError, match="x is 0-d"):
+        oarlock.nonzero(backend.put(np.array(5)), as_tuple=True)
+
+
 def test_as_tuple_gives_the_columns(backend, rng):
     x = rng.integers(0, 2, (4, 5, 6))
     columns = oarlock.nonzero(backend.put(x), as_tuple=True)
