@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from oarlock import _core, _ops
 
 # Those of oar_param_flags that Python reads.
-OPTIONAL, COUNT_ONLY, OR_NUMBER, OR_NONE = 1, 4, 8, 16
+OPTIONAL, COUNT_ONLY, OR_NUMBER, OR_NONE, PROMOTED = 1, 4, 8, 16, 64
 SHAPES, REDUCED_AXES, KEEPDIM = 1 << 18, 1 << 19, 1 << 20
 
 

@@ -12,7 +12,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from oarlock import _ops
-from oarlock._core import DTYPE_NAMES, Tensor, list_params, to
+from oarlock._core import DTYPE_NAMES, Tensor, to
+from oarlock._descriptors import PROMOTED, describe
 from oarlock._imports import load
 
 _DLPACK_VERSION = (1, 3)
@@ -364,10 +365,9 @@ def _cupy() -> Framework:
 @functools.cache
 def _computes_integers(op: str) -> bool:
     """Whether its results may be wider than its first input without being positions or counts."""
-    promoted = 64  # OAR_PARAM_PROMOTED
     return any(
-        flags & promoted or (kind == "dtype" and default is None)
-        for _, kind, flags, _, default, _ in list_params(op)
+        param.flags & PROMOTED or (param.kind == "dtype" and param.default is None)
+        for param in describe(op).params
     )
 
 
