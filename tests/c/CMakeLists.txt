@@ -56,6 +56,11 @@ if(OARLOCK_SIMULATOR)
   add_dependencies(test_rewriting oarlock_sim)
 endif()
 
+if(TARGET oarlock_cuda)
+  add_test(NAME residency COMMAND ${CMAKE_CUDA_COMPILER} -arch=all --Werror=all-warnings -fatbin
+    -I${PROJECT_SOURCE_DIR}/src -x cu ${CMAKE_CURRENT_SOURCE_DIR}/residency.cuh -o residency.fatbin)
+endif()
+
 if(TARGET oarlock_opencl)
   find_package(OpenCL REQUIRED)
   add_executable(test_opencl test_opencl.c)

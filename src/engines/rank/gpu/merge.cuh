@@ -8,6 +8,7 @@
 
 #include "gpu/arena.cuh"
 #include "gpu/key.cuh"
+#include "gpu/residency.cuh"
 
 namespace gpu::rank {
 
@@ -91,7 +92,7 @@ __device__ int count_lessers(const Entry *row, const int (&starts)[thread_search
 // A row has `row_blocks` blocks, which share out its runs and then the tiles of each run. Every
 // probe waits for memory, so the bounds ask for as many resident threads as a processor takes.
 template <typename Rows, typename Entry>
-__global__ void __launch_bounds__(search_threads, 2048 / search_threads)
+__global__ void __launch_bounds__(search_threads, resident_blocks(search_threads))
     merge_by_search(const __grid_constant__ Rows rows,
                     const __grid_constant__ run_table<Entry> from,
                     const __grid_constant__ run_table<Entry> to, int row_blocks) {

@@ -8,6 +8,7 @@
 #include OAR_PORT_CUB(block, block_scan)
 
 #include "gpu/key.cuh"
+#include "gpu/residency.cuh"
 
 namespace put {
 
@@ -157,11 +158,7 @@ struct bin_reader {
     }
 };
 
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750
-constexpr int resident_bins = 2; // Turing holds only 1,024 threads at once
-#else
-constexpr int resident_bins = 3;
-#endif
+constexpr int resident_bins = gpu::resident_blocks(bin_threads, 3 * bin_threads);
 
 // A bin is one stretch here.
 template <typename T>
