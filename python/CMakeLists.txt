@@ -49,8 +49,8 @@ else()
   file(GLOB sources CONFIGURE_DEPENDS oarlock/*.py oarlock/*.pyi oarlock/py.typed)
   file(MAKE_DIRECTORY "${package}")
   foreach(source IN LISTS sources ITEMS
-        "${CMAKE_CURRENT_SOURCE_DIR}/oarlock/_signatures" "${CMAKE_CURRENT_SOURCE_DIR}/oarlock/torch"
-        "${PROJECT_SOURCE_DIR}/include"
+        "${CMAKE_CURRENT_SOURCE_DIR}/oarlock/_rules" "${CMAKE_CURRENT_SOURCE_DIR}/oarlock/_signatures"
+        "${CMAKE_CURRENT_SOURCE_DIR}/oarlock/torch" "${PROJECT_SOURCE_DIR}/include"
         "${PROJECT_BINARY_DIR}/bin" "${PROJECT_BINARY_DIR}/lib")
     get_filename_component(name "${source}" NAME)
     file(CREATE_LINK "${source}" "${package}/${name}" SYMBOLIC)

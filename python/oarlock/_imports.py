@@ -26,7 +26,8 @@ def load(name: str) -> "Any":
 
 def _load_whole(name: str) -> None:
     """`import` lists a module before running it, so a signal handler would find it half made."""
-    package = sys.modules["oarlock"]
+    parent, _, child = name.rpartition(".")
+    package = load(parent)
     specs = (finder.find_spec(name, package.__path__) for finder in sys.meta_path)
     spec: Any = next(filter(None, specs))
     code = spec.loader.get_code(name)
@@ -35,10 +36,12 @@ def _load_whole(name: str) -> None:
             load(needed)
     module = type(sys)(name)
     vars(module).update(
-        __spec__=spec, __loader__=spec.loader, __file__=spec.origin, __package__="oarlock"
+        __spec__=spec, __loader__=spec.loader, __file__=spec.origin, __package__=spec.parent
     )
+    if spec.submodule_search_locations:
+        module.__path__ = spec.submodule_search_locations
     exec(code, vars(module))
-    setattr(package, name.partition(".")[2], sys.modules.setdefault(name, module))
+    setattr(package, child, sys.modules.setdefault(name, module))
 
 
 _held_by_forks: list[int] = []

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import oarlock
-from differentiable import BOXES, CALLS, COUNTS, convert, first_of, is_input, real
+from differentiable import CALLS
+from differentiable.inputs import BOXES, COUNTS, convert, first_of, is_input, real
 from oarlock._gradients import RULES
 
 

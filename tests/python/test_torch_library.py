@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import oarlock
-from differentiable import BOXES, CALLS, COUNTS, convert, is_input, real
+from differentiable import CALLS
+from differentiable.inputs import BOXES, COUNTS, convert, is_input, real
 from oarlock import _core
 from oarlock._descriptors import describe
 from oarlock._gradients import RULES

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import oarlock
-from differentiable import BOXES, convert
+from differentiable.inputs import BOXES, convert
 from test_torch_library import ALL
 
 pytestmark = [
