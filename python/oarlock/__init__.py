@@ -33,6 +33,7 @@ _HOMES = {
     "Kernel": "_registry",
     "Plugin": "_registry",
     "Selection": "_registry",
+    "bincount": "_selection",
     "box_coder": "_boxes",
     "call": "_registry",
     "detect": "_detect",
@@ -42,10 +43,13 @@ _HOMES = {
     "heads": "_detect",
     "kernels": "_registry",
     "matrix_nms": "_suppression",
+    "median": "_selection",
     "nonzero": "_selection",
     "operators": "_registry",
     "plugins": "_registry",
     "select": "_registry",
+    "unique": "_selection",
+    "unique_consecutive": "_selection",
 }
 
 TYPE_CHECKING = False
@@ -66,7 +70,11 @@ if TYPE_CHECKING:
     from oarlock._registry import plugins as plugins
     from oarlock._registry import select as select
     from oarlock._roi import distribute_fpn_proposals as distribute_fpn_proposals
+    from oarlock._selection import bincount as bincount
+    from oarlock._selection import median as median
     from oarlock._selection import nonzero as nonzero
+    from oarlock._selection import unique as unique
+    from oarlock._selection import unique_consecutive as unique_consecutive
     from oarlock._signatures import *  # noqa: F403
     from oarlock._suppression import generate_proposals as generate_proposals
     from oarlock._suppression import matrix_nms as matrix_nms

@@ -1,4 +1,4 @@
-"""nonzero, and through it the compact engine."""
+"""nonzero and masked_select, and through them the compact engine."""
 
 import importlib
 
@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes
+from hypothesis.extra.numpy import array_shapes, mutually_broadcastable_shapes
 
 import oarlock
-from backends import FLOATS, INTEGERS
+from backends import DTYPES, FLOATS, INTEGERS
 from graphs import assert_replays
 from views import LAYOUTS, laid_out
 
@@ -117,3 +117,56 @@ def test_in_a_graph(rng):
         lambda x: np.argwhere(x)[:500],
         lambda: [rng.random((300, 400)) < 0.01],
     )
+
+
+def masked_select(backend, x, mask, **options):
+    return backend.get(oarlock.masked_select(*backend.put((x, mask)), **options))
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_masked_select_of_each_dtype(backend, rng, dtype):
+    x, mask = rng.integers(0, 100, (30, 333)).astype(dtype), rng.random((30, 333)) < 0.3
+    mask[5:20] = True
+    np.testing.assert_array_equal(masked_select(backend, x, mask), x[mask], strict=True)
+
+
+@given(mutually_broadcastable_shapes(num_shapes=2, min_side=0), st.sampled_from(LAYOUTS))
+def test_masked_select_broadcasts_any_strides(backend, shapes, layout):
+    rng = np.random.default_rng(0)
+    x, mask = (np.asarray(rng.integers(0, 99, shape)) for shape in shapes.input_shapes)
+    x, mask = laid_out(x, layout), laid_out(np.asarray(mask < 50), layout)
+    whole, chosen = np.broadcast_arrays(x, mask)
+    same(masked_select(backend, x, mask), whole[chosen])
+
+
+def test_masked_select_pads_with_zeros_and_stops_at_the_limit(backend):
+    x, mask = np.array([5, 6, 7, 8]), np.array([False, True, False, True])
+    values, count = masked_select(backend, x, mask, limit=3, padded=True)
+    same(values, [6, 8, 0])
+    same(count, [2])
+    same(masked_select(backend, x, mask, limit=1), [6])
+
+
+def test_a_mask_must_be_bool_and_broadcast():
+    with pytest.raises(TypeError, match=r"masked_select: mask.*int64"):
+        oarlock.masked_select(np.ones(3), np.ones(3, np.int64))
+    with pytest.raises(ValueError, match=r"x has shape \[3\] and mask has \[2\]"):
+        oarlock.masked_select(np.ones(3), np.ones(2, bool))
+
+
+@pytest.mark.peers
+def test_masked_select_agrees_with_paddle_and_pytorch(rng):
+    paddle, torch = map(importlib.import_module, ("paddle", "torch"))
+    x, mask = rng.integers(0, 99, (5, 1, 70)), rng.random((6, 70)) < 0.5
+    ours = oarlock.masked_select(x, mask)
+    same(ours, paddle.masked_select(paddle.to_tensor(x), paddle.to_tensor(mask)).numpy())
+    same(ours, torch.from_numpy(x).masked_select(torch.from_numpy(mask)).numpy())
+
+
+@pytest.mark.peers
+def test_neither_padding_nor_dropped_elements_get_a_gradient():
+    torch = importlib.import_module("torch")
+    x, mask = torch.ones(4, requires_grad=True), torch.tensor([False, True, True, True])
+    for limit, expected in [(2, [0, 1, 1, 0]), (4, [0, 1, 1, 1])]:
+        values, _ = oarlock.masked_select(x, mask, limit=limit, padded=True)
+        assert torch.autograd.grad(values.sum(), x)[0].tolist() == expected

@@ -12,6 +12,41 @@ static inline oar_compaction oar_nonzero_compaction(const oar_nonzero_args *args
     return compaction;
 }
 
+// `x` broadcast against `other`, in workspace unless that is dense as it is.
+static inline oar_status oar_stretch(const oar_call *call, oar_relayout_fn *relayout,
+                                     const oar_tensor *x, const oar_tensor *other,
+                                     oar_tensor *dense) {
+    const int rank = x->rank > other->rank ? x->rank : other->rank;
+    *dense = *x;
+    dense->rank = rank;
+    for (int back = 1; back <= rank; back++) {
+        const bool stretches = back > x->rank || x->shape[x->rank - back] == 1;
+        const int64_t wanted = back > other->rank ? 1 : other->shape[other->rank - back];
+        dense->shape[rank - back] = stretches ? wanted : x->shape[x->rank - back];
+        dense->strides[rank - back] = stretches ? 0 : x->strides[x->rank - back];
+    }
+    return oar_tensor_is_dense(dense) ? OAR_OK : oar_make_dense(call, relayout, dense, dense);
+}
+
+// The operands of masked_select, dense and of one shape.
+typedef struct oar_masking {
+    oar_tensor x, mask;
+    oar_compaction compaction;
+} oar_masking;
+
+#define OAR_MASKED_SELECT_STRIDED                                                                  \
+    (OAR_STRIDED(oar_masked_select_args, x) | OAR_STRIDED(oar_masked_select_args, mask))
+
+static inline oar_status oar_masking_make(const oar_call *call, oar_relayout_fn *relayout,
+                                          oar_masking *m) {
+    const oar_masked_select_args *args = (const oar_masked_select_args *)call->args;
+    const oar_compaction compaction = {&m->mask, args->values.output->shape[0],
+                                       (int64_t *)oar_tensor_data(args->count.output)};
+    m->compaction = compaction;
+    OAR_TRY(oar_stretch(call, relayout, args->x.tensor, args->mask.tensor, &m->x));
+    return oar_stretch(call, relayout, args->mask.tensor, args->x.tensor, &m->mask);
+}
+
 // Turns positions in a tensor into its indices.
 typedef struct oar_unraveller {
     int64_t *indices;

@@ -1,10 +1,12 @@
 #include "engines/compact/gpu/compact.cuh"
 
+#include "gpu/key.cuh"
 #include "ops/selection/args.h"
 
 namespace {
 
 struct index_writer {
+    static constexpr bool numbers = false;
     oar_unraveller u;
     gpu::divisor<uint32_t> cells;
 
@@ -27,7 +29,41 @@ oar_status run_nonzero(const oar_call *call) {
                              writer);
 }
 
+// A cell is an element, or a part of a complex one.
+template <typename Word>
+struct element_writer {
+    static constexpr bool numbers = false;
+    const Word *x;
+    Word *values;
+    gpu::divisor<uint32_t> cells;
+
+    __device__ void write(int64_t cell, int part, int64_t position) const {
+        values[cell] = __ldg(x + position * cells.value + part);
+    }
+    __device__ void pad(int64_t cell) const { values[cell] = 0; }
+};
+
+oar_status run_masked_select(const oar_call *call) {
+    oar_masking m;
+    OAR_TRY(oar_masking_make(call, gpu::relayout, &m));
+    const oar_tensor *values = gpu::args<oar_masked_select_args>(call).values.output;
+    const oar_dtype dtype = m.x.dtype;
+    return gpu::for_width(dtype == OAR_C64 ? OAR_F32 : dtype, [&](auto word) {
+        using Word = decltype(word);
+        return gpu::compact::run(
+            call, m.compaction,
+            element_writer<Word>{gpu::data<Word>(&m.x), gpu::data<Word>(values),
+                                 gpu::divisor<uint32_t>(dtype >= OAR_C64 ? 2 : 1)});
+    });
+}
+
 } // namespace
+
+OAR_GPU_KERNELS(masked_select) = {
+    {"masked_select", "masked_select_gpu", run_masked_select, OAR_DTYPES_ALL,
+     OAR_MASKED_SELECT_STRIDED},
+    {},
+};
 
 OAR_GPU_KERNELS(nonzero) = {
     {"nonzero", "nonzero_gpu", run_nonzero, OAR_DTYPES_ALL, OAR_STRIDED(oar_nonzero_args, x)},

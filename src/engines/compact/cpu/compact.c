@@ -14,6 +14,7 @@ typedef struct compact_job {
     const oar_compact_writer *writer;
     const char *elements;
     oar_dtype dtype;
+    bool runs;
     int64_t count, capacity, found;
     uint64_t *bits;
     int64_t *rows; // where the rows of each tile begin, and those of the last end
@@ -21,10 +22,24 @@ typedef struct compact_job {
 
 static void mark_tiles(void *shared, int64_t begin, int64_t end, int32_t worker) {
     const compact_job *job = shared;
-    for (int64_t tile = begin; tile < end; tile++)
-        job->rows[tile + 1] = job->loops->mark(
-            job->elements + tile * TILE * oar_element_bytes(job->dtype), job->dtype,
-            oar_min_i64(TILE, job->count - tile * TILE), job->bits + tile * OAR_TILE_WORDS);
+    for (int64_t tile = begin; tile < end; tile++) {
+        const char *elements = job->elements + tile * TILE * oar_element_bytes(job->dtype);
+        const int64_t count = oar_min_i64(TILE, job->count - tile * TILE);
+        uint64_t *bits = job->bits + tile * OAR_TILE_WORDS;
+        job->rows[tile + 1] =
+            job->runs ? job->loops->mark_runs(elements, job->dtype, count, tile == 0, bits)
+                      : job->loops->mark(elements, job->dtype, count, bits);
+    }
+}
+
+// The first listed position from the start of `tile` on, or the tensor's end.
+static int64_t next_listed(const compact_job *job, int64_t tile) {
+    while (tile * TILE < job->count && job->rows[tile + 1] == job->rows[tile])
+        tile++;
+    for (int64_t word = tile * OAR_TILE_WORDS; word * 64 < job->count; word++)
+        if (job->bits[word])
+            return word * 64 + __builtin_ctzll(job->bits[word]);
+    return job->count;
 }
 
 static void write_tiles(void *shared, int64_t begin, int64_t end, int32_t worker) {
@@ -35,8 +50,9 @@ static void write_tiles(void *shared, int64_t begin, int64_t end, int32_t worker
         if (found == 0)
             continue;
         job->loops->list(job->bits + tile * OAR_TILE_WORDS, (int)found, offsets);
-        const oar_compact_batch batch = {row, oar_min_i64(found, job->capacity - row), tile * TILE,
-                                         offsets};
+        const oar_compact_batch batch = {row,         oar_min_i64(found, job->capacity - row),
+                                         tile * TILE, offsets,
+                                         job->bits,   next_listed(job, tile + 1)};
         job->writer->write(&batch, job->writer->user);
     }
 }
@@ -48,9 +64,12 @@ static void pad_rows(void *shared, int64_t begin, int64_t end, int32_t worker) {
 
 oar_status oar_compact_cpu(const oar_call *call, const oar_compaction *compaction,
                            const oar_compact_writer *writer) {
-    compact_job job = {
-        OAR_SIMD_SELECT(call, oar_compact_simd), writer, .dtype = compaction->mask->dtype,
-        .count = oar_tensor_count(compaction->mask), .capacity = compaction->capacity};
+    compact_job job = {OAR_SIMD_SELECT(call, oar_compact_simd),
+                       writer,
+                       .dtype = compaction->mask->dtype,
+                       .runs = compaction->runs,
+                       .count = oar_tensor_count(compaction->mask),
+                       .capacity = compaction->capacity};
     OAR_TRY(oar_compaction_elements(call, oar_cpu_relayout, compaction, &job.elements));
     const int64_t tiles = oar_ceil_div(job.count, TILE), words = tiles * OAR_TILE_WORDS;
     OAR_WORKSPACE(call, job.rows, tiles + 1 + words);

@@ -7,6 +7,8 @@
 typedef struct oar_compact_batch {
     int64_t row, count, first;
     const uint32_t *offsets;
+    const uint64_t *bits; // of the whole tensor: set for each element that is listed
+    int64_t end;          // of runs: the position at which the batch's last one ends
 } oar_compact_batch;
 
 typedef struct oar_compact_writer {

@@ -57,6 +57,25 @@ static int64_t mark(const char *elements, oar_dtype dtype, int64_t count, uint64
     return found + mark_whole(last, dtype, 1, bits + words);
 }
 
+#define FLAG_CHANGES(type)                                                                         \
+    for (int64_t i = opens; i < count; i++)                                                        \
+    changes[i] = OAR_DIFFER(((const type *)elements)[i], ((const type *)elements)[i - 1],          \
+                            (type)magnitude, (type)greatest)
+
+static int64_t mark_runs(const char *elements, oar_dtype dtype, int64_t count, bool opens,
+                         uint64_t *bits) {
+    const uint64_t magnitude = oar_magnitude_bits(dtype), greatest = oar_greatest_distinct(dtype);
+    _Alignas(64) char changes[64 * OAR_TILE_WORDS];
+    changes[0] = 1;
+    switch (oar_dtype_size(dtype)) {
+    case 1: FLAG_CHANGES(uint8_t); break;
+    case 2: FLAG_CHANGES(uint16_t); break;
+    case 4: FLAG_CHANGES(uint32_t); break;
+    default: FLAG_CHANGES(uint64_t); break;
+    }
+    return mark(changes, OAR_BOOL, count, bits);
+}
+
 // Visits only the words that have bits. It writes `group` offsets at a time, needed or not, so that
 // its branch is seldom a surprise.
 VEC_INLINE void list_by_bits(const uint64_t *bits, uint32_t *offsets, int group) {
@@ -97,4 +116,4 @@ static void list(const uint64_t *bits, int found, uint32_t *offsets) {
         list_by_bits(bits, offsets, 4);
 }
 
-const oar_compact_loops OAR_SIMD_NAME(oar_compact_simd) = {mark, list};
+const oar_compact_loops OAR_SIMD_NAME(oar_compact_simd) = {mark, mark_runs, list};

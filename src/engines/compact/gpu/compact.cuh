@@ -24,6 +24,23 @@ struct marks {
 // The first pass.
 oar_status mark(const oar_call *call, const oar_compaction &compaction, marks &marked);
 
+// Tells a writer the row of the last listed element at or before each position of a tile. Each
+// thread brings its word of bits, and the number of those that are set before it.
+template <typename Writer>
+__device__ void number_elements(const Writer &writer, int64_t tile, int64_t row, uint32_t bits,
+                                int place) {
+    __shared__ pack<uint32_t, 2> words[block_threads];
+    words[threadIdx.x] = {{bits, uint32_t(place)}};
+    __syncthreads();
+    const int64_t first = tile * tile_elements;
+    const uint32_t count = uint32_t(min(int64_t(tile_elements), writer.numbered - first));
+#pragma unroll 8
+    for (uint32_t i = threadIdx.x; i < count; i += block_threads) {
+        const pack<uint32_t, 2> word = words[i / 32];
+        writer.number(first + i, row + word.items[1] + __popc(word.items[0] << (31 - i % 32)) - 1);
+    }
+}
+
 template <typename Writer>
 __global__ void __launch_bounds__(block_threads)
     write_rows(const marks marked, const int64_t capacity, const int64_t padding_end,
@@ -61,10 +78,14 @@ __global__ void __launch_bounds__(block_threads)
         next_bits = bits_of(tile + 1);
         int place, found;
         bit_scan(bit_storage).ExclusiveSum(__popc(bits), place, found);
+        if constexpr (Writer::numbers)
+            if (writer.numbered > 0)
+                number_elements(writer, tile, row, bits, place);
         for (; bits; bits &= bits - 1)
             offsets[place++] = uint16_t(threadIdx.x * 32 + __ffs(int(bits)) - 1);
         __syncthreads();
         const uint32_t rows = uint32_t(min(int64_t(found), capacity - row));
+#pragma unroll 4
         for (uint32_t i = threadIdx.x; i < rows * cells.value; i += block_threads)
             writer.write(row * cells.value + i, int(cells.remainder(i)),
                          tile * tile_elements + offsets[cells.quotient(i)]);
@@ -81,7 +102,9 @@ __global__ void __launch_bounds__(block_threads)
 }
 
 // A row has `writer.cells` cells, which are numbered through all rows. The engine calls
-// write(cell, its place in the row, the element's position), and pad(cell) past the count.
+// write(cell, its place in the row, the element's position), and pad(cell) past the count. If
+// Writer::numbers, it also calls number(position, row) for the first `writer.numbered` elements,
+// which are none or all.
 template <typename Writer>
 oar_status run(const oar_call *call, const oar_compaction &compaction, const Writer &writer) {
     marks marked;

@@ -7,19 +7,25 @@ namespace gpu::compact {
 namespace {
 
 // An element is `Words` of `Word`.
-template <typename Word, int Words>
+template <typename Word, int Words, bool Runs>
 __global__ void __launch_bounds__(block_threads)
-    mark_nonzero(const Word *words, const int64_t elements, const bool aligned,
-                 const Word magnitude, const marks marked) {
+    mark_tiles(const Word *words, const int64_t elements, const bool aligned, const Word magnitude,
+               const Word greatest, const marks marked) {
     using eight = pack<Word, 8 * Words>;
     using count_scan = port::cub::BlockScan<int64_t, block_threads>;
     __shared__ typename count_scan::TempStorage storage;
     constexpr int tile_bytes = tile_elements / 8, rounds = tile_bytes / block_threads;
-    const auto test = [&](const eight &loaded) {
-        uint32_t bits = 0;
+    const auto test = [&](const eight &loaded, int64_t nth) {
+        uint32_t bits = Runs && nth == 0;
+        Word before = Runs && nth > 0 && nth * 8 < elements ? words[nth * 8 - 1] : 0;
 #pragma unroll
-        for (int w = 0; w < 8 * Words; w++)
-            bits |= uint32_t((loaded.items[w] & magnitude) != 0) << w / Words;
+        for (int w = 0; w < 8 * Words; w++) {
+            const Word own = loaded.items[w];
+            bits |= uint32_t(Runs ? OAR_DIFFER(own, before, magnitude, greatest)
+                                  : (own & magnitude) != 0)
+                    << w / Words;
+            before = own;
+        }
         return bits;
     };
 
@@ -32,7 +38,7 @@ __global__ void __launch_bounds__(block_threads)
             for (int r = 0; r < rounds; r++) {
                 const eight loaded =
                     reinterpret_cast<const eight *>(words)[first + r * block_threads];
-                bits[r] = test(loaded);
+                bits[r] = test(loaded, first + r * block_threads);
             }
         } else {
 #pragma unroll
@@ -42,7 +48,8 @@ __global__ void __launch_bounds__(block_threads)
 #pragma unroll
                 for (int w = 0; w < 8 * Words; w++)
                     loaded.items[w] = at + w < elements * Words ? words[at + w] : 0;
-                bits[r] = test(loaded);
+                const int present = int(max(min(elements - at / Words, int64_t(8)), int64_t(0)));
+                bits[r] = test(loaded, first + r * block_threads) & ((1U << present) - 1);
             }
         }
 #pragma unroll
@@ -75,10 +82,12 @@ oar_status mark(const oar_call *call, const oar_compaction &compaction, marks &m
     const oar_dtype dtype = compaction.mask->dtype;
     const auto run_as = [&](auto word, auto words) {
         using Word = decltype(word);
-        return launch(call, mark_nonzero<Word, decltype(words)::value>,
+        return launch(call,
+                      compaction.runs ? mark_tiles<Word, 1, true>
+                                      : mark_tiles<Word, decltype(words)::value, false>,
                       {marked.blocks, block_threads}, reinterpret_cast<const Word *>(memory),
                       elements, aligned(alignof(pack<Word, 8>), memory),
-                      Word(oar_magnitude_bits(dtype)), marked);
+                      Word(oar_magnitude_bits(dtype)), Word(oar_greatest_distinct(dtype)), marked);
     };
     const std::integral_constant<int, 1> one;
     const std::integral_constant<int, 2> two;

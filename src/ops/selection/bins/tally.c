@@ -1,0 +1,166 @@
+// The elements are cut into parts, each with a table of its own. With weights the parts depend on
+// the sizes alone, and so does the order of every sum.
+#include "ops/selection/bins/tally.h"
+
+enum {
+    GRAIN = 32768,
+    MOST_WEIGHTED_PARTS = 64,
+    // Neighbours often share a bin, and each addition would wait for the one before. So they take
+    // turns among copies of a table, while all of those fit the first cache.
+    COPIES = 4,
+    MOST_COPIED_SLOTS = 1025,
+    LINE_SLOTS = 8
+};
+
+oar_slab_reader oar_slab_reader_of(const oar_call *call, const oar_tensor *x, oar_dtype carrier) {
+    return (oar_slab_reader){oar_tensor_data(x), x->dtype, carrier,
+                             oar_cast_plan_of(x->dtype, carrier),
+                             OAR_SIMD_SELECT(call, oar_cast_elements)};
+}
+
+const void *oar_read_slab(const oar_slab_reader *reader, int64_t first, int64_t count,
+                          uint64_t buffer[OAR_SLAB]) {
+    const char *elements = reader->data + first * oar_dtype_size(reader->dtype);
+    if (oar_cast_is_copy(reader->dtype, reader->carrier))
+        return elements;
+    reader->convert(&reader->plan, elements, (char *)buffer, count);
+    return buffer;
+}
+
+typedef struct surveying {
+    const oar_bin_loops *loops;
+    oar_slab_reader x;
+    oar_extent *extents; // for each worker
+} surveying;
+
+static void survey_range(void *shared, int64_t begin, int64_t end, int32_t worker) {
+    const surveying *job = shared;
+    _Alignas(64) uint64_t buffer[OAR_SLAB];
+    oar_extent own = job->extents[worker];
+    for (int64_t at = begin; at < end; at += OAR_SLAB) {
+        const int64_t count = oar_min_i64(OAR_SLAB, end - at);
+        job->loops->widen_extent(oar_read_slab(&job->x, at, count, buffer), job->x.carrier, count,
+                                 &own);
+    }
+    job->extents[worker] = own;
+}
+
+oar_status oar_find_extent(const oar_call *call, const oar_binning *b, oar_extent *extent) {
+    surveying job = {OAR_SIMD_SELECT(call, oar_bin_simd),
+                     oar_slab_reader_of(call, b->x, b->carrier)};
+    OAR_WORKSPACE(call, job.extents, call->threads);
+    *extent = OAR_NO_EXTENT;
+    for (int32_t worker = 0; worker < call->threads; worker++)
+        job.extents[worker] = *extent;
+    oar_parallel_for(call, b->count, 2 * GRAIN, survey_range, &job);
+    for (const oar_extent *e = job.extents; e < job.extents + call->threads; e++)
+        *extent = (oar_extent){oar_min_i64(e->least, extent->least),
+                               oar_max_i64(e->greatest, extent->greatest),
+                               e->low < extent->low ? e->low : extent->low,
+                               e->high > extent->high ? e->high : extent->high};
+    return OAR_OK;
+}
+
+typedef struct tallying {
+    const oar_binning *binning;
+    const oar_tally *tally;
+    const oar_bin_loops *loops;
+    oar_slab_reader x, weights;
+    int64_t parts, part_length, copies, pitch; // a table takes `pitch` slots
+    oar_bin *tables;
+    uint64_t *tops; // for each part
+} tallying;
+
+// Copies are `step` apart, which may be 0.
+static inline __attribute__((always_inline)) void add_slab(oar_bin *table, int64_t step,
+                                                           const uint32_t *slots, bool weighted,
+                                                           const double *weights, int64_t count) {
+    int64_t i = 0;
+    for (; i + COPIES <= count; i += COPIES) {
+#pragma GCC unroll 4
+        for (int copy = 0; copy < COPIES; copy++) {
+            oar_bin *bin = &(table + copy * step)[slots[i + copy]];
+            weighted ? (void)(bin->sum += weights[i + copy]) : (void)bin->count++;
+        }
+    }
+    for (; i < count; i++)
+        weighted ? (void)(table[slots[i]].sum += weights[i]) : (void)table[slots[i]].count++;
+}
+
+static void tally_part(const tallying *job, int64_t part) {
+    const oar_binning *b = job->binning;
+    _Alignas(64) uint64_t buffer[OAR_SLAB];
+    _Alignas(64) uint32_t slots[OAR_SLAB];
+    oar_bin *table = job->tables + part * job->copies * job->pitch;
+    memset(table, 0, (size_t)(job->copies * job->pitch) * sizeof *table);
+    const int64_t step = job->copies > 1 ? job->pitch : 0;
+    const int64_t end = oar_min_i64((part + 1) * job->part_length, b->count);
+    uint64_t top = 0;
+    for (int64_t at = part * job->part_length; at < end; at += OAR_SLAB) {
+        const int64_t count = oar_min_i64(OAR_SLAB, end - at);
+        const void *x = oar_read_slab(&job->x, at, count, buffer);
+        if (b->carrier >= OAR_F32) {
+            job->loops->place_reals(x, b->carrier, count, &job->tally->edges, slots);
+        } else {
+            const uint64_t seen = job->loops->place_integers(
+                x, b->carrier, count, job->tally->origin, (uint32_t)b->bins, slots);
+            top = seen > top ? seen : top;
+        }
+        if (b->weights)
+            add_slab(table, step, slots, true, oar_read_slab(&job->weights, at, count, buffer),
+                     count);
+        else
+            add_slab(table, step, slots, false, NULL, count);
+    }
+    job->tops[part] = top;
+}
+
+static void tally_parts(void *shared, int64_t begin, int64_t end, int32_t worker) {
+    for (int64_t part = begin; part < end; part++)
+        tally_part(shared, part);
+}
+
+// Adds all tables to the first.
+static void join_tables(void *shared, int64_t begin, int64_t end, int32_t worker) {
+    const tallying *job = shared;
+    for (int64_t other = 1; other < job->parts * job->copies; other++) {
+        oar_bin *restrict sums = job->tables;
+        const oar_bin *restrict terms = job->tables + other * job->pitch;
+        if (job->binning->weights)
+            for (int64_t i = begin; i < end; i++)
+                sums[i].sum += terms[i].sum;
+        else
+            for (int64_t i = begin; i < end; i++)
+                sums[i].count += terms[i].count;
+    }
+}
+
+// A part must repay clearing and joining its table. A power of two divides well among threads.
+static int64_t part_count(const oar_call *call, const oar_binning *b) {
+    const int64_t most = b->count / oar_max_i64(GRAIN, b->bins * (b->weights ? 4 : 2));
+    if (!b->weights)
+        return oar_max_i64(oar_min_i64(most, call->threads), 1);
+    return INT64_C(1) << (63 - __builtin_clzll(oar_min_i64(most, MOST_WEIGHTED_PARTS) | 1));
+}
+
+oar_status oar_take_tally(const oar_call *call, const oar_binning *b, oar_tally *tally) {
+    tallying job = {b, tally, OAR_SIMD_SELECT(call, oar_bin_simd),
+                    oar_slab_reader_of(call, b->x, b->carrier), .parts = part_count(call, b)};
+    if (b->weights)
+        job.weights = oar_slab_reader_of(call, b->weights, OAR_F64);
+    job.part_length = oar_round_up(oar_ceil_div(b->count, job.parts), OAR_SLAB);
+    job.pitch = oar_round_up(b->bins + 1, LINE_SLOTS);
+    const bool repays = b->bins < MOST_COPIED_SLOTS && b->count >= COPIES * job.pitch;
+    job.copies = oar_route(call, "bins.copies", repays) ? COPIES : 1;
+    const int64_t tables = job.parts * job.copies;
+    OAR_WORKSPACE(call, job.tables, tables * job.pitch + job.parts);
+    job.tops = (uint64_t *)(job.tables + tables * job.pitch);
+    oar_parallel_for(call, job.parts, 1, tally_parts, &job);
+    if (tables > 1)
+        oar_parallel_for(call, b->bins, oar_ceil_div(2 * GRAIN, tables), join_tables, &job);
+    tally->bins = job.tables;
+    tally->top = 0;
+    for (int64_t part = 0; part < job.parts; part++)
+        tally->top = job.tops[part] > tally->top ? job.tops[part] : tally->top;
+    return OAR_OK;
+}
