@@ -36,7 +36,8 @@ class Record:
     def take_results(self, results: Any, tensor_type: type) -> list[Any]:
         """Lets go of the framework's tensors, and returns those for it to save."""
         values = self.values = dict(self.values)
-        for output, result in zip(self.op.outputs, results, strict=True):
+        outputs = self.op.returned(values.get("padded", False))
+        for output, result in zip(outputs, results, strict=True):
             values[output.name] = result
         self.kept = [name for name in self.rule.keeps if isinstance(values[name], tensor_type)]
         kept = [values[name] for name in self.kept]

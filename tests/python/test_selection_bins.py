@@ -72,7 +72,7 @@ def test_sums_do_not_depend_on_threads(rng):
 
 
 def test_a_negative_bin_is_named(backend):
-    with pytest.raises(ValueError, match="bincount.*x holds -7"):
+    with pytest.raises(ValueError, match=r"bincount.*x holds -7"):
         bincount(backend, np.int32([3, -7, 1]))
     same(bincount(backend, np.int32([1])), np.array([0, 1]))
 
