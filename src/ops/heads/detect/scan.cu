@@ -4,12 +4,13 @@
 #include "scan.cuh"
 
 #include "gpu/fault.cuh"
+#include "gpu/fresh_counts.cuh"
 #include "math/key.h"
 
 namespace gpu::detect {
 namespace {
 
-constexpr int threads = 256;
+constexpr int threads = 256, processor_blocks = 4;
 constexpr int batch = 10; // loads in flight per thread; half as many where each starts much work
 constexpr oar_dtype any_wide = OAR_F64; // oar_field_value reads all wide dtypes alike
 
@@ -288,9 +289,8 @@ struct tile {
     }
 };
 
-__global__ void __launch_bounds__(threads, 4)
-    scan_tiles(const __grid_constant__ oar_detect_plan plan, const __grid_constant__ tiling cut,
-               candidate_lists lists, const __grid_constant__ refusals refuse) {
+__device__ void scan_tile(const oar_detect_plan &plan, const tiling &cut,
+                          const candidate_lists &lists, const refusals &refuse) {
     __shared__ tile_memory memory;
     const int tiles = cut.first[plan.level_count], number = int(blockIdx.x % tiles);
     int level = 0;
@@ -352,6 +352,14 @@ __global__ void __launch_bounds__(threads, 4)
         words[at] = oar_candidate(oar_f32_from_bits(at + 1), uint32_t(last));
 }
 
+__global__ void __launch_bounds__(threads, processor_blocks)
+    scan_tiles(const __grid_constant__ oar_detect_plan plan, const __grid_constant__ tiling cut,
+               candidate_lists lists, const __grid_constant__ refusals refuse,
+               fresh_counts tallies) {
+    scan_tile(plan, cut, lists, refuse);
+    tallies.finish();
+}
+
 tiling tiling_of(const oar_call *call, const oar_detect_plan &plan) {
     const oar_field &scores = plan.levels[0].scores;
     const bool softmax = plan.activation == OAR_ACTIVATION_SOFTMAX;
@@ -376,14 +384,17 @@ tiling tiling_of(const oar_call *call, const oar_detect_plan &plan) {
 
 } // namespace
 
-oar_status scan(const oar_call *call, const oar_detect_plan &plan, const candidate_lists &lists) {
+oar_status scan(const oar_call *call, const oar_detect_plan &plan, candidate_lists lists) {
     const tiling cut = tiling_of(call, plan);
-    OAR_TRY(fill_bytes(call, lists.tallies, 0, plan.images * sizeof *lists.tallies));
+    const int64_t blocks = plan.images * cut.first[plan.level_count];
+    fresh_counts tallies;
+    OAR_TRY(tallies.start(call, lists.tallies, plan.images * sizeof(image_tally) / sizeof(uint32_t),
+                          blocks, processor_blocks));
+    lists.tallies = reinterpret_cast<image_tally *>(tallies.running);
     const fault_site site = fault_site_for(call, OAR_BAD_VALUE, plan.excess_format);
     refusals refuse = {&lists.tallies[0].refused, site, site, site};
     refuse.pixels.format = OAR_PIXELS_FORMAT, refuse.misfit.format = OAR_MISFIT_FORMAT;
-    return launch(call, scan_tiles, {plan.images * cut.first[plan.level_count], threads}, plan, cut,
-                  lists, refuse);
+    return launch(call, scan_tiles, {blocks, threads}, plan, cut, lists, refuse, tallies);
 }
 
 } // namespace gpu::detect

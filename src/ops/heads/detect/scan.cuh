@@ -7,7 +7,7 @@
 
 namespace gpu::detect {
 
-// The scan sets `found`. It leaves `finalists` and `finished` zero for the next kernel.
+// The scan sets `found`. It leaves `counters` zero for the next kernel.
 struct image_tally {
     uint32_t found, counters[2];
     uint32_t refused; // the first image's is 1 if any fails one of the plan's checks
@@ -19,6 +19,6 @@ struct candidate_lists {
     nms::box<float> *boxes; // [images, cells], written for the cells that have a candidate
 };
 
-oar_status scan(const oar_call *call, const oar_detect_plan &plan, const candidate_lists &lists);
+oar_status scan(const oar_call *call, const oar_detect_plan &plan, candidate_lists lists);
 
 } // namespace gpu::detect

@@ -2,6 +2,7 @@
 // result, and as good as any for NMS, in which labels do not meet.
 #include "engines/suppress/gpu/packed_rows.cuh"
 #include "engines/suppress/gpu/suppressor.cuh"
+#include "gpu/fresh_counts.cuh"
 #include "math/scalar.h"
 
 #include "args.h"
@@ -106,7 +107,8 @@ struct candidates : source<Real, Entry, supply::listed> {
 // A lane has a cell, and the block's warps share its classes.
 template <typename Real, typename Entry>
 __global__ void __launch_bounds__(find_threads)
-    find_candidates(const __grid_constant__ candidates<Real, Entry> found, segment_grid blocks) {
+    find_candidates(const __grid_constant__ candidates<Real, Entry> found, segment_grid blocks,
+                    gpu::fresh_counts counts) {
     __shared__ Real bests[find_threads];
     __shared__ int labels[find_threads];
     const maps<Real> &all = found.all;
@@ -135,7 +137,8 @@ __global__ void __launch_bounds__(find_threads)
         if (warp() == 0) {
             for (int other = warp_width + lane(); other < find_threads; other += warp_width)
                 consider(bests[other], labels[other]);
-            const int slot = warp_append(&found.counts[image], passes);
+            const int slot =
+                warp_append(reinterpret_cast<int32_t *>(counts.running) + image, passes);
             if (passes)
                 found.entries[image * all.cells + slot] = found.format.make(
                     Entry(label + 1) << found.key_bits | score_key(label < 0 ? objectness : best),
@@ -143,6 +146,7 @@ __global__ void __launch_bounds__(find_threads)
         }
         __syncthreads();
     }
+    counts.finish();
 }
 
 template <typename Real>
@@ -201,10 +205,12 @@ oar_status detect(const oar_call *call, const oar_nms_rule &rule) {
         memory.take(found.counts, pack.images);
         nms.reserve(memory);
     }));
-    OAR_TRY(gpu::fill_bytes(call, found.counts, 0, pack.images * sizeof *found.counts));
     const segment_grid blocks(call, pack.images, oar_ceil_div(cells, warp_width), 32);
-    OAR_TRY(
-        gpu::launch(call, find_candidates<Real, Entry>, blocks.of(find_threads), found, blocks));
+    const gpu::grid finders = blocks.of(find_threads);
+    gpu::fresh_counts counts;
+    OAR_TRY(counts.start(call, found.counts, pack.images, finders.blocks,
+                         gpu::resident_blocks(find_threads)));
+    OAR_TRY(gpu::launch(call, find_candidates<Real, Entry>, finders, found, blocks, counts));
     OAR_TRY(nms.run(call, found));
     return gpu::launch(call, write_rows<Real>, pack.blocks(call, 1024), found.rows, cells, nms.kept,
                        pack, labelled_rows<Real>{reals<Real>(args.out.output), nullptr});
