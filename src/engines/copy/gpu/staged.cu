@@ -289,8 +289,7 @@ gpu::grid describe(const oar_call *call, const oar_copy_plan &plan, int64_t byte
     const int64_t lead = wide - unit_dividing(source_bits);
     const int64_t row_chunks = oar_ceil_div(copy.row_bytes + lead, wide);
     // An odd number of cells from row to row spreads a column over the banks. The pitch also keeps
-    // the
-    // source's remainder by a word, so that aligned words stay aligned.
+    // the source's remainder by a word, so that aligned words stay aligned.
     const int64_t cell = counting == middle ? tile[inner].extent * plan.item : word;
     const int64_t bank_step = oar_max_i64(unit_dividing(uint64_t(cell)), word);
     const int64_t pitch = (oar_round_up(row_chunks * wide + lead, bank_step) | bank_step) +

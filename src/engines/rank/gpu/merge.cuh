@@ -15,7 +15,8 @@ namespace gpu::rank {
 constexpr int search_threads = 512, thread_searches = 2;
 constexpr int fan_in = 32; // runs that one launch merges into one
 
-// The least `most` entries, in order, of each `span` elements of each row.
+// The least `most` entries, in order, of each `span` elements of each row. `span` is a power of
+// two.
 template <typename Entry>
 struct run_table {
     int64_t span, most;
@@ -28,7 +29,9 @@ struct run_table {
         return {span, most, runs, oar_min_i64(runs * most, longest), nullptr, nullptr};
     }
 
-    __device__ int runs_in(int length) const { return max(int((length + span - 1) / span), 1); }
+    __device__ int runs_in(int length) const {
+        return int(int64_t(max(length, 1) - 1) >> bit_width(span - 1)) + 1;
+    }
     __device__ Entry *start(int64_t row, int run) const {
         return entries + row * row_entries + run * most;
     }
@@ -68,43 +71,52 @@ __host__ __device__ inline int tile_bits_for(int runs) {
 }
 
 // How many entries of a few runs are less than `own`. The searches advance together, so that their
-// loads overlap. A probe past the end of a run repeats its last entry, and is cut back afterwards.
+// loads overlap. A probe past the end of a run reads its last entry.
 template <typename Entry>
 __device__ int count_lessers(const Entry *row, const int (&starts)[thread_searches],
                              const int (&lengths)[thread_searches], Entry own) {
-    int longest = 0, found[thread_searches] = {}, lessers = 0;
+    uint32_t passed[thread_searches], last[thread_searches]; // places in the row
+    int longest = 0, lessers = 0;
 #pragma unroll
-    for (const int length : lengths)
-        longest = max(longest, length);
+    for (int i = 0; i < thread_searches; i++) {
+        passed[i] = starts[i] - 1;
+        last[i] = passed[i] + max(lengths[i], 1);
+        longest = max(longest, lengths[i]);
+    }
 #pragma unroll 1
-    for (int step = int((1U << bit_width(uint32_t(longest))) / 2); step > 0; step /= 2)
+    for (uint32_t step = (1U << bit_width(uint32_t(longest))) / 2; step > 0; step /= 2)
 #pragma unroll
         for (int i = 0; i < thread_searches; i++) {
-            const int probe = min(found[i] + step, max(lengths[i], 1)) - 1;
-            found[i] += row[uint32_t(starts[i] + probe)] < own ? step : 0;
+            const uint32_t probe = min(passed[i] + step, last[i]);
+            passed[i] = row[probe] < own ? probe : passed[i];
         }
 #pragma unroll
     for (int i = 0; i < thread_searches; i++)
-        lessers += min(found[i], lengths[i]);
+        lessers += lengths[i] ? int(passed[i] + 1 - starts[i]) : 0;
     return lessers;
 }
 
-// A row has `row_blocks` blocks, which share out its runs and then the tiles of each run. Every
-// probe waits for memory, so the bounds ask for as many resident threads as a processor takes.
+// A row has gridDim.y blocks, which share out its runs and then the tiles of each run. Every probe
+// waits for memory, so the bounds ask for as many resident threads as a processor takes. A thread's
+// searches are as short as a few divisions, so it makes no more of those than it must.
 template <typename Rows, typename Entry>
 __global__ void __launch_bounds__(search_threads, resident_blocks(search_threads))
     merge_by_search(const __grid_constant__ Rows rows,
                     const __grid_constant__ run_table<Entry> from,
-                    const __grid_constant__ run_table<Entry> to, int row_blocks) {
+                    const __grid_constant__ run_table<Entry> to) {
     __shared__ int ranks[search_threads];
-    const int64_t row = blockIdx.x / row_blocks;
-    const int runs = from.runs_in(rows.length(row)), run_blocks = max(row_blocks / runs, 1);
+    const int64_t row = blockIdx.x;
+    const int runs = from.runs_in(rows.length(row));
     if (runs == 1)
         return;
     const int tile_bits = tile_bits_for(runs), tile = 1 << tile_bits;
     const int slot = int(threadIdx.x) & (tile - 1), searcher = int(threadIdx.x) >> tile_bits;
-    for (int task = int(blockIdx.x % row_blocks); task < runs * run_blocks; task += row_blocks) {
-        const int run = task % runs, length = from.length(row, run);
+    const int run_blocks = max(int(gridDim.y / uint32_t(runs)), 1);
+    const int part = int(blockIdx.y / uint32_t(runs));
+    if (part >= run_blocks)
+        return;
+    for (int run = int(blockIdx.y) - part * runs; run < runs; run += int(gridDim.y)) {
+        const int length = from.length(row, run);
         const int first = run - run % fan_in, end = min(first + fan_in, runs);
         const run_writer<Rows, Entry> out = {rows, to, row, run / fan_in, runs <= fan_in};
         int starts[thread_searches], lengths[thread_searches];
@@ -115,7 +127,7 @@ __global__ void __launch_bounds__(search_threads, resident_blocks(search_threads
             lengths[i] = other < end ? from.length(row, other) : 0;
             starts[i] = (lengths[i] ? other : run) * int(from.most);
         }
-        for (int base = task / runs * tile; base < length; base += run_blocks * tile) {
+        for (int base = part * tile; base < length; base += run_blocks * tile) {
             if (searcher == 0)
                 ranks[slot] = base + slot;
             const Entry own = from.start(row, run)[min(base + slot, length - 1)];
@@ -129,7 +141,7 @@ __global__ void __launch_bounds__(search_threads, resident_blocks(search_threads
             if (__syncthreads_count(is_wanted) < tile)
                 break;
         }
-        if (task == first) {
+        if (run == first && part == 0) {
             int total = 0;
             for (int other = first + lane(); other < end; other += warp_width)
                 total += from.length(row, other);
@@ -166,9 +178,9 @@ struct run_merger {
             auto to = run_table<Entry>::of(longest, from.span * fan_in, wanted);
             to.entries = spare.entries, to.lengths = spare.lengths;
             const int64_t tiles = oar_ceil_div(from.most, 1 << tile_bits_for(int(from.runs)));
-            const int row_blocks = int(oar_min_i64(from.runs * tiles, most_blocks));
-            OAR_TRY(launch(call, merge_by_search<Rows, Entry>, {count * row_blocks, search_threads},
-                           rows, from, to, row_blocks));
+            const int64_t row_blocks = oar_min_i64(from.runs * tiles, most_blocks);
+            OAR_TRY(launch(call, merge_by_search<Rows, Entry>,
+                           {count, search_threads, 0, row_blocks}, rows, from, to));
             spare = from, from = to;
         }
         return OAR_OK;

@@ -166,7 +166,7 @@ int64_t search_merge_cost(const oar_call *call, const row_job &job, int64_t piec
     const int64_t entry_bytes = oar_dtype_size(job.dtype) == 8 ? 16 : 8;
     if (pieces > fan_in || job.rows * job.length * entry_bytes > job.room)
         return no_plan;
-    return launch_cost(call) + sweep_cost(call, job) * pieces * bit_width(piece) * 3 / 4;
+    return launch_cost(call) + sweep_cost(call, job) * pieces * bit_width(piece) / 2;
 }
 
 // Short rows share a block until it has `fullest` slots, or the device has a few blocks left to

@@ -41,8 +41,7 @@ __device__ void fill_top(const oar_search &s, const row_view<Bits> &row, const t
 #pragma unroll
         for (int i = 0; i < together; i++) {
             // Counted from 1, a separator's trailing zeros are its height in the top, and its other
-            // bits
-            // the way there. This inverts oar_tree_top_separator.
+            // bits the way there. This inverts oar_tree_top_separator.
             const uint32_t number = first + i * blockDim.x + 1;
             if (number <= slots)
                 top[number < slots ? (number + slots) >> __ffs(int(number)) : 0] =
