@@ -6,6 +6,7 @@ option(OARLOCK_OPENCL "Build the OpenCL plug-in if its headers and loader are fo
 option(OARLOCK_PYTHON "Build the Python package" OFF)
 option(OARLOCK_TESTS "Build the C tests" OFF)
 option(OARLOCK_SIMULATOR "Build the GPU simulator, which tests GPU kernels with no GPU" OFF)
+option(OARLOCK_LIBRARY_ONLY "Build the library and nothing else, as the wheel's oarlock::static does" OFF)
 option(OARLOCK_WERROR "Make warnings errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -20,6 +21,9 @@ include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
 include(cmake/Library.cmake)
+if(OARLOCK_LIBRARY_ONLY)
+  return()
+endif()
 include(cmake/OarlockGpuKit.cmake)
 include(cmake/Install.cmake)
 add_subdirectory(cli)

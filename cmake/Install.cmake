@@ -3,7 +3,20 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/oarlock)
 set(kit_dir ${CMAKE_INSTALL_DATADIR}/oarlock/gpu-kit)
 
-install(TARGETS oarlock oarlock_static oarlock_plugin EXPORT oarlock)
+install(TARGETS oarlock oarlock_plugin EXPORT oarlock)
+if(SKBUILD)
+  # The static library would nearly double the wheel. Its sources are an eighth of its size.
+  set_target_properties(oarlock_static PROPERTIES EXCLUDE_FROM_ALL ON)
+  file(GLOB_RECURSE library_files RELATIVE ${PROJECT_SOURCE_DIR} include/* src/*.[ch] src/*.def)
+  list(FILTER library_files EXCLUDE REGEX "^src/check/|[/_](ref|cases|check)\\.c$")
+  add_custom_target(library_sources ALL WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND ${CMAKE_COMMAND} -E tar cJf ${PROJECT_BINARY_DIR}/library-sources.tar.xz
+      CMakeLists.txt cmake/Library.cmake ${library_files})
+  install(FILES cmake/OarlockStatic.cmake ${PROJECT_BINARY_DIR}/library-sources.tar.xz
+    DESTINATION ${package_dir})
+else()
+  install(TARGETS oarlock_static EXPORT oarlock)
+endif()
 install(DIRECTORY include/oarlock TYPE INCLUDE)
 
 install(DIRECTORY src/math src/gpu src/engines src/ops DESTINATION ${kit_dir}

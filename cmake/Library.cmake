@@ -101,15 +101,11 @@ foreach(library oarlock oarlock_static)
     PRIVATE $<BUILD_INTERFACE:oarlock_private> Threads::Threads ${CMAKE_DL_LIBS} m)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME oarlock
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-    ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+    ARCHIVE_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/lib>) # with no folder for the configuration
 endforeach()
 set_target_properties(oarlock_static PROPERTIES EXPORT_NAME static)
-target_compile_definitions(oarlock_static PRIVATE OAR_STATIC)
-# A wheel's prefix is a temporary folder, which anyone might create again.
-if(NOT SKBUILD)
-  target_compile_definitions(oarlock_static PRIVATE
-    OAR_INSTALLED_PLUGINS="${CMAKE_INSTALL_FULL_LIBDIR}/oarlock")
-endif()
+target_compile_definitions(oarlock_static PRIVATE
+  OAR_STATIC OAR_INSTALLED_PLUGINS="${CMAKE_INSTALL_FULL_LIBDIR}/oarlock")
 # Its threads outlive any dlclose.
 target_link_options(oarlock PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 # A wheel cannot hold the symbolic links of a versioned name.

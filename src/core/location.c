@@ -43,13 +43,8 @@ static bool find_on_library_path(char directory[PATH_MAX]) {
 }
 
 bool oar_bundled_directory(char directory[PATH_MAX]) {
-    if (find_on_library_path(directory))
-        return true;
-#ifdef OAR_INSTALLED_PLUGINS
-    return snprintf(directory, PATH_MAX, "%s", OAR_INSTALLED_PLUGINS) < PATH_MAX;
-#else
-    return false;
-#endif
+    return find_on_library_path(directory) ||
+           snprintf(directory, PATH_MAX, "%s", OAR_INSTALLED_PLUGINS) < PATH_MAX;
 }
 
 #else

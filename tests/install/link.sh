@@ -15,12 +15,13 @@ $CC -shared -fPIC $(pkg-config --cflags oarlock) "$root/plugins/tutorial/tutoria
     -o "$bundled/oarlock-tutorial.so"
 
 $CC $CFLAGS "$root/examples/c/flip.c" $(pkg-config --cflags --libs oarlock) -o shared
-$CC $CFLAGS "$root/examples/c/flip.c" -o static \
-    $(pkg-config --cflags --libs --static oarlock | sed 's/-loarlock/-l:liboarlock.a/')
 "$CMAKE" -S "$root/examples/c" -B examples -Doarlock_DIR="$2" >/dev/null
 "$CMAKE" --build examples >/dev/null
 "$CMAKE" -S "$root/tests/install/static" -B cmake-static -Doarlock_DIR="$2" >/dev/null
 "$CMAKE" --build cmake-static >/dev/null
+# The wheel has no archive until CMake has compiled one.
+$CC $CFLAGS "$root/examples/c/flip.c" -o static -Lcmake-static/oarlock-static/lib \
+    $(pkg-config --cflags --libs --static oarlock | sed 's/-loarlock/-l:liboarlock.a/')
 
 for program in ./shared ./static examples/flip cmake-static/flip; do
     for place in cpu tutorial; do
