@@ -13,7 +13,23 @@ from bench.rows import Rows
 
 __all__ = ["TARGETS", "cases", "draw"]
 
-Reduce = Literal["assign", "add"]
+Reduce = Literal["assign", "add", "amax"]
+
+
+def deterministic(call: Contestant) -> Contestant:
+    def in_that_mode(*args: Any) -> Any:
+        torch._C._set_deterministic_algorithms(True)  # the public switch takes microseconds
+        try:
+            return call(*args)
+        finally:
+            torch._C._set_deterministic_algorithms(False)
+
+    return in_that_mode
+
+
+def zipf_indices(rng: np.random.Generator, length: int, shape: Shape) -> Any:
+    """As words are used: the nth is n times as rare as the first."""
+    return (length ** rng.random(shape)).astype(np.int64) - 1
 
 
 def contest(
@@ -23,9 +39,9 @@ def contest(
     full = stretched(rows.shape, axis, index_shape[axis])
     # Small whole numbers add up exactly, in whichever order a peer takes them.
     arr[...], values = rng.integers(0, 9, rows.shape), rng.integers(0, 3, full).astype(arr.dtype)
-    if zipf:  # as words are used: the nth is n times as rare as the first
-        indices = (rows.length ** rng.random(index_shape)).astype(np.int64) - 1
-    elif reduce == "add":
+    if zipf:
+        indices = zipf_indices(rng, rows.length, index_shape)
+    elif reduce != "assign":
         indices = rng.integers(0, rows.length, index_shape)
     else:  # no duplicates, among which the peers choose at random
         order = rng.random(stretched(index_shape, axis, rows.length), np.float32).argsort(axis)
@@ -33,19 +49,14 @@ def contest(
 
     def with_torch(a: Any, i: Any, v: Any) -> Any:
         i = i if full == index_shape else i.expand(full)
+        if reduce == "amax":
+            return a.scatter_reduce(axis, i, v, reduce)
         return a.scatter_add(axis, i, v) if reduce == "add" else a.scatter(axis, i, v)
-
-    def with_deterministic_torch(a: Any, i: Any, v: Any) -> Any:
-        torch._C._set_deterministic_algorithms(True)  # the public switch takes microseconds
-        try:
-            return with_torch(a, i, v)
-        finally:
-            torch._C._set_deterministic_algorithms(False)
 
     def with_numpy(a: Any, i: Any, v: Any) -> Any:
         out = a.copy()
-        if reduce == "add":
-            np.add.at(out, i, v)
+        if reduce != "assign":
+            (np.add if reduce == "add" else np.maximum).at(out, i, v)
         else:
             np.put_along_axis(out, i, v, axis)
         return out
@@ -55,7 +66,7 @@ def contest(
         "paddle": lambda a, i, v: paddle.put_along_axis(a, i, v, axis, reduce),
     }
     if reduce == "add" and arr.dtype.kind not in "iu":
-        peers["torch deterministic"] = with_deterministic_torch
+        peers["torch deterministic"] = deterministic(with_torch)
     if full != index_shape and full[axis] > rows.length:
         del peers["paddle"]  # which does not broadcast so many indices
     if reduce == "assign" or arr.ndim == 1:
@@ -91,6 +102,8 @@ def cases() -> Iterator[Case]:
     yield case("add", Rows((1_000_000,)), (2_000_000,), zipf=True)
     yield case("add", Rows((256,)), (2_000_000,))
     yield case("add", Rows((256,), "int64"), (2_000_000,))
+    yield case("amax", Rows((20_000, 64), axis=0), (100_000, 1))
+    yield case("amax", Rows((1_000_000,)), (2_000_000,))
 
 
 def draw(rng: np.random.Generator) -> Case:

@@ -21,6 +21,13 @@ extern "C" {
 OAR_API oar_status oar_gather(const oar_context *context, const oar_tensor *x,
                               const oar_tensor *index, int64_t axis, oar_tensor *out);
 
+// Pick the slices of `x` that the tuples along the last axis of `index` name.
+//
+// A tuple of k indices is a position in the first k axes of `x`. The result has the shape
+// `index.shape[:-1] + x.shape[k:]`. A negative index counts from the end.
+OAR_API oar_status oar_gather_nd(const oar_context *context, const oar_tensor *x,
+                                 const oar_tensor *index, oar_tensor *out);
+
 // Pick one element of `arr` along `axis` for each of `indices`.
 //
 // The two have one rank, and their other axes broadcast against each other. Without `broadcast` the
@@ -33,10 +40,10 @@ OAR_API oar_status oar_take_along_axis(const oar_context *context, const oar_ten
 // Copy `arr`, with `values` put at the positions `indices` along `axis`.
 //
 // `values` is a number, or a tensor of the dtype of `arr`. With `reduce='assign'` the last of equal
-// indices wins. With 'add' the values are added, to the element of `arr` if `include_self` and
-// otherwise to 0. Every run gives the same result. Indices and values are broadcast to `arr` on its
-// other axes; without `broadcast` they may cover only a corner of it. A negative index counts from
-// the end.
+// indices wins. With 'add', 'mul' or 'multiply', 'mean', 'amin' and 'amax' the values that meet in
+// an element are reduced, together with that element if `include_self`. Every run gives the same
+// result. Indices and values are broadcast to `arr` on its other axes; without `broadcast` they may
+// cover only a corner of it. A negative index counts from the end.
 //
 // `reduce` may be NULL for "assign".
 OAR_API oar_status oar_put_along_axis(const oar_context *context, const oar_tensor *arr,
@@ -49,6 +56,22 @@ OAR_API oar_status oar_put_along_axis_mixed(const oar_context *context, const oa
                                             const oar_tensor *indices, oar_arg values, int64_t axis,
                                             const char *reduce, bool include_self, bool broadcast,
                                             oar_tensor *out);
+
+// Copy `x`, with slice i of `value` along `axis` added to its slice `index[i]`.
+//
+// `index` has one axis. A negative index counts from the end, and equal ones add up. Every run
+// gives the same result. `out` may be `x`.
+OAR_API oar_status oar_index_add(const oar_context *context, const oar_tensor *x,
+                                 const oar_tensor *index, int64_t axis, const oar_tensor *value,
+                                 oar_tensor *out);
+
+// Copy `x`, with `updates` added to the slices that the tuples in `index` name.
+//
+// `updates` has the shape of `gather_nd(x, index)`. Equal tuples add up, and every run gives the
+// same result. `out` may be `x`.
+OAR_API oar_status oar_scatter_nd_add(const oar_context *context, const oar_tensor *x,
+                                      const oar_tensor *index, const oar_tensor *updates,
+                                      oar_tensor *out);
 
 // End of the generated part.
 

@@ -39,14 +39,17 @@ _HOMES = {
     "detect": "_detect",
     "devices": "_registry",
     "distribute_fpn_proposals": "_roi",
+    "full": "_movement",
     "generate_proposals": "_suppression",
     "heads": "_detect",
+    "index_add": "_indexing",
     "kernels": "_registry",
     "matrix_nms": "_suppression",
     "median": "_selection",
     "nonzero": "_selection",
     "operators": "_registry",
     "plugins": "_registry",
+    "repeat_interleave": "_movement",
     "select": "_registry",
     "unique": "_selection",
     "unique_consecutive": "_selection",
@@ -59,6 +62,9 @@ if TYPE_CHECKING:
     from oarlock._detect import Head as Head
     from oarlock._detect import detect as detect
     from oarlock._detect import heads as heads
+    from oarlock._indexing import index_add as index_add
+    from oarlock._movement import full as full
+    from oarlock._movement import repeat_interleave as repeat_interleave
     from oarlock._registry import Device as Device
     from oarlock._registry import Kernel as Kernel
     from oarlock._registry import Plugin as Plugin

@@ -29,7 +29,7 @@ class Param(NamedTuple):
 
     @property
     def or_number(self) -> bool:
-        """Whether it is an input that may be a number."""
+        """Whether it may be an integer or a float, and stays the one that it is."""
         return bool(self.flags & OR_NUMBER)
 
     @property

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from oarlock import _ops
-from oarlock._core import DTYPE_NAMES, Tensor, to
+from oarlock._core import DTYPE_NAMES, Tensor, make_element, to
 from oarlock._descriptors import PROMOTED, describe
 from oarlock._imports import load
 
@@ -90,6 +90,15 @@ class Framework(NamedTuple):
 
 def numpy_dtype(name: str) -> object:
     return load("numpy").dtype(load("ml_dtypes").bfloat16 if name == "bfloat16" else name)
+
+
+def default_like() -> object:
+    """What the result of a call without tensors is like: an array, if there is NumPy."""
+    element = make_element("bool")
+    try:
+        return element.numpy()
+    except ImportError:
+        return element
 
 
 def dtype_code(dtype: Any) -> int:

@@ -19,7 +19,8 @@ def _documentation(op: str) -> str:
     doc, positional, parameters = _core.describe_op(op)
     # No default can be shown before a parameter that has none.
     last_required = max(
-        i for i, (_, optional, _) in enumerate(parameters[:positional]) if not optional
+        (i for i, (_, optional, _) in enumerate(parameters[:positional]) if not optional),
+        default=-1,
     )
     words = [
         f"{name}={_literal(default)}" if optional and i > last_required else name

@@ -199,6 +199,7 @@ typedef struct py_signature {
     int padded_slot; // -1 if the operator has no padded form
     int out_slot;
     bool counted;                 // some output has a counter
+    bool makes_from_numbers;      // it needs no tensor among its inputs
     uint32_t stacked;             // bit i: output i has OAR_PARAM_STACKED
     int counter[OAR_MAX_OUTPUTS]; // the output that counts this one's rows, or -1
     PyObject *names[OAR_MAX_PARAMS + 2];

@@ -22,6 +22,7 @@ bool signature_fill(py_signature *signature, const oar_op *op) {
     for (int i = 0; i < op->output_count; i++) {
         signature->counter[i] = position_of(outputs, op->output_count, outputs[i].counted_by);
         signature->counted |= signature->counter[i] >= 0;
+        signature->makes_from_numbers |= (outputs[i].flags & OAR_PARAM_KEY) != 0;
         signature->stacked |= outputs[i].flags & OAR_PARAM_STACKED ? 1U << i : 0;
     }
     int slots = inputs;
@@ -172,6 +173,16 @@ static bool read_outputs(py_call *call, PyObject *out) {
     return true;
 }
 
+// A call that has no tensor at all gets its framework and place from the package.
+static __attribute__((noinline)) bool read_default_like(py_call *call) {
+    static PyObject *like;
+    if (!like && !(like = package_call("oarlock._frameworks", "default_like", "()")))
+        return false;
+    py_operand operand;
+    oar_tensor view;
+    return read_tensor(call, like, false, &operand, &view);
+}
+
 static bool read_arguments(py_call *call, PyObject *const *args, Py_ssize_t count,
                            PyObject *keywords) {
     const py_signature *signature = call->signature;
@@ -204,7 +215,7 @@ static bool read_arguments(py_call *call, PyObject *const *args, Py_ssize_t coun
             return false;
         }
     }
-    if (!call->first.object) {
+    if (!call->first.object && !signature->makes_from_numbers) {
         frame->argument = signature->op->params[0].name;
         if (call->args[0].kind != OAR_ARG_TENSORS)
             return frame_fail(frame, PyExc_TypeError,
@@ -223,7 +234,8 @@ static bool read_arguments(py_call *call, PyObject *const *args, Py_ssize_t coun
     // An operator's own `padded` may default to true, as suits C. In Python it is always opt-in.
     if (slot >= 0 && slot < signature->input_count)
         call->args[slot] = padded;
-    return read_outputs(call, slots[signature->out_slot]);
+    return read_outputs(call, slots[signature->out_slot]) &&
+           (call->first.object || read_default_like(call));
 }
 
 // A very long list takes seconds to read, so the operator is first asked about its beginning.

@@ -66,6 +66,11 @@ oar_status oar_contract_read_kernel(const oar_plugin *plugin, const oar_kernel *
     return OAR_OK;
 }
 
+static bool is_required_input(const oar_param *param) {
+    return (param->kind == OAR_ARG_TENSOR || param->kind == OAR_ARG_TENSORS) &&
+           !(param->flags & OAR_PARAM_OPTIONAL);
+}
+
 oar_status oar_contract_read_op(const oar_plugin *plugin, const oar_op *given, oar_op *op) {
     const size_t least = offsetof(oar_op, data);
     widen(op, sizeof *op, given, plugin->op_size > least ? plugin->op_size : least);
@@ -73,16 +78,17 @@ oar_status oar_contract_read_op(const oar_plugin *plugin, const oar_op *given, o
     bool valid = op->name && op->params && op->param_count <= OAR_MAX_PARAMS &&
                  op->output_count >= 1 && op->output_count <= OAR_MAX_OUTPUTS && inputs >= 1;
     bool has_shapes = op->infer;
+    int32_t key = 0;
     for (int32_t i = 0; valid && i < op->param_count; i++) {
         const oar_param *param = &op->params[i];
-        const bool is_input = param->kind == OAR_ARG_TENSOR || param->kind == OAR_ARG_TENSORS;
         valid = param->name && param->kind > OAR_ARG_ABSENT && param->kind <= OAR_ARG_FLOATS &&
-                (param->kind == OAR_ARG_OUTPUT) == (i >= inputs) &&
-                ((i > 0 && !(param->flags & OAR_PARAM_KEY)) ||
-                 (is_input && !(param->flags & OAR_PARAM_OPTIONAL)));
+                (param->kind == OAR_ARG_OUTPUT) == (i >= inputs);
+        key = param->flags & OAR_PARAM_KEY ? i : key;
         has_shapes |= (param->flags & OAR_PARAM_SHAPES) != 0;
     }
-    if (valid && has_shapes)
+    if (valid && has_shapes &&
+        (key >= inputs ? op->infer != NULL
+                       : is_required_input(&op->params[0]) && is_required_input(&op->params[key])))
         return OAR_OK;
     return oar_fail(OAR_PLUGIN_REJECTED,
                     "its operator '%s' needs a name, shape inference and at most %d named "

@@ -27,6 +27,9 @@ static __attribute__((noinline)) oar_status adapt(const oar_param *param, const 
         *arg = param->preset;
     else if (given->kind == OAR_ARG_ABSENT)
         return oar_fail(OAR_BAD_TYPE, "%s is missing", param->name);
+    else if ((given->kind == OAR_ARG_INT || given->kind == OAR_ARG_FLOAT) &&
+             (param->flags & OAR_PARAM_OR_NUMBER))
+        *arg = oar_arg_make(given->kind, 0, given->integer);
     else if (given->kind == OAR_ARG_INT && param->kind == OAR_ARG_FLOAT)
         *arg = oar_arg_float((double)given->integer);
     else if (given->kind == OAR_ARG_INT && param->kind == OAR_ARG_BOOL)
@@ -35,9 +38,6 @@ static __attribute__((noinline)) oar_status adapt(const oar_param *param, const 
         *arg = oar_arg_ints(&given->integer, 1);
     else if (given->kind == OAR_ARG_FLOAT && param->kind == OAR_ARG_FLOATS)
         *arg = oar_arg_floats(&given->real, 1);
-    else if ((given->kind == OAR_ARG_INT || given->kind == OAR_ARG_FLOAT) &&
-             (param->flags & OAR_PARAM_OR_NUMBER))
-        *arg = oar_arg_make(given->kind, 0, given->integer);
     else if (given->kind == OAR_ARG_TENSOR && param->kind == OAR_ARG_TENSORS)
         *arg = oar_arg_tensors(given->tensor, 1);
     else
@@ -77,7 +77,7 @@ ALWAYS_INLINE oar_status take_argument(const oar_param *param, const oar_arg *gi
 typedef struct survey {
     oar_request *request;
     oar_purpose purpose;
-    int first; // the first input that has a tensor
+    int first; // the first input that has a tensor, or -1
     bool handles;
     bool has_number;   // among the OAR_PARAM_PROMOTED inputs
     bool converts;     // some input must change its dtype
@@ -90,6 +90,7 @@ typedef struct survey {
 static __attribute__((cold, noinline)) oar_status refuse_place(const survey *s, const char *name,
                                                                oar_place place) {
     const bool first_is_there =
+        s->first >= 0 &&
         oar_place_equal(s->request->args[s->first].tensor->place, s->request->place);
     return oar_fail(OAR_BAD_VALUE, "%s is on %s but %s is on %s", name,
                     oar_place_format(place).text,
@@ -219,6 +220,8 @@ static oar_status infer_outputs(oar_request *request) {
         OAR_TRY(oar_apply_shape_rules(request));
     if (op->infer)
         OAR_TRY(op->infer(request->args, request->inferred));
+    if (request->entry->key >= first)
+        request->dtype = request->inferred[request->entry->key - first].dtype;
     for (int i = 0; i < op->output_count; i++) {
         const oar_tensor *inferred = &request->inferred[i];
         const oar_tensor *given = request->args[first + i].output;
@@ -238,13 +241,25 @@ static oar_status find_first_tensor(const oar_request *request, int *first) {
     const oar_op *op = request->op;
     const int key = request->entry->key;
     *first = 0;
-    if (request->args[key].kind == OAR_ARG_TENSORS && request->args[key].count == 0)
+    if (op->params[key].kind == OAR_ARG_TENSORS && request->args[key].count == 0)
         return oar_fail(OAR_BAD_VALUE, "%s is empty; it needs a tensor", op->params[key].name);
     for (; *first < op->param_count - op->output_count; ++*first)
         if (oar_arg_holds_tensors(&request->args[*first]) && request->args[*first].count > 0)
             return OAR_OK;
+    *first = -1;
+    if (op->params[key].kind == OAR_ARG_OUTPUT)
+        return OAR_OK;
     return oar_fail(OAR_BAD_TYPE, "%s is a number, and no other input is a tensor",
                     op->params[0].name);
+}
+
+// Of a call without a context. One that makes a tensor from numbers may have only its output.
+static oar_place place_of_tensors(const survey *s, const oar_request *request,
+                                  const oar_arg *args) {
+    const oar_arg *arg = s->first >= 0 ? &request->args[s->first] : &args[request->entry->key];
+    const bool placed =
+        s->first >= 0 || (s->purpose != OAR_TO_INFER && arg->kind == OAR_ARG_OUTPUT && arg->output);
+    return placed ? arg->tensor->place : (oar_place){0, 0};
 }
 
 static oar_status settle_dtypes(const survey *s, const oar_context *context) {
@@ -256,7 +271,8 @@ static oar_status settle_dtypes(const survey *s, const oar_context *context) {
             OAR_TRY(oar_conversions_plan(request, context, common));
     }
     const oar_arg *key = &request->args[request->entry->key];
-    request->dtype = oar_arg_holds_tensors(key) ? key->tensor->dtype : common;
+    const bool has_dtype = key->kind == OAR_ARG_TENSOR || key->kind == OAR_ARG_TENSORS;
+    request->dtype = has_dtype ? key->tensor->dtype : common;
     return OAR_OK;
 }
 
@@ -274,13 +290,13 @@ oar_status oar_request_check(oar_request *request, const oar_op *op, const oar_c
     for (int i = 1; i < inputs; i++)
         OAR_TRY(take_argument(&op->params[i], &args[i], &request->args[i]));
     survey s;
+    s.purpose = purpose;
     OAR_TRY(find_first_tensor(request, &s.first));
-    request->place = context ? context->place : request->args[s.first].tensor->place;
+    request->place = context ? context->place : place_of_tensors(&s, request, args);
     request->conversions = NULL;
     request->strided = request->in_place = request->to_create = 0;
     request->has_work = false;
     s.request = request;
-    s.purpose = purpose;
     s.handles = s.has_number = s.converts = false;
     s.promoted = 0;
     s.output_count = 0;

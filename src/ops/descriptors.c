@@ -26,11 +26,11 @@ enum {
 #define by_rules oar_infer_nothing_more
 oar_status oar_infer_nothing_more(const oar_arg *args, oar_tensor *outputs) { return OAR_OK; }
 
-#define PARAM(name, kind, flags, ...) {#name, kind, flags, __VA_ARGS__},
+#define DESCRIBE(name, kind, flags, ...) {#name, kind, flags, __VA_ARGS__},
 #define IS_OUTPUT(name, kind, ...) +((kind) == OAR_ARG_OUTPUT) // NOLINT(bugprone-macro-parentheses)
 #define OAR_OPERATOR(name, infer, doc, ...)                                                        \
     oar_status infer(const oar_arg *args, oar_tensor *outputs);                                    \
-    static const oar_param name##_params[] = {OAR_EACH_PARAM(PARAM, __VA_ARGS__)};                 \
+    static const oar_param name##_params[] = {OAR_EACH_PARAM(DESCRIBE, __VA_ARGS__)};              \
     const oar_op oar_##name##_op = {#name,                                                         \
                                     doc,                                                           \
                                     name##_params,                                                 \

@@ -53,7 +53,7 @@ void for_each_varied_case(int count, int64_t max_elements, void (*test)(oar_case
         const oar_op *op = oar_op_at(i);
         oar_case_id id = {0, OAR_DTYPE_NONE, OAR_LARGEST_CASE, max_elements};
         for (; oar_reference_cases(op) && id.seed < (uint64_t)count; id.seed++) {
-            id.dtype = next_dtype(op->params[0].dtypes, id.dtype);
+            id.dtype = next_dtype(oar_op_dtypes(op), id.dtype);
             oar_case c;
             oar_case_draw(&c, op, oar_reference_cases(op), &id);
             for (int32_t p = 0; p < op->param_count; p++)

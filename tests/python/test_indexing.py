@@ -225,7 +225,7 @@ ARR, INDICES = np.zeros((2, 3), np.int8), np.zeros((2, 3), int)
         ("put_along_axis", (ARR, INDICES, ARR.T, 0), ValueError, r"values of shape \[3, 2\]"),
         ("put_along_axis", (ARR, INDICES, 128, 0), ValueError, "128, which int8 cannot hold"),
         ("put_along_axis", (ARR, INDICES, 0.5, 0), ValueError, "0.5, which int8 cannot hold"),
-        ("put_along_axis", (ARR, INDICES, 1, 0, "mul"), ValueError, "reduce is 'mul'"),
+        ("put_along_axis", (ARR, INDICES, 1, 0, "max"), ValueError, "reduce is 'max'"),
         ("put_along_axis", (ARR > 0, INDICES, 1, 0, "add"), TypeError, "arr has dtype bool"),
         ("put_along_axis", (ARR[:0], INDICES, 1, 0), IndexError, "axis 0 of arr is empty"),
     ],

@@ -119,7 +119,8 @@ class Call(NamedTuple):
         text = [*paragraphs(self.op), notes(self.op)]
         if self.mixed:
             operands = listed([param.name for param in self.op.params if param.or_number], "and")
-            makers = "oar_arg_tensor, oar_arg_int or oar_arg_float"
+            tensors = any(param.or_number and param.kind == "tensor" for param in self.op.params)
+            makers = "oar_arg_tensor, " * tensors + "oar_arg_int or oar_arg_float"
             text = [f"As oar_{self.op.name}, with {operands} from {makers}."]
         comment = "\n//\n".join(wrap(paragraph, "// ") for paragraph in text if paragraph)
         return f"{comment}\nOAR_API {self.head()};\n"

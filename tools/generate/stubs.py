@@ -30,7 +30,8 @@ ANNOTATIONS = {
     "letterbox.images": "T | Sequence[T]",
     "letterbox.layout": 'Literal["NCHW", "NHWC"]',
     "letterbox.mode": 'Literal["center", "corner", "stretch"]',
-    "put_along_axis.reduce": 'Literal["assign", "add"]',
+    "pad.mode": 'Literal["constant", "reflect", "replicate", "circular"]',
+    "put_along_axis.reduce": 'Literal["assign", "add", "mul", "multiply", "mean", "amin", "amax"]',
     "searchsorted.side": 'Literal["left", "right"] | None',
     "searchsorted.sorter": "object | None",
     "topk.axis": "SupportsIndex | None",
@@ -50,7 +51,11 @@ def literal(value: object) -> str:
 
 def annotation(op: Descriptor, param: Param) -> str:
     takes_none = param.or_none or (param.optional and param.default is None)
-    usual = TYPES[param.kind] + " | float" * param.or_number + " | None" * takes_none
+    usual = (
+        TYPES[param.kind]
+        + " | float" * (param.or_number and param.kind != "float")
+        + " | None" * takes_none
+    )
     return ANNOTATIONS.get(f"{op.name}.{param.name}", usual)
 
 

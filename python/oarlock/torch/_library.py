@@ -27,7 +27,15 @@ _SCHEMA_TYPES = {
     "floats": "float[]",
 }
 # These are often computed from a shape. Any other integer is a constant of the trace.
-_SYMBOLIC = {"k": "SymInt", "top_k": "SymInt", "shifts": "SymInt[]"}
+_SYMBOLIC = {
+    "k",
+    "top_k",
+    "shifts",
+    "pad",
+    "repeat_times",
+    "shape",
+    "repeat_interleave.output_size",
+}
 
 
 class Overload(NamedTuple):
@@ -49,7 +57,7 @@ class Overload(NamedTuple):
 
     def schema(self) -> str:
         inputs = self.op.inputs
-        required = max(i for i, param in enumerate(inputs) if not param.optional)
+        required = max((i for i, param in enumerate(inputs) if not param.optional), default=-1)
         words = [
             f"{self._type_of(param)}{'?' * (param.optional or param.or_none)} {param.name}"
             + f"={param.default if self.reads_none(param) else None}" * (i > required)
@@ -59,10 +67,11 @@ class Overload(NamedTuple):
         return f"({', '.join(words)}) -> ({', '.join(results) if results[1:] else 'Tensor'})"
 
     def _type_of(self, param: Param) -> str:
-        if param.name in self.numbers:
+        if param.name in self.numbers or (param.or_number and param.kind != "tensor"):
             return "Scalar"
         plain = _SCHEMA_TYPES[param.kind]
-        return _SYMBOLIC.get(param.name, plain) if param.kind in ("int", "ints") else plain
+        is_symbolic = _SYMBOLIC.intersection((param.name, f"{self.op.name}.{param.name}"))
+        return plain.replace("int", "SymInt") if is_symbolic else plain
 
     def tags(self) -> list[torch.Tag]:
         waits = not self.padded and any(output.counted_by for output in self.op.outputs)
@@ -128,9 +137,14 @@ class Overload(NamedTuple):
         return below()
 
 
+def _operands(op: Descriptor) -> list[Param]:
+    """The inputs that may be tensors or numbers."""
+    return [param for param in op.inputs if param.or_number and param.kind == "tensor"]
+
+
 def _overloads(op: Descriptor) -> list[Overload]:
     """A call that names no overload gets the first that fits."""
-    choices = [((), (param.name,)) for param in op.inputs if param.or_number]
+    choices = [((), (param.name,)) for param in _operands(op)]
     forms = [tuple(itertools.chain(*numbers)) for numbers in itertools.product(*choices)]
     tensor_count = sum(param.kind in ("tensor", "tensors") for param in op.inputs)
     has_default_limit = any(param.or_none and param.optional for param in op.inputs)
@@ -174,7 +188,7 @@ def dispatch(name: str, given: dict[str, Any]) -> Any:
     op = describe(name)
     arguments = op.bind(given)
     op.first_tensor(arguments)  # no overload takes numbers alone
-    numbers = [p.name for p in op.inputs if p.or_number and is_number(arguments[p.name])]
+    numbers = [p.name for p in _operands(op) if is_number(arguments[p.name])]
     overload = Overload(op, arguments.get("padded", False), tuple(numbers))
     return overload.target()(*(_for_schema(param, arguments[param.name]) for param in op.inputs))
 

@@ -3,7 +3,7 @@
 //
 // Routes on the CPU:
 //   copy.few        a tiny copy is not cut into blocks
-//   copy.regular    rows that are reversed, or take every other item, have vector loops
+//   copy.regular    rows that are reversed, take every other item or repeat one have vector loops
 //   copy.weave      small cells, such as pixels, are built by byte permutes (cpu/weave.h)
 //   copy.transpose  tiles are transposed in registers (cpu/transposition.h)
 //   copy.matrices   one block transposes many small matrices

@@ -1,4 +1,4 @@
-// The one problem behind gather and take_along_axis. The general way reads an index for each item.
+// The one problem behind the operators that take. The general way reads an index for each item.
 //
 // Routes on the CPU, where puts share the last three (cpu/walk.h):
 //   take.runs       an index picks a long run, which is copied whole
@@ -46,6 +46,16 @@ static inline void oar_take_make(oar_take *take, const oar_tensor *x, int axis,
     take->size = oar_element_bytes(x->dtype);
     take->step = x->shape[axis] > 1 ? x->strides[axis] * take->size : 0;
     take->undefined = oar_undefined_byte(x->dtype);
+}
+
+// Takes the slices of `x` along `axis` that the dense `index` names.
+static inline void oar_take_slices(oar_take *take, const oar_tensor *x, int axis,
+                                   const oar_tensor *index, const char *message, void *out) {
+    const oar_tensor column = oar_index_column(index, x->rank, axis);
+    int64_t shape[OAR_MAX_RANK];
+    memcpy(shape, x->shape, sizeof shape);
+    shape[axis] = column.shape[axis];
+    oar_take_make(take, x, axis, &column, message, shape, out);
 }
 
 // The bytes that one index picks in one piece.

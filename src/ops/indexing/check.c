@@ -1,4 +1,4 @@
-// The references and cases of gather and take_along_axis.
+// The references and cases of the operators that take.
 #include "ops/indexing/check.h"
 #include "math/scalar.h"
 #include "ops/indexing/args.h"
@@ -44,6 +44,43 @@ int oar_draw_along_axis(oar_case *c, int64_t *shape, int64_t *index_shape, int *
     index_shape[*axis] =
         oar_case_chance(c, 0.5) ? oar_case_int(c, 0, most) : oar_case_extent(c, most);
     return rank;
+}
+
+oar_tensor *oar_draw_tuples(oar_case *c, int64_t *shape, int *rank) {
+    *rank = (int)oar_case_int(c, 0, 4);
+    oar_case_shape(c, *rank, oar_case_budget(c), shape);
+    const int width = (int)oar_case_int(c, *rank > 0 && oar_case_chance(c, 0.9), *rank);
+    const int last = (int)oar_case_int(c, 0, 2);
+    int64_t most = oar_case_budget(c), index_shape[3];
+    for (int axis = 0; axis < *rank; axis++) {
+        shape[axis] += shape[axis] == 0 && axis < width;
+        most /= axis < width || shape[axis] == 0 ? 1 : shape[axis];
+    }
+    oar_case_shape(c, last, most + 1, index_shape);
+    index_shape[last] = width;
+    oar_tensor *index = oar_case_tensor(c, oar_case_dtype(c, OAR_DTYPES_INDEX), last + 1,
+                                        index_shape, OAR_FILL_ZERO);
+    const int64_t count = oar_tensor_extent(index, 0, last);
+    for (int axis = 0; axis < width; axis++) {
+        const oar_tensor *column = oar_draw_indices(c, 1, &count, shape[axis]);
+        for (int64_t i = 0; i < count; i++)
+            oar_store_index(oar_tensor_data(index), index->dtype, i * width + axis,
+                            oar_load_index(oar_tensor_data(column), column->dtype, i));
+    }
+    return index;
+}
+
+int64_t oar_tuple_position(const oar_tensor *x, const oar_tensor *index, int64_t i) {
+    const int64_t width = index->shape[index->rank - 1];
+    int64_t position = 0;
+    for (int axis = 0; axis < width; axis++) {
+        const int64_t own = oar_load_index(oar_tensor_data(index), index->dtype, i * width + axis),
+                      extent = x->shape[axis];
+        if (own < -extent || own >= extent)
+            return INT64_MAX;
+        position = position * extent + (own < 0 ? own + extent : own);
+    }
+    return position;
 }
 
 oar_status oar_gather_ref(const oar_call *call) {
@@ -103,6 +140,49 @@ static const oar_workload gather_workloads[] = {
 };
 
 const oar_cases oar_gather_cases = {draw_gather, .workloads = gather_workloads};
+
+oar_status oar_gather_nd_ref(const oar_call *call) {
+    const oar_gather_nd_args *args = (const void *)call->args;
+    const oar_tensor *x = args->x.tensor, *index = args->index.tensor;
+    const int last = index->rank - 1;
+    const int64_t slice =
+        oar_tensor_extent(x, (int)index->shape[last], x->rank) * oar_dtype_size(x->dtype);
+    char *out = oar_tensor_data(args->out.output);
+    bool good = true;
+    for (int64_t i = 0, count = oar_tensor_extent(index, 0, last); i < count; i++, out += slice) {
+        const int64_t position = oar_tuple_position(x, index, i);
+        good &= position != INT64_MAX;
+        if (position == INT64_MAX)
+            memset(out, oar_undefined_byte(x->dtype), (size_t)slice);
+        else
+            memcpy(out, (const char *)oar_tensor_data(x) + position * slice, (size_t)slice);
+    }
+    return good ? OAR_OK : call->host->fail(OAR_BAD_INDEX, "index is out of range");
+}
+
+static void draw_gather_nd(oar_case *c, oar_dtype dtype) {
+    int64_t shape[4];
+    int rank;
+    oar_case_set(c, "index", oar_arg_tensor(oar_draw_tuples(c, shape, &rank)));
+    oar_case_set(c, "x", oar_arg_tensor(oar_case_tensor(c, dtype, rank, shape, OAR_FILL_BITS)));
+}
+
+// sizes: dtype, three extents, pairs of indices.
+static void build_gather_nd(oar_case *c, const int64_t *sizes) {
+    oar_case_set(
+        c, "x",
+        oar_arg_tensor(oar_case_tensor(c, (oar_dtype)sizes[0], 3, sizes + 1, OAR_FILL_BITS)));
+    oar_case_set(c, "index",
+                 oar_arg_tensor(oar_spread_indices(c, 2, (int64_t[]){sizes[4], 2}, sizes[1])));
+}
+
+static const oar_workload gather_nd_workloads[] = {
+    {"1M of 1,000x1,000 f32", build_gather_nd, {OAR_F32, 1000, 1000, 1, 1000000}},
+    {"50,000 rows of 200x200x64 f32", build_gather_nd, {OAR_F32, 200, 200, 64, 50000}},
+    {0},
+};
+
+const oar_cases oar_gather_nd_cases = {draw_gather_nd, .workloads = gather_nd_workloads};
 
 oar_status oar_take_along_axis_ref(const oar_call *call) {
     const oar_take_along_axis_args *args = (const void *)call->args;

@@ -13,6 +13,18 @@ OAR_GPU_KERNELS(gather) = {
     {},
 };
 
+static oar_status run_gather_nd(const oar_call *call) {
+    oar_take take;
+    OAR_TRY(oar_gather_nd_problem(call, gpu::relayout, oar_flatten_gpu, &take));
+    return oar_take_gpu(call, &take);
+}
+
+OAR_GPU_KERNELS(gather_nd) = {
+    {"gather_nd", "gather_nd_gpu", run_gather_nd, OAR_DTYPES_ALL,
+     OAR_STRIDED(oar_gather_nd_args, x)},
+    {},
+};
+
 static oar_status run_take_along_axis(const oar_call *call) {
     oar_take take;
     OAR_TRY(oar_take_along_axis_problem(call, gpu::relayout, &take));

@@ -1,4 +1,4 @@
-// The argument checks and CPU kernels of gather and take_along_axis.
+// The argument checks and CPU kernels of the operators that take.
 #include "cpu/device.h"
 #include "ops/describe.h"
 #include "ops/indexing/args.h"
@@ -49,6 +49,38 @@ static oar_status run_gather(const oar_call *call) {
 
 const oar_kernel oar_gather_cpu_kernels[] = {
     {"gather", "gather_cpu", run_gather, OAR_DTYPES_ALL, OAR_STRIDED(oar_gather_args, x)},
+    {0},
+};
+
+oar_status oar_describe_slices(const oar_tensor *x, const oar_tensor *index, oar_tensor *slices) {
+    const int last = index->rank - 1;
+    if (last < 0 || index->shape[last] > x->rank)
+        return oar_fail(OAR_BAD_VALUE,
+                        "index has shape %s; it needs a last axis of at most the rank of x, %d",
+                        oar_format_shape(index).text, x->rank);
+    const int width = (int)index->shape[last], rank = last + x->rank - width;
+    OAR_TRY(oar_check_range("the rank of the slices that index names", rank, 0, OAR_MAX_RANK));
+    int64_t shape[OAR_MAX_RANK] = {0};
+    for (int axis = 0; axis < rank; axis++)
+        shape[axis] = axis < last ? index->shape[axis] : x->shape[axis - last + width];
+    oar_tensor_set_shape(slices, x->dtype, rank, shape);
+    return OAR_OK;
+}
+
+oar_status oar_gather_nd_infer(const oar_arg *list, oar_tensor *outputs) {
+    const oar_gather_nd_args *args = (const void *)list;
+    return oar_describe_slices(args->x.tensor, args->index.tensor, &outputs[0]);
+}
+
+static oar_status run_gather_nd(const oar_call *call) {
+    oar_take take;
+    OAR_TRY(oar_gather_nd_problem(call, oar_cpu_relayout, oar_flatten_cpu, &take));
+    return oar_take_cpu(call, &take);
+}
+
+const oar_kernel oar_gather_nd_cpu_kernels[] = {
+    {"gather_nd", "gather_nd_cpu", run_gather_nd, OAR_DTYPES_ALL,
+     OAR_STRIDED(oar_gather_nd_args, x)},
     {0},
 };
 

@@ -13,5 +13,8 @@ def _take(call: Any) -> Shape:
 
 FORMULAS: dict[str, Formula] = {
     "gather": lambda call: [replace(call.x.shape, call.axis, *call.index.shape[:1])],
+    "gather_nd": lambda call: [
+        [*call.index.shape[:-1], *call.x.shape[int(call.index.shape[-1]) :]]
+    ],
     "take_along_axis": lambda call: [_take(call)],
 }

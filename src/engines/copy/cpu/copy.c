@@ -281,12 +281,21 @@ static void move_few(const oar_copy_loops *loops, oar_copy_plan *plan, bool regu
     move_from_axis(loops, plan, plan->rank - 1, plan->source, plan->target);
 }
 
+static bool is_regular(const oar_call *call, const oar_copy_loops *loops,
+                       const oar_copy_plan *plan) {
+    return plan->rank > 0 && oar_copy_is_regular(plan->axes[0], plan->item, loops->vector_bytes) &&
+           oar_route(call, "copy.regular", true);
+}
+
+void oar_cpu_copy_cached(const oar_call *call, oar_copy_plan *plan) {
+    const oar_copy_loops *loops = OAR_SIMD_SELECT(call, oar_copy_loops);
+    move_few(loops, plan, is_regular(call, loops, plan) || plan->item >= OAR_LINE_BYTES / 2);
+}
+
 void oar_cpu_copy(const oar_call *call, oar_copy_plan *plan) {
     const oar_copy_loops *loops = OAR_SIMD_SELECT(call, oar_copy_loops);
     const int64_t items = oar_copy_items(plan), bytes = items * plan->item;
-    const bool regular = plan->rank > 0 &&
-                         oar_copy_is_regular(plan->axes[0], plan->item, loops->vector_bytes) &&
-                         oar_route(call, "copy.regular", true);
+    const bool regular = is_regular(call, loops, plan);
     if (oar_route(call, "copy.few", items <= FEW_ITEMS && bytes <= OAR_COPY_GRAIN_BYTES)) {
         move_few(loops, plan, regular);
         return;

@@ -84,6 +84,40 @@ VEC_INLINE void move_regular_by(const oar_copy_block *block, int size) {
                               : move_regular_as(block, size, false, false);
 }
 
+// Copies of an item, the last of which may be cut short.
+VEC_INLINE vu8 repeat_item(const char *source, int64_t item) {
+    uint64_t word = 0;
+    switch (item) {
+    case 1: return (uint8_t)*source + (vu8){0};
+    case 2: memcpy(&word, source, 2); return (vu8)((uint16_t)word + (vu16){0});
+    case 4: memcpy(&word, source, 4); return (vu8)((uint32_t)word + (vu32){0});
+    case 8: memcpy(&word, source, 8); return (vu8)(word + (vu64){0});
+    default: break;
+    }
+    char items[VEC_BYTES + OAR_TILE_ROW_BYTES];
+    for (int64_t at = 0; at < VEC_BYTES; at += item)
+        memcpy(items + at, source, (size_t)item);
+    return v_load(items);
+}
+
+// Each row repeats one item.
+static __attribute__((noinline)) void move_repeated(const oar_copy_block *block, int64_t item) {
+    const oar_copy_block b = *block;
+    const int64_t bytes = b.inner.extent * item, step = VEC_BYTES / item * item;
+    for (int64_t row = 0; row < b.outer.extent; row++) {
+        const vu8 items = repeat_item(b.source + row * b.outer.from, item);
+        char *target = b.target + row * b.outer.to;
+        v_store(target, items);
+        int64_t at = step == VEC_BYTES ? (int64_t)(-(uintptr_t)target % VEC_BYTES) & -item : 0;
+        for (; at + VEC_BYTES <= bytes; at += step)
+            v_store(target + at, items);
+        if (step == VEC_BYTES)
+            v_store(target + bytes - VEC_BYTES, items);
+        else
+            v_store_part(target + at, (int)(bytes - at), items);
+    }
+}
+
 static void move_regular(const oar_copy_block *block, int64_t item) {
     switch (item) {
     case 1: move_regular_by(block, 1); break;
@@ -96,7 +130,7 @@ static void move_regular(const oar_copy_block *block, int64_t item) {
 
 static void move(const oar_copy_block *block, int64_t item) {
     if (oar_copy_is_regular(block->inner, item, VEC_BYTES)) {
-        move_regular(block, item);
+        block->inner.from == 0 ? move_repeated(block, item) : move_regular(block, item);
         return;
     }
     switch (63 - __builtin_clzll((uint64_t)item)) { // its logarithm, rounded down

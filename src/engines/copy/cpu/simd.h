@@ -43,8 +43,10 @@ static inline int64_t oar_items_to_line(const char *row, int64_t pitch, int64_t 
 }
 
 // Whether `move` has a vector loop for the axis: small items that are dense in the target, and
-// reversed or every other one in the source.
+// reversed, every other one or always the same one in the source.
 static inline bool oar_copy_is_regular(oar_copy_axis axis, int64_t item, int vector_bytes) {
+    if (axis.from == 0)
+        return axis.to == item && item <= OAR_TILE_ROW_BYTES && axis.extent * item >= vector_bytes;
     return (axis.from == -item || axis.from == 2 * item) && axis.to == item &&
            item <= OAR_TILE_ROW_BYTES && oar_is_power_of_two(item) &&
            (axis.extent - (axis.from > 0)) * item >= vector_bytes;
@@ -94,3 +96,5 @@ OAR_SIMD_DECLARE(const oar_copy_loops, oar_copy_loops);
 
 // The engine. It spoils the plan.
 void oar_cpu_copy(const oar_call *call, oar_copy_plan *plan);
+// The same for a copy that stays in the caches, on the calling thread. Axes may be left unmerged.
+void oar_cpu_copy_cached(const oar_call *call, oar_copy_plan *plan);

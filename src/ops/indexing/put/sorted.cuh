@@ -1,9 +1,10 @@
-// Adds floats in the order of their updates. A line's updates are sorted by target, and the thread
-// at the start of each run of equal targets adds it up for one column. Whole groups of a long run
-// are summed beforehand, level by level, so that no thread has much to add.
+// Combines values in the order of their updates. A line's updates are sorted by target, and the
+// thread at the start of each run of equal targets adds it up for one column. Whole groups of a
+// long run are summed beforehand, level by level, so that no thread has much to add.
 #pragma once
 
 #include "engines/rank/gpu/engine.cuh"
+#include "reducer.cuh"
 #include "stages.cuh"
 
 namespace put {
@@ -41,21 +42,15 @@ __global__ void list_targets(oar_put p, sorted_lines lines, Target *targets,
 // One column of a line, which is `Width` elements wide.
 template <typename T, int Width>
 struct column {
-    using values = gpu::pack<T, Width>;
-    using sums = gpu::pack<gpu::wide<T>, Width>;
+    using combiner = reducer<T, Width>;
+    using values = typename combiner::stored;
+    using sums = typename combiner::lanes;
+    const combiner &combine;
     const oar_put &p;
     const sorted_lines &lines;
     int64_t line, nth;
     int64_t outer = line / lines.per_outer,
             inner = (line - outer * lines.per_outer) * p.index_run + nth;
-
-    static __device__ sums widened(values stored) {
-        sums result;
-#pragma unroll
-        for (int k = 0; k < Width; k++)
-            result.items[k] = gpu::widen(stored.items[k]);
-        return result;
-    }
 
     __device__ sums &group(int level, int64_t n) const {
         const int64_t at = line * 2 * (p.count >> group_bits) + (p.count >> level * group_bits) + n;
@@ -79,19 +74,18 @@ struct column {
                 load([&](int64_t at) { return group(level, at); });
             else
                 load([&](int64_t at) {
-                    return widened(value_at<values>(p, first + order[at] * strides.along));
+                    return combiner::widened(
+                        value_at<values>(p, first + order[at] * strides.along));
                 });
 #pragma unroll
-            for (int i = 0; i < batch * Width; i++)
-                if (n + i / Width < end)
-                    sum.items[i % Width] += terms[i / Width].items[i % Width];
+            for (int i = 0; i < batch; i++)
+                if (n + i < end)
+                    sum = combine(sum, terms[i]);
         }
     }
 
     __device__ void sum_group(int level, int64_t n) const {
-        sums sum;
-        for (auto &item : sum.items)
-            item = -0.0F; // which changes no term, not even -0
+        sums sum = combine.nothing();
         add(sum, level - 1, n << group_bits, (n + 1) << group_bits);
         group(level, n) = sum;
     }
@@ -110,7 +104,7 @@ struct column {
 
     __device__ void add_run(int64_t begin, int64_t target) const {
         const int64_t place = (outer * p.length + target) * p.inner + inner;
-        sums sum = widened(reinterpret_cast<const values *>(p.arr)[place]);
+        sums sum = combiner::widened(reinterpret_cast<const values *>(p.arr)[place]);
         const int64_t end = end_of_run(begin, target);
         for (int64_t n = begin; n < end;) {
             // Take the largest groups that fit, up to where larger ones could begin.
@@ -123,11 +117,7 @@ struct column {
             add(sum, level, n >> shift, stop >> shift);
             n = stop >> shift << shift;
         }
-        values result;
-#pragma unroll
-        for (int k = 0; k < Width; k++)
-            result.items[k] = gpu::narrow<T>(sum.items[k]);
-        reinterpret_cast<values *>(p.out)[place] = result;
+        reinterpret_cast<values *>(p.out)[place] = combiner::narrowed(sum);
     }
 };
 
@@ -135,7 +125,7 @@ struct column {
 template <typename T, int Width>
 __global__ void __launch_bounds__(block_threads)
     add_sorted(const __grid_constant__ oar_put p, const __grid_constant__ sorted_lines lines,
-               int level, gpu::index_guard guard) {
+               reducer<T, Width> combine, int level, gpu::index_guard guard) {
     if (!guard.passes())
         return;
     const int shift = level * group_bits;
@@ -148,7 +138,7 @@ __global__ void __launch_bounds__(block_threads)
                                          : n == 0 || lines.target(first - 1) != target;
         if (!is_wanted || target == p.length)
             continue;
-        const column<T, Width> own = {p, lines, line, i - row * p.index_run};
+        const column<T, Width> own = {combine, p, lines, line, i - row * p.index_run};
         level > 0 ? own.sum_group(level, n) : own.add_run(n, target);
     }
 }
@@ -168,8 +158,32 @@ oar_status sort_targets(const oar_call *call, const oar_put &p, oar_dtype dtype,
                                  lines.targets, lines.order);
 }
 
+// Makes each element `width` of them, if each index covers a row of such groups.
+inline bool widen(oar_put &p, int64_t width) {
+    oar_put_strides &values = p.value_strides;
+    if (values.inner != 1 || (p.index_run | p.inner | values.along | values.outer) % width != 0 ||
+        !gpu::aligned(sizeof(piece), p.arr, p.out, p.values))
+        return false;
+    p.index_run /= width, p.inner /= width, values.along /= width, values.outer /= width;
+    return true;
+}
+
+template <typename T, int Width>
+oar_status add_levels(const oar_call *call, const oar_put &p, const sorted_lines &lines,
+                      const gpu::index_guard &guard) {
+    const auto launch = [&](int level) {
+        const int64_t threads = p.outer * (p.count >> level * group_bits) * p.inner;
+        return gpu::launch(call, add_sorted<T, Width>,
+                           {gpu::blocks_for(threads, block_threads), block_threads}, p, lines,
+                           reducer<T, Width>(p), level, guard);
+    };
+    for (int level = 1; level <= lines.levels; level++)
+        OAR_TRY(launch(level));
+    return launch(0);
+}
+
 template <typename T>
-oar_status add_by_sorting(const oar_call *call, oar_put p) {
+oar_status launch_sorted(const oar_call *call, oar_put p) {
     sorted_lines lines = {p.outer * p.inner / p.index_run, p.inner / p.index_run};
     gpu::index_guard guard;
     OAR_TRY(gpu::guard_given_output(
@@ -185,15 +199,10 @@ oar_status add_by_sorting(const oar_call *call, oar_put p) {
         OAR_WORKSPACE(call, groups, p.outer * 2 * (p.count >> group_bits) * p.inner);
         lines.groups = groups;
     }
-    const auto kernel = widen(p, 4) ? add_sorted<T, 4> : add_sorted<T, 1>;
-    const auto launch = [&](int level) {
-        const int64_t threads = p.outer * (p.count >> level * group_bits) * p.inner;
-        return gpu::launch(call, kernel, {gpu::blocks_for(threads, block_threads), block_threads},
-                           p, lines, level, guard);
-    };
-    for (int level = 1; level <= lines.levels; level++)
-        OAR_TRY(launch(level));
-    return launch(0);
+    if constexpr (!std::is_integral_v<T>)
+        if (widen(p, 4))
+            return add_levels<T, 4>(call, p, lines, guard);
+    return add_levels<T, 1>(call, p, lines, guard);
 }
 
 } // namespace put

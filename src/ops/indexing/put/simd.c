@@ -28,18 +28,15 @@ VEC_INLINE void combine_row(char *restrict to, const char *restrict from, walk_a
                      action.piece);
 }
 
-// A row of values, and the row that it goes to.
-typedef struct row_pair {
-    int64_t picked, ordered;
-} row_pair;
-
 // Of up to CHOSEN_ROWS indices from `first` on, lists those in the band. Returns how many, or -1 at
 // one that is out of range.
-static int choose_rows(const oar_walk *walk, const tile *t, int64_t slab, int64_t first,
-                       row_pair *restrict chosen) {
+static int choose_rows(const oar_walk *walk, const tile *t, int64_t slab, int64_t column,
+                       int64_t first, oar_row_pair *restrict chosen) {
     const oar_index_list list = *walk->indices;
-    const oar_walk_axis along = walk->axes[1], outer = walk->axes[2];
-    const char *indices = t->part.indices + slab * outer.index;
+    const oar_walk_axis inner = walk->axes[0], along = walk->axes[1], outer = walk->axes[2];
+    const char *indices = t->part.indices + (slab * outer.index + column * inner.index);
+    const int64_t picked = slab * outer.picked + column * inner.picked,
+                  ordered = slab * outer.ordered + column * inner.ordered;
     const int64_t end = oar_min_i64(first + CHOSEN_ROWS, t->part.extents[1]);
     int count = 0;
     for (int64_t j = first; j < end; j++) {
@@ -47,8 +44,8 @@ static int choose_rows(const oar_walk *walk, const tile *t, int64_t slab, int64_
             oar_wrap_index(oar_load_index(indices + j * along.index, list.dtype, 0), list.extent);
         if (row >= (uint64_t)list.extent)
             return -1;
-        chosen[count] = (row_pair){slab * outer.picked + (int64_t)row * walk->step,
-                                   slab * outer.ordered + j * along.ordered};
+        chosen[count] =
+            (oar_row_pair){picked + (int64_t)row * walk->step, ordered + j * along.ordered};
         count += row - (uint64_t)t->first_row < (uint64_t)t->rows;
     }
     return count;
@@ -57,10 +54,10 @@ static int choose_rows(const oar_walk *walk, const tile *t, int64_t slab, int64_
 VEC_INLINE bool put_rows(const oar_walk *walk, const tile *t, walk_action action) {
     const oar_walk_part part = t->part;
     const int64_t fetched = oar_min_i64(part.extents[0] * action.piece, PREFETCHED_BYTES);
-    row_pair chosen[CHOSEN_ROWS];
+    oar_row_pair chosen[CHOSEN_ROWS];
     for (int64_t slab = 0; slab < part.extents[2]; slab++) {
         for (int64_t first = 0; first < part.extents[1]; first += CHOSEN_ROWS) {
-            const int count = choose_rows(walk, t, slab, first, chosen);
+            const int count = choose_rows(walk, t, slab, 0, first, chosen);
             if (count < 0)
                 return false;
             for (int i = 0; i < count; i++) {
@@ -70,6 +67,23 @@ VEC_INLINE bool put_rows(const oar_walk *walk, const tile *t, walk_action action
                 }
                 combine_row(part.picked + chosen[i].picked, part.ordered + chosen[i].ordered,
                             action, part.extents[0]);
+            }
+        }
+    }
+    return true;
+}
+
+static __attribute__((noinline)) bool combine_tile(const oar_put_job *job, const tile *t) {
+    const oar_walk_part *part = &t->part;
+    const int64_t width = job->in_rows ? part->extents[0] : 1;
+    oar_row_pair chosen[CHOSEN_ROWS];
+    for (int64_t slab = 0; slab < part->extents[2]; slab++) {
+        for (int64_t first = 0; first < part->extents[1]; first += CHOSEN_ROWS) {
+            for (int64_t column = 0; column < part->extents[0]; column += width) {
+                const int count = choose_rows(&job->walk, t, slab, column, first, chosen);
+                if (count < 0)
+                    return false;
+                job->combine(part->picked, part->ordered, chosen, count, width);
             }
         }
     }
@@ -87,7 +101,7 @@ VEC_INLINE bool put_as(const oar_put_job *job, const tile *t, oar_dtype adds, in
 // This and the functions above return false at an index that is out of range.
 static __attribute__((noinline)) bool put_tile(const oar_put_job *restrict job,
                                                const tile *restrict t) {
-    switch (job->put.add ? job->put.dtype : OAR_DTYPE_NONE) {
+    switch (job->put.reduce == OAR_PUT_ADD ? job->put.dtype : OAR_DTYPE_NONE) {
     case OAR_I8:
     case OAR_U8: return put_as(job, t, OAR_U8, 1);
     case OAR_I16:
@@ -104,17 +118,20 @@ static __attribute__((noinline)) bool put_tile(const oar_put_job *restrict job,
     }
 }
 
-// Assigns zero to what the indices name. It passes over the rows of other bands.
+// Assigns the blank to what the indices name. It passes over the rows of other bands.
 static bool clear_tile(const oar_put_job *job, const tile *t) {
-    static const char zeros[PREFETCHED_BYTES] = {0};
+    const uint64_t blank = oar_put_blank(job->put.reduce, job->put.dtype).words[0];
+    uint64_t blanks[PREFETCHED_BYTES / sizeof blank];
+    for (size_t i = 0; i < sizeof blanks / sizeof blank; i++)
+        blanks[i] = job->put.size == 4 ? blank << 32 | blank : blank;
     oar_put_job clearing = *job;
-    clearing.put.add = false;
+    clearing.put.reduce = OAR_PUT_ASSIGN;
     for (int a = 0; a < OAR_WALK_AXES; a++)
         clearing.walk.axes[a].ordered = 0;
     const int64_t width = t->part.extents[0];
-    const int64_t step = job->in_rows ? (int64_t)sizeof zeros / job->walk.size : width;
+    const int64_t step = job->in_rows ? (int64_t)sizeof blanks / job->walk.size : width;
     tile columns = *t;
-    columns.part.ordered = (char *)zeros;
+    columns.part.ordered = (char *)blanks;
     for (int64_t c = 0; c < width; c += step) {
         columns.part.picked = t->part.picked + c * job->walk.size;
         columns.part.extents[0] = oar_min_i64(step, width - c);
@@ -125,7 +142,9 @@ static bool clear_tile(const oar_put_job *job, const tile *t) {
 }
 
 static bool fill_tile(const oar_put_job *job, const tile *t) {
-    return (!job->put.add || job->put.include_self || clear_tile(job, t)) && put_tile(job, t);
+    if (job->put.reduce != OAR_PUT_ASSIGN && !job->put.include_self && !clear_tile(job, t))
+        return false;
+    return job->combine ? combine_tile(job, t) : put_tile(job, t);
 }
 
 VEC_INLINE void convert_lanes(const oar_put *put, oar_dtype dtype, bool widens, int64_t at,

@@ -2,8 +2,8 @@
 
 #include <stdatomic.h>
 
+#include "combine.h"
 #include "engines/index/cpu/walk.h"
-#include "plan.h"
 #include "simd/dispatch.h"
 
 // One item of work is a tile of one outer position: some of its columns, or a band of its rows. It
@@ -14,9 +14,10 @@ typedef struct oar_put_job {
     int64_t batch; // whole outer positions that are copied at a time, to be changed in the cache
     bool in_rows;  // one index moves a row of values
     oar_walk walk; // along a row, over the indices, and over the outer positions
-    float *sums;   // for adding halves: room for some batches in f32
-    bool sums_by_item; // or else by worker
-    bool sparse_sums;  // only what the indices name passes through them
+    oar_combine_fn *combine; // for a product or an extreme
+    float *sums;             // for adding halves: room for some batches in f32
+    bool sums_by_item;       // or else by worker
+    bool sparse_sums;        // only what the indices name passes through them
     atomic_bool failed;
 } oar_put_job;
 

@@ -1,8 +1,11 @@
 // Where a block can hold the slots of a tile of the output in shared memory, one launch does all.
-// Longer lines go by bins. The rest is sorted if it adds floats, and otherwise goes in stages.
+// Longer lines go by bins, or as whole rows. The rest is sorted if it adds floats, and otherwise
+// goes in stages. Products and extremes go as whole rows, or are sorted.
 #include "bins.cuh"
-#include "sorted.cuh"
+#include "engines/map/gpu/map.cuh"
+#include "ordered.cuh"
 #include "stages.cuh"
+#include "plan.h"
 
 namespace put {
 namespace {
@@ -116,13 +119,6 @@ tiling choose_tiles(const oar_put &p, int64_t slot_bytes, const gpu::device_limi
     return {p, oar_min_i64(most, (limits.shared_bytes - 1024) / slot_bytes), width};
 }
 
-bool fits_32_bits(const oar_put &p) {
-    const oar_put_strides &values = p.value_strides;
-    const int64_t reach = llabs(values.outer) * p.outer + llabs(values.along) * p.count +
-                          llabs(values.inner) * p.inner;
-    return oar_max_i64(reach, p.outer * p.inner * oar_max_i64(p.length, p.count)) < 1 << 30;
-}
-
 // Whether bins beat these tiles, which read a line's updates once for each cut.
 bool prefers_bins(const oar_put &p, const tiling &tiles) {
     const bool large = p.outer * p.inner * (p.length + p.count) > 1 << 20;
@@ -165,14 +161,20 @@ bool prefers_stages(const oar_call *call, const oar_put &p, const tiling &tiles)
     return sparse && (p.arr == p.out || (large && !tiles.are_stretches(p)));
 }
 
-// Tiles and bins give a sum of floats the same bits. Whether it is sorted instead must follow from
+// Whether the two launches for whole rows beat one over these tiles.
+bool prefers_rows(const oar_put &p, const tiling &tiles) {
+    const int64_t line = p.inner * (p.length + p.count);
+    return tiles.updates(p) > 16384 || (line >= 1 << 15 && p.outer * line > 1 << 21);
+}
+
+// Tiles and bins give a sum of floats the same bits. Whether it goes another way must follow from
 // the shapes alone, not from addresses or from who made the output.
 template <typename Rule>
 oar_status launch(const oar_call *call, const oar_put &p) {
     using T = typename Rule::type;
     const auto over_whole_output = [&](auto index) {
         if constexpr (Rule::announces)
-            return add_by_sorting<T>(call, p);
+            return put_by_sorting(call, p);
         else
             return staged_put<Rule, decltype(index)>{call}.run(p);
     };
@@ -184,14 +186,16 @@ oar_status launch(const oar_call *call, const oar_put &p) {
     const position<uint32_t> extents = tiles.extents;
     const int64_t cuts = tiles.cuts, per_tile = tiles.updates(p);
     const bool untiled = oar_route(call, "put.untiled", prefers_stages<Rule>(call, p, tiles));
-    if constexpr (Rule::announces || (!Rule::adds && std::is_integral_v<T>)) {
-        bool done = false;
-        if (oar_route(call, "put.bins",
+    bool done = false;
+    if constexpr (Rule::announces)
+        OAR_TRY(put_by_rows(call, p, untiled || prefers_rows(p, tiles), &done));
+    if constexpr (Rule::announces || (!Rule::adds && std::is_integral_v<T>))
+        if (!done &&
+            oar_route(call, "put.bins",
                       untiled ? !(Rule::adds && prefers_sorting(p)) : prefers_bins(p, tiles)))
             OAR_TRY(put_by_bins<Rule>(call, p, &done));
-        if (done)
-            return OAR_OK;
-    }
+    if (done)
+        return OAR_OK;
     if (untiled)
         return over_whole_output(uint32_t());
 
@@ -221,19 +225,21 @@ oar_status launch(const oar_call *call, const oar_put &p) {
 
 oar_status put_values(const oar_call *call, const oar_put *put) {
     oar_put p = *put;
-    if (p.add && !p.include_self) {
-        oar_put zeros = p;
-        zeros.add = false, zeros.values = nullptr, zeros.constant = {}, zeros.value_strides = {};
-        OAR_TRY(put_values(call, &zeros));
+    if (p.reduce != OAR_PUT_ASSIGN && !p.include_self) {
+        oar_put blanks = p;
+        blanks.reduce = OAR_PUT_ASSIGN, blanks.values = nullptr, blanks.value_strides = {};
+        blanks.constant = oar_put_blank(p.reduce, p.dtype);
+        OAR_TRY(put_values(call, &blanks));
         p.arr = p.out;
     }
-    if (oar_put wide = p; !p.add &&
-                          widen(wide, int64_t(sizeof(piece)) >> gpu::bit_width(p.size / 2)) &&
-                          oar_route(call, "put.wide", true)) {
-        wide.dtype = OAR_C128; // as large as a piece
-        return launch<assign<piece>>(call, wide);
+    if (p.reduce > OAR_PUT_ADD) {
+        bool done = false;
+        if (p.dtype >= OAR_F16)
+            OAR_TRY(put_by_rows(call, p, true, &done));
+        return done ? OAR_OK : put_by_sorting(call, p);
     }
-    if (p.add && (OAR_DTYPE(p.dtype) & OAR_DTYPES_FLOAT))
+    const bool adds = p.reduce == OAR_PUT_ADD;
+    if (adds && (OAR_DTYPE(p.dtype) & OAR_DTYPES_FLOAT))
         return gpu::for_float(
             p.dtype, [&](auto sample) { return launch<add_floats<decltype(sample)>>(call, p); });
     // Complex numbers are aligned only to their parts.
@@ -243,26 +249,37 @@ oar_status put_values(const oar_call *call, const oar_put *put) {
         return launch<assign<two<uint64_t>>>(call, p);
     return gpu::for_width(p.dtype, [&](auto sample) {
         using T = decltype(sample);
-        return p.add ? launch<add_integers<T>>(call, p) : launch<assign<T>>(call, p);
+        return adds ? launch<add_integers<T>>(call, p) : launch<assign<T>>(call, p);
     });
 }
 
-oar_status run(const oar_call *call) {
-    return oar_put_run(call, gpu::relayout, {put_values, true});
+oar_status clear(const oar_call *call, void *memory, size_t bytes) {
+    return gpu::fill_bytes(call, memory, 0, bytes);
 }
 
-// A slot holds a position along the axis.
-bool accepts(int32_t index, const oar_arg *list) {
-    const auto &args = *reinterpret_cast<const oar_put_along_axis_args *>(list);
-    const oar_tensor *indices = args.indices.tensor;
-    return indices->shape[oar_wrap_axis(args.axis.integer, indices->rank)] <= INT32_MAX;
+// A run has 2^`run_bits` threads, so that no sum needs a division to find its count.
+__global__ void divide_sums(oar_put_means means, int64_t runs, int run_bits) {
+    for (int64_t n = gpu::grid_thread(); n >> run_bits < runs; n += gpu::grid_threads()) {
+        const int64_t run = n >> run_bits, i = n - (run << run_bits);
+        if (i < means.run)
+            oar_put_divide(&means, run * means.run + i, means.counts[run]);
+    }
+}
+
+oar_status divide(const oar_call *call, const oar_put_means *means) {
+    const int run_bits = gpu::bit_width(means->run - 1);
+    const int64_t runs = means->elements / means->run;
+    return gpu::launch(call, divide_sums,
+                       {gpu::blocks_for(runs << run_bits, block_threads), block_threads}, *means,
+                       runs, run_bits);
 }
 
 } // namespace
 } // namespace put
 
-OAR_GPU_KERNELS(put_along_axis) = {
-    {"put_along_axis", "put_along_axis_gpu", put::run, OAR_DTYPES_ALL, OAR_PUT_ALONG_AXIS_STRIDED,
-     0, put::accepts},
-    {},
-};
+oar_status oar_scatter_gpu(const oar_call *call, const oar_scatter *s) {
+    using namespace put;
+    static const oar_put_device device = {
+        put_values, gpu::relayout, gpu::map::convert, clear, divide, true, true};
+    return oar_scatter_on(call, &device, s);
+}

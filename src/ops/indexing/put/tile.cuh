@@ -1,4 +1,4 @@
-// The steps of put_along_axis on a tile of the output. Each handles `batch` elements or updates
+// The steps of a put on a tile of the output. Each handles `batch` elements or updates
 // that are `step` apart, and loads for all of them before it stores.
 #pragma once
 
@@ -6,13 +6,20 @@
 
 #include "engines/index/gpu/stretch.cuh"
 #include "slots.cuh"
-#include "plan.h"
+#include "put.h"
 
 namespace put {
 
 using gpu::piece;
 
 constexpr int block_threads = 256, most_threads = 1024;
+
+inline bool fits_32_bits(const oar_put &p) {
+    const oar_put_strides &values = p.value_strides;
+    const int64_t reach = llabs(values.outer) * p.outer + llabs(values.along) * p.count +
+                          llabs(values.inner) * p.inner;
+    return oar_max_i64(reach, p.outer * p.inner * oar_max_i64(p.length, p.count)) < 1 << 30;
+}
 
 // The block's dynamic shared memory must hold `count` slots, rounded up to a multiple of four.
 template <typename Rule>

@@ -81,16 +81,6 @@ oar_status copy_elements(const oar_call *call, const oar_put &p, const gpu::inde
     return gpu::relayout(call, &from, &to);
 }
 
-// Makes each element `width` of them, if each index covers a row of such groups.
-inline bool widen(oar_put &p, int64_t width) {
-    oar_put_strides &values = p.value_strides;
-    if (values.inner != 1 || (p.index_run | p.inner | values.along | values.outer) % width != 0 ||
-        !gpu::aligned(sizeof(piece), p.arr, p.out, p.values))
-        return false;
-    p.index_run /= width, p.inner /= width, values.along /= width, values.outer /= width;
-    return true;
-}
-
 template <typename Rule, typename Index>
 struct staged_put {
     using Slot = typename Rule::slot;

@@ -119,12 +119,10 @@ struct bin_reader {
         return {starts[0], starts[nth < chunks]};
     }
 
-    // All threads call visit(some) together. some(each) calls each(record, number) `Batch` times.
-    // Updates are numbered from 1, and 0 means no record. `own` is part_of(threadIdx.x), which the
-    // caller can load early.
-    template <int Batch, typename Visit>
-    __device__ void read(part own, Visit visit) const {
-        const record *records = b.records + size_t(outer) * b.chunks.value * chunk;
+    // All threads call visit(run, total) together, for each run of chunks: the first of those, and
+    // their records. `own` is part_of(threadIdx.x), which the caller can load early.
+    template <typename Visit>
+    __device__ void each_run(part own, Visit visit) const {
         for (uint32_t run = 0; run < b.chunks.value; run += bin_threads) {
             uint32_t before, total;
             bin_scan(shared.scan).ExclusiveSum(own.end - own.begin, before, total);
@@ -132,29 +130,50 @@ struct bin_reader {
             __syncthreads();
             if (run + bin_threads < b.chunks.value)
                 own = part_of(run + bin_threads + threadIdx.x);
-            for (uint32_t first = 0; first < total; first += Batch * bin_threads) {
-                record loaded[Batch] = {};
-                uint32_t numbers[Batch] = {};
+            visit(run, total);
+            __syncthreads();
+        }
+    }
+
+    // Which chunk of the run holds its record `n`.
+    __device__ uint32_t chunk_of(uint32_t n) const {
+        uint32_t nth = 0;
 #pragma unroll
-                for (int i = 0; i < Batch; i++) {
+        for (int half = bin_threads / 2; half > 0; half /= 2)
+            nth += shared.firsts[nth + half] <= n ? half : 0;
+        return nth;
+    }
+
+    __device__ record record_at(uint32_t run, uint32_t nth, uint32_t n) const {
+        const record *records = b.records + size_t(outer) * b.chunks.value * chunk;
+        return records[(run + nth) * chunk + n + shared.shifts[nth]];
+    }
+
+    // All threads call visit(some) together. some(each) calls each(record, number) a few times.
+    // Updates are numbered from 1, and 0 means no record.
+    template <typename Visit>
+    __device__ void read(part own, Visit visit) const {
+        constexpr int batch = 4;
+        each_run(own, [&](uint32_t run, uint32_t total) {
+            for (uint32_t first = 0; first < total; first += batch * bin_threads) {
+                record loaded[batch] = {};
+                uint32_t numbers[batch] = {};
+#pragma unroll
+                for (int i = 0; i < batch; i++) {
                     const uint32_t n = first + i * bin_threads + threadIdx.x;
                     if (n >= total)
                         break;
-                    uint32_t nth = 0;
-#pragma unroll
-                    for (int half = bin_threads / 2; half > 0; half /= 2)
-                        nth += shared.firsts[nth + half] <= n ? half : 0;
+                    const uint32_t nth = chunk_of(n);
                     numbers[i] = (run + nth) * chunk + 1;
-                    loaded[i] = records[numbers[i] - 1 + n + shared.shifts[nth]];
+                    loaded[i] = record_at(run, nth, n);
                 }
                 visit([&](auto each) {
 #pragma unroll
-                    for (int i = 0; i < Batch; i++)
+                    for (int i = 0; i < batch; i++)
                         each(loaded[i], numbers[i] + loaded[i].number);
                 });
             }
-            __syncthreads();
-        }
+        });
     }
 };
 
@@ -176,7 +195,7 @@ __global__ void __launch_bounds__(bin_threads, resident_bins)
     T *elements = reinterpret_cast<T *>(latest + size) + gpu::skew_of(arr + start);
     if (arr != out)
         gpu::copy_stretch(arr + start, elements, count);
-    reader.template read<4>(part, [&](auto some) {
+    reader.read(part, [&](auto some) {
         some([&](auto record, uint32_t number) {
             if (number != 0)
                 atomicMax(latest + record.element, number);
@@ -195,71 +214,71 @@ __global__ void __launch_bounds__(bin_threads, resident_bins)
             out[start + i] = elements[i];
 }
 
-// With a `Width` above 1 the bins hold rows, of which a block takes a strip of so many columns. The
-// values are then read where they lie.
-template <typename T, int Width>
+template <typename T>
 __global__ void __launch_bounds__(bin_threads, resident_bins)
-    add_in_bins(const __grid_constant__ oar_put p, uint32_t slab,
-                const __grid_constant__ binning<T> b, gpu::index_guard guard) {
+    add_in_bins(const T *arr, T *out, uint32_t slab, const __grid_constant__ binning<T> b,
+                gpu::index_guard guard) {
     __shared__ typename bin_reader<T>::storage storage;
     if (!guard.passes())
         return;
     const bin_reader<T> reader = {b, storage};
     const auto part = reader.part_of(threadIdx.x);
-    const uint32_t size = Width << b.bin_bits, columns = Width > 1 ? uint32_t(p.inner) : 1;
-    const uint32_t in_strip = threadIdx.x % Width, column = blockIdx.y * Width + in_strip;
+    const uint32_t size = 1U << b.bin_bits;
     const auto rule = cleared_shared_slots<add_floats<T>>(size);
     const auto for_terms = [&](auto use) {
-        const auto use_record = [&](auto record, uint32_t number) {
-            if constexpr (Width == 1) {
+        reader.read(part, [&](auto some) {
+            some([&](auto record, uint32_t number) {
                 if (number != 0)
                     use(record.element, gpu::widen(record.value));
-            } else if (port::ballot(number != 0)) {
-                // The warp takes its lanes' records a few at a time, a lane for each column.
-                const auto from = [](int i) { return (i * gpu::warp_width + gpu::lane()) / Width; };
-                const position<uint32_t> row = {reader.outer, number - (number != 0), 0};
-                const int row_at = row.offset(p.value_strides);
-                const int column_at = int(min(column, columns - 1)) * int(p.value_strides.inner);
-                T values[Width];
-#pragma unroll
-                for (int i = 0; i < Width; i++)
-                    values[i] = value_at<T>(p, port::shuffle(row_at, from(i)) + column_at);
-                const uint32_t first_slot = number != 0 ? record.element * Width : size;
-#pragma unroll
-                for (int i = 0; i < Width; i++) {
-                    const uint32_t slot = port::shuffle(first_slot, from(i)) + in_strip;
-                    if (slot < size)
-                        use(slot, gpu::widen(values[i]));
-                }
-            }
-        };
-        reader.template read<Width == 1 ? 4 : 1>(part, [&](auto some) { some(use_record); });
+            });
+        });
     };
     for_terms([&](uint32_t at, auto term) { rule.announce(at, term); });
     for_terms([&](uint32_t at, auto term) { rule.template combine<true>(at, term); });
 
     constexpr int batch = 8;
-    for (uint32_t first = threadIdx.x; first < size && column < columns;
-         first += batch * bin_threads) {
+    for (uint32_t first = threadIdx.x; first < size; first += batch * bin_threads) {
         T selves[batch] = {};
         uint32_t places[batch];
 #pragma unroll
         for (int i = 0; i < batch; i++) {
-            const uint32_t nth = first + i * bin_threads,
-                           row = b.element_of(reader.bin, nth / Width);
-            places[i] = nth < size && row < slab ? (reader.outer * slab + row) * columns + column
-                                                 : UINT32_MAX;
+            const uint32_t nth = first + i * bin_threads, element = b.element_of(reader.bin, nth);
+            places[i] = nth < size && element < slab ? reader.outer * slab + element : UINT32_MAX;
             if (places[i] != UINT32_MAX)
-                selves[i] = reinterpret_cast<const T *>(p.arr)[places[i]];
+                selves[i] = arr[places[i]];
         }
 #pragma unroll
         for (int i = 0; i < batch; i++) {
             const uint32_t nth = first + i * bin_threads;
             if (places[i] != UINT32_MAX)
-                reinterpret_cast<T *>(p.out)[places[i]] =
-                    rule.added_to(selves[i], nth, rule.read(nth));
+                out[places[i]] = rule.added_to(selves[i], nth, rule.read(nth));
         }
     }
+}
+
+// The first launch. `b` has its bins, and the second launch will have so many `blocks`.
+template <typename T>
+oar_status deal_into_bins(const oar_call *call, const oar_put &p, int64_t blocks, binning<T> &b,
+                          gpu::index_guard &guard) {
+    const int64_t chunks = oar_ceil_div(p.count * p.inner, b.chunk),
+                  record_count = p.outer * chunks * b.chunk;
+    char *memory;
+    OAR_WORKSPACE(call, memory,
+                  record_count * sizeof *b.records +
+                      p.outer * chunks * (b.bins.value + 1) * sizeof *b.starts);
+    b.chunks = gpu::divisor<uint32_t>(chunks);
+    b.records = reinterpret_cast<decltype(b.records)>(memory);
+    b.starts = reinterpret_cast<uint16_t *>(b.records + record_count);
+    OAR_TRY(gpu::guard_given_output(call, p.indices, p.outer * chunks + blocks, &guard));
+    const typename binning<T>::slab t = {
+        {1, p.length, p.inner}, {1, p.count, p.inner}, gpu::divisor<uint32_t>(p.index_run)};
+    return gpu::launch(call, sort_into_bins<T>, {p.outer * chunks, bin_threads}, p, t, b, guard);
+}
+
+// Bins take workspace in whole chunks, which would not be linear in shorter lines.
+template <typename T>
+bool fills_a_chunk(const oar_put &p) {
+    return p.count > 0 && oar_max_i64(p.length, p.count) * p.inner >= binning<T>::chunk;
 }
 
 // Assigns, or adds floats, for a problem that fits 32 bits. `done` is left alone where bins do not
@@ -270,62 +289,41 @@ oar_status put_by_bins(const oar_call *call, const oar_put &p, bool *done) {
     constexpr int64_t least_size = Rule::adds ? 1 : 2048,
                       usual_size = !Rule::adds && sizeof(T) < 4 ? 8192 : 4096, static_bytes = 8192;
     const gpu::device_limits &limits = gpu::limits(call);
-    const bool in_rows = p.index_strides.inner == 0 && p.inner > 1;
-    const int64_t width = !Rule::adds || !in_rows ? 1 : p.inner <= 4 ? 4 : 8;
-    oar_put binned = p;
-    if (width > 1)
-        binned.inner = binned.index_run = 1, binned.values = nullptr;
-    const int64_t slab = p.length * binned.inner, updates = p.count * binned.inner,
-                  strips = width > 1 ? oar_ceil_div(p.inner, width) : 1;
+    const int64_t slab = p.length * p.inner, updates = p.count * p.inner;
     const int64_t filling = oar_min_i64(
-        oar_max_i64(p.outer * strips * slab / (2 * int64_t(limits.processors)), least_size),
-        usual_size / width);
+        oar_max_i64(p.outer * slab / (2 * int64_t(limits.processors)), least_size), usual_size);
     const int bin_bits = gpu::bit_width(oar_max_i64(filling, oar_ceil_div(slab, most_bins)) - 1);
-    const int64_t chunks = oar_ceil_div(updates, binning<T>::chunk),
-                  bins = oar_ceil_div(slab, int64_t(1) << bin_bits),
-                  blocks = p.outer * bins * strips;
+    const int64_t bins = oar_ceil_div(slab, int64_t(1) << bin_bits), blocks = p.outer * bins;
     const int64_t shared_bytes =
-        (width * (Rule::slot_bytes + (Rule::adds ? 0 : sizeof(T))) << bin_bits) +
+        (int64_t(Rule::slot_bytes + (Rule::adds ? 0 : sizeof(T))) << bin_bits) +
         4 * Rule::slot_bytes;
-    // Sorting beats a few crowded bins. The stages assign a row with one index as one update.
+    // A row with one index is better sorted, or assigned in stages, as one update. Sorting also
+    // beats a few crowded bins.
+    const bool in_rows = p.index_strides.inner == 0 && p.inner * sizeof(T) >= sizeof(piece);
     const bool suits = Rule::adds
-                           ? blocks >= 32 || updates * width <= bins << 15
-                           : !(in_rows && p.inner * sizeof(T) >= sizeof(piece)) &&
-                                 p.count <= p.length && gpu::aligned(sizeof(piece), p.arr, p.out);
-    if (!suits || p.count == 0 || oar_max_i64(p.length, p.count) * p.inner < binning<T>::chunk ||
-        bin_bits > 16 || strips > gpu::max_rows ||
+                           ? blocks >= 32 || updates <= bins << 15
+                           : p.count <= p.length && gpu::aligned(sizeof(piece), p.arr, p.out);
+    if (in_rows || !suits || !fills_a_chunk<T>(p) || bin_bits > 16 ||
         shared_bytes + static_bytes > limits.shared_bytes)
         return OAR_OK;
     // Sums often crowd into one region, which is therefore dealt out to many bins.
     constexpr int sector_bits = sizeof(T) < 4 ? 4 : 3;
-    const int hand_bits = !Rule::adds ? bin_bits : width > 1 ? 0 : min(bin_bits, sector_bits);
-    binning<T> b = {gpu::divisor<uint32_t>(chunks), gpu::divisor<uint32_t>(bins), bin_bits,
-                    hand_bits};
-    const int64_t record_count = p.outer * chunks * b.chunk;
-    char *memory;
-    OAR_WORKSPACE(call, memory,
-                  record_count * sizeof *b.records +
-                      p.outer * chunks * (bins + 1) * sizeof *b.starts);
-    b.records = reinterpret_cast<decltype(b.records)>(memory);
-    b.starts = reinterpret_cast<uint16_t *>(b.records + record_count);
+    binning<T> b = {{},
+                    gpu::divisor<uint32_t>(bins),
+                    bin_bits,
+                    Rule::adds ? min(bin_bits, sector_bits) : bin_bits};
     gpu::index_guard guard;
-    OAR_TRY(gpu::guard_given_output(call, p.indices, p.outer * chunks + blocks, &guard));
+    OAR_TRY(deal_into_bins(call, p, blocks, b, guard));
     *done = true;
-    const typename binning<T>::slab t = {{1, p.length, binned.inner},
-                                         {1, p.count, binned.inner},
-                                         gpu::divisor<uint32_t>(binned.index_run)};
-    OAR_TRY(
-        gpu::launch(call, sort_into_bins<T>, {p.outer * chunks, bin_threads}, binned, t, b, guard));
-    const gpu::grid grid = {p.outer * bins, bin_threads, size_t(shared_bytes), strips};
+    const auto launch = [&](auto kernel) {
+        return gpu::launch(call, kernel, {blocks, bin_threads, size_t(shared_bytes)},
+                           reinterpret_cast<const T *>(p.arr), reinterpret_cast<T *>(p.out),
+                           uint32_t(slab), b, guard);
+    };
     if constexpr (Rule::adds)
-        return gpu::launch(call,
-                           width == 1   ? add_in_bins<T, 1>
-                           : width == 4 ? add_in_bins<T, 4>
-                                        : add_in_bins<T, 8>,
-                           grid, p, uint32_t(slab), b, guard);
+        return launch(add_in_bins<T>);
     else
-        return gpu::launch(call, assign_in_bins<T>, grid, reinterpret_cast<const T *>(p.arr),
-                           reinterpret_cast<T *>(p.out), uint32_t(slab), b, guard);
+        return launch(assign_in_bins<T>);
 }
 
 } // namespace put

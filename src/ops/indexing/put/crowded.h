@@ -2,10 +2,7 @@
 // element, the CPU adds in f64.
 #pragma once
 
-#include "plan.h"
+#include "put.h"
 
 // Judges by a sample of the indices, which depends on the arguments alone.
 oar_status oar_put_is_crowded(const oar_call *call, const oar_put *put, bool *crowded);
-
-// Runs `kernel` on copies in f64, and rounds its result once.
-oar_status oar_put_in_f64(const oar_call *call, const oar_put *put, oar_put_kernel kernel);

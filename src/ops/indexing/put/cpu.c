@@ -1,72 +1,10 @@
-#include <math.h>
-
-#include "args.h"
+// Scatters on the CPU.
 #include "cpu/device.h"
 #include "crowded.h"
 #include "engines/index/cpu/bounds.h"
-#include "ops/describe.h"
+#include "engines/map/cpu/map.h"
+#include "plan.h"
 #include "simd.h"
-
-// A float may be rounded, but not to an infinity.
-static bool holds(oar_dtype dtype, const oar_arg *number, double value) {
-    if (dtype >= OAR_F16) {
-        const oar_element element = oar_element_of(number, dtype);
-        return isinf(value) || !isinf(oar_load_f64(&element, oar_real_part(dtype), 0));
-    }
-    const bool is_signed =
-        dtype == OAR_I8 || dtype == OAR_I16 || dtype == OAR_I32 || dtype == OAR_I64;
-    const double limit = dtype == OAR_BOOL ? 2 : ldexp(1, 8 * oar_dtype_size(dtype) - is_signed);
-    return (number->kind == OAR_ARG_INT && dtype == OAR_I64) ||
-           (value >= (is_signed ? -limit : 0) && value < limit && value == floor(value));
-}
-
-static oar_status check_number(const oar_arg *number, oar_dtype dtype) {
-    const double value = number->kind == OAR_ARG_INT ? (double)number->integer : number->real;
-    if (holds(dtype, number, value))
-        return OAR_OK;
-    return oar_fail(OAR_BAD_VALUE, "values is %.17g, which %s cannot hold", value,
-                    oar_dtype_name(dtype));
-}
-
-// Without `broadcast`, values of the same rank may be larger than needed.
-static oar_status check_values(const oar_put_along_axis_args *args) {
-    const oar_tensor *arr = args->arr.tensor, *values = args->values.tensor;
-    OAR_TRY(oar_check_dtype_as("values", values, "arr", arr));
-    int64_t shape[OAR_MAX_RANK] = {0};
-    oar_put_shape(args, shape);
-    const int missing = arr->rank - values->rank;
-    bool fits = args->broadcast.integer ? missing >= 0 : missing == 0 || values->rank == 0;
-    for (int i = 0; fits && i < values->rank; i++) {
-        const int64_t own = values->shape[i], needed = shape[i + missing];
-        fits = args->broadcast.integer ? own == needed || own == 1 : own >= needed;
-    }
-    if (fits)
-        return OAR_OK;
-    return oar_fail(OAR_BAD_VALUE, "values of shape %s does not %s the indices' shape %s",
-                    oar_format_shape(values).text,
-                    args->broadcast.integer ? "broadcast to" : "cover",
-                    oar_format_ints(shape, arr->rank).text);
-}
-
-oar_status oar_put_along_axis_infer(const oar_arg *list, oar_tensor *outputs) {
-    const oar_put_along_axis_args *args = (const void *)list;
-    const oar_tensor *arr = args->arr.tensor, *indices = args->indices.tensor;
-    OAR_TRY(oar_check_along_axis(arr, indices, args->axis.integer, args->broadcast.integer, false));
-    OAR_TRY(args->values.kind == OAR_ARG_TENSOR ? check_values(args)
-                                                : check_number(&args->values, arr->dtype));
-    if (!oar_put_adds(args) && strcmp(args->reduce.text, "assign") != 0)
-        return oar_fail(OAR_BAD_VALUE, "reduce is '%s'; it must be 'assign' or 'add'",
-                        args->reduce.text);
-    if (oar_put_adds(args) && !(OAR_DTYPE(arr->dtype) & OAR_DTYPES_REAL))
-        return oar_fail(OAR_BAD_TYPE, "arr has dtype %s; reduce 'add' needs integers or floats",
-                        oar_dtype_name(arr->dtype));
-    // With no output to write, no kernel would see these indices.
-    if (arr->shape[oar_wrap_axis(args->axis.integer, arr->rank)] == 0 &&
-        oar_tensor_count(indices) > 0)
-        return oar_fail(OAR_BAD_INDEX, "indices has elements, but axis %" PRId64 " of arr is empty",
-                        args->axis.integer);
-    return OAR_OK;
-}
 
 enum {
     GRAIN_BYTES = 131072,
@@ -79,14 +17,12 @@ enum {
 };
 
 static oar_status copy_array(const oar_call *call, const oar_put *put) {
-    const int64_t count = put->outer * put->length * put->inner;
-    const oar_tensor from = oar_tensor_view(put->arr, put->dtype, 1, &count);
-    const oar_tensor to = oar_tensor_view(put->out, put->dtype, 1, &count);
+    const oar_tensor from = oar_put_elements(put, put->arr), to = oar_put_elements(put, put->out);
     return oar_cpu_relayout(call, &from, &to);
 }
 
 static bool adds_halves(const oar_put *put) {
-    return put->add && (put->dtype == OAR_F16 || put->dtype == OAR_BF16);
+    return put->reduce == OAR_PUT_ADD && (put->dtype == OAR_F16 || put->dtype == OAR_BF16);
 }
 
 // Outer positions that are too few for the threads are cut up.
@@ -127,6 +63,7 @@ static void plan_walk(const oar_call *call, oar_put_job *job) {
 
 static oar_status put_tiles(const oar_call *call, const oar_put *put) {
     oar_put_job job = {*put, .tiles = 1, .tile_width = put->inner, .band_rows = put->length};
+    job.combine = oar_combiner(put->reduce, put->dtype);
     job.in_rows = put->index_strides.inner == 0 && put->value_strides.inner == 1 &&
                   oar_route(call, "put.rows", put->inner >= LEAST_ROW);
     const int64_t slab_bytes = put->length * put->inner * put->size;
@@ -199,7 +136,7 @@ static oar_status tally_apart(const oar_call *call, const oar_put *put, int64_t 
                            .count = parts,
                            .dtype = put->dtype,
                            .size = put->size,
-                           .add = true,
+                           .reduce = OAR_PUT_ADD,
                            .include_self = true};
     return put_tiles(call, &total);
 }
@@ -207,7 +144,7 @@ static oar_status tally_apart(const oar_call *call, const oar_put *put, int64_t 
 static oar_status put_values(const oar_call *call, const oar_put *put) {
     if (!call->created)
         OAR_TRY(oar_cpu_check_indices(call, &put->indices));
-    if (put->add && put->include_self && put->outer == 1 &&
+    if (put->reduce == OAR_PUT_ADD && put->include_self && put->outer == 1 &&
         (OAR_DTYPE(put->dtype) & OAR_DTYPES_INTEGER)) {
         const int64_t worth = oar_min_i64(put->count / (VALUES_PER_TALLY * put->length),
                                           put->count * put->inner * VALUE_BYTES / GRAIN_BYTES / 2);
@@ -217,18 +154,41 @@ static oar_status put_values(const oar_call *call, const oar_put *put) {
     return put_tiles(call, put);
 }
 
+static oar_status put_in_f64(const oar_call *call, const oar_put_device *device,
+                             const oar_put *put) {
+    return put_values(call, put);
+}
+
+static const oar_put_device cpu;
+
 static oar_status put_accurately(const oar_call *call, const oar_put *put) {
     bool crowded;
     OAR_TRY(oar_put_is_crowded(call, put, &crowded));
-    return crowded ? oar_put_in_f64(call, put, (oar_put_kernel){put_values})
-                   : put_values(call, put);
+    return crowded ? oar_put_in(call, &cpu, put, OAR_F64, put_in_f64) : put_values(call, put);
 }
 
-static oar_status run(const oar_call *call) {
-    return oar_put_run(call, oar_cpu_relayout, (oar_put_kernel){put_accurately, false});
+static oar_status clear(const oar_call *call, void *memory, size_t bytes) {
+    memset(memory, 0, bytes);
+    return OAR_OK;
 }
 
-const oar_kernel oar_put_along_axis_cpu_kernels[] = {
-    {"put_along_axis", "put_along_axis_cpu", run, OAR_DTYPES_ALL, OAR_PUT_ALONG_AXIS_STRIDED},
-    {0},
-};
+static void divide_runs(void *opaque, int64_t begin, int64_t end, int32_t worker) {
+    const oar_put_means means = *(const oar_put_means *)opaque;
+    for (int64_t run = begin; run < end; run++)
+        for (int64_t i = run * means.run, count = means.counts[run]; i < (run + 1) * means.run; i++)
+            oar_put_divide(&means, i, count);
+}
+
+static oar_status divide(const oar_call *call, const oar_put_means *means) {
+    oar_parallel_for(call, means->elements / means->run,
+                     oar_ceil_div(GRAIN_BYTES / VALUE_BYTES, means->run), divide_runs,
+                     (void *)means);
+    return OAR_OK;
+}
+
+static const oar_put_device cpu = {put_accurately, oar_cpu_relayout, oar_map_convert_cpu, clear,
+                                   divide};
+
+oar_status oar_scatter_cpu(const oar_call *call, const oar_scatter *s) {
+    return oar_scatter_on(call, &cpu, s);
+}
