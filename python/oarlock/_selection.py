@@ -5,7 +5,7 @@ from typing import Any, Literal, overload
 from oarlock import _core, _ops
 from oarlock._types import T
 
-_USUAL_BINS = 4096  # so many cost next to nothing, and spare most calls of bincount a second pass
+_USUAL_BINS = 2048  # so many cost next to nothing, and spare most calls of bincount a second pass
 _MOST_BINS = 2**31 - 2
 
 

@@ -1,6 +1,7 @@
 // Packing chosen lanes together.
 #pragma once
 
+#include "simd/partition_table.h"
 #include "simd/vec.h"
 
 // The lanes whose bits are set in `lanes`, in their order from lane 0 on. The rest are unspecified.
@@ -19,13 +20,7 @@ VEC_INLINE vf32 v_take_lanes(vf32 v, uint32_t sources) {
 }
 
 VEC_INLINE vf32 v_compress_f32(vf32 v, uint32_t lanes) {
-    // The set bits of four, lowest first. A table, as pext is microcoded before Zen 3.
-    static const uint16_t set[16] = {0x0, 0x0,  0x1,  0x10,  0x2,  0x20,  0x21,  0x210,
-                                     0x3, 0x30, 0x31, 0x310, 0x32, 0x320, 0x321, 0x3210};
-    if (LANES32 == 4)
-        return v_take_lanes(v, set[lanes]);
-    const uint32_t low = lanes & 15;
-    return v_take_lanes(v, set[low] | (set[lanes >> 4] + 0x4444U) << 4 * __builtin_popcount(low));
+    return v_take_lanes(v, v_partition_orders[lanes]); // pext is microcoded before Zen 3
 }
 
 VEC_INLINE vf64 v_compress_f64(vf64 v, uint32_t lanes) {

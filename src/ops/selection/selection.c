@@ -1,7 +1,6 @@
 // The argument checks and CPU kernels of nonzero and masked_select.
 #include "cpu/device.h"
 #include "ops/describe.h"
-#include "ops/selection/picking.h"
 #include "ops/selection/simd.h"
 
 static oar_status capacity_of(const oar_tensor *x, const oar_arg *limit, int64_t *capacity) {
@@ -59,7 +58,8 @@ static oar_status run_masked_select(const oar_call *call) {
     const oar_picking picking = {oar_tensor_data(&m.x), oar_tensor_data(args->values.output),
                                  oar_dtype_size(m.x.dtype)};
     return oar_compact_cpu(call, &m.compaction,
-                           &(oar_compact_writer){oar_pick_elements, oar_pad_elements, &picking});
+                           &(oar_compact_writer){OAR_SIMD_SELECT(call, oar_pick), oar_pad_elements,
+                                                 &picking, .reads_bits = true});
 }
 
 const oar_kernel oar_masked_select_cpu_kernels[] = {

@@ -1,9 +1,25 @@
+// The family's writers for the compact engine.
 #pragma once
 
 #include "engines/compact/cpu/compact.h"
 #include "ops/selection/args.h"
 #include "simd/dispatch.h"
 
+typedef void oar_write_fn(const oar_compact_batch *batch, const void *user);
+
 // Writes the rows of nonzero. `user` is an oar_unraveller.
-typedef void oar_unravel_fn(const oar_compact_batch *batch, const void *user);
-OAR_SIMD_DECLARE(oar_unravel_fn, oar_unravel);
+OAR_SIMD_DECLARE(oar_write_fn, oar_unravel);
+
+typedef struct oar_picking {
+    const char *x;
+    char *values;
+    int64_t size; // of an element, which may be a whole slice
+} oar_picking;
+
+// Copies the listed elements, and can read their bits. `user` is an oar_picking.
+OAR_SIMD_DECLARE(oar_write_fn, oar_pick);
+
+static inline void oar_pad_elements(int64_t begin, int64_t end, const void *user) {
+    const oar_picking *p = user;
+    memset(p->values + begin * p->size, 0, (size_t)((end - begin) * p->size));
+}

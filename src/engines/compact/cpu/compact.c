@@ -4,7 +4,8 @@
 #include "engines/compact/cpu/simd.h"
 
 enum {
-    TILE = 64 * OAR_TILE_WORDS, // elements whose offsets fit the stack and the first cache
+    TILE = OAR_COMPACT_TILE, // elements whose offsets fit the stack and the first cache
+    CROWDED = TILE / 16,
     GRAIN_BYTES = 256 << 10,
     GRAIN_ROWS = 8192
 };
@@ -49,9 +50,11 @@ static void write_tiles(void *shared, int64_t begin, int64_t end, int32_t worker
         const int64_t row = job->rows[tile], found = job->rows[tile + 1] - row;
         if (found == 0)
             continue;
-        job->loops->list(job->bits + tile * OAR_TILE_WORDS, (int)found, offsets);
+        const bool lists = !job->writer->reads_bits || found < CROWDED;
+        if (lists)
+            job->loops->list(job->bits + tile * OAR_TILE_WORDS, (int)found, offsets);
         const oar_compact_batch batch = {row,         oar_min_i64(found, job->capacity - row),
-                                         tile * TILE, offsets,
+                                         tile * TILE, lists ? offsets : NULL,
                                          job->bits,   next_listed(job, tile + 1)};
         job->writer->write(&batch, job->writer->user);
     }

@@ -3,8 +3,8 @@
 #include "simd/compress.h"
 #include "simd/ordered.h"
 
-// Of 64 elements.
-VEC_INLINE uint64_t mark_word(const char *elements, int size, uint64_t magnitude) {
+// Of 64 elements. With `runs`, it tests the bits in which each differs from the one before.
+VEC_INLINE uint64_t mark_word(const char *elements, int size, uint64_t magnitude, bool runs) {
     uint64_t word = 0;
     if (size == 16) {
         for (int i = 0; i < 64; i++) {
@@ -20,17 +20,18 @@ VEC_INLINE uint64_t mark_word(const char *elements, int size, uint64_t magnitude
     const vu64 least = (vu64){0} + (ones << (8 * size - 1));
 #pragma GCC unroll 8
     for (int at = 0; at < 64 * size; at += VEC_BYTES) {
-        const vu64 turned = ((vu64)v_load(elements + at) & magnitude) ^ least;
+        const vu64 before = runs ? (vu64)v_load(elements + at - size) : (vu64){0};
+        const vu64 turned = (((vu64)v_load(elements + at) ^ before) & magnitude) ^ least;
         word |= v_less_bits((vu8)least, (vu8)turned, type, false) << at / size;
     }
     return word;
 }
 
-VEC_INLINE int64_t mark_words(const char *elements, int size, uint64_t magnitude, int64_t words,
-                              uint64_t *bits) {
+VEC_INLINE int64_t mark_words(const char *elements, int size, uint64_t magnitude, bool runs,
+                              int64_t words, uint64_t *bits) {
     int64_t found = 0;
     for (int64_t w = 0; w < words; w++) {
-        const uint64_t word = bits[w] = mark_word(elements + w * 64 * size, size, magnitude);
+        const uint64_t word = bits[w] = mark_word(elements + w * 64 * size, size, magnitude, runs);
         found += __builtin_popcountll(word);
     }
     return found;
@@ -39,11 +40,11 @@ VEC_INLINE int64_t mark_words(const char *elements, int size, uint64_t magnitude
 static int64_t mark_whole(const char *elements, oar_dtype dtype, int64_t words, uint64_t *bits) {
     const uint64_t magnitude = oar_magnitude_bits(dtype);
     switch (oar_dtype_size(dtype)) {
-    case 1: return mark_words(elements, 1, UINT64_MAX, words, bits);
-    case 2: return mark_words(elements, 2, magnitude, words, bits);
-    case 4: return mark_words(elements, 4, magnitude, words, bits);
-    case 8: return mark_words(elements, 8, magnitude, words, bits);
-    default: return mark_words(elements, 16, magnitude, words, bits);
+    case 1: return mark_words(elements, 1, UINT64_MAX, false, words, bits);
+    case 2: return mark_words(elements, 2, magnitude, false, words, bits);
+    case 4: return mark_words(elements, 4, magnitude, false, words, bits);
+    case 8: return mark_words(elements, 8, magnitude, false, words, bits);
+    default: return mark_words(elements, 16, magnitude, false, words, bits);
     }
 }
 
@@ -65,6 +66,9 @@ static int64_t mark(const char *elements, oar_dtype dtype, int64_t count, uint64
 static int64_t mark_runs(const char *elements, oar_dtype dtype, int64_t count, bool opens,
                          uint64_t *bits) {
     const uint64_t magnitude = oar_magnitude_bits(dtype), greatest = oar_greatest_distinct(dtype);
+    // Labels are mostly int64, which need no more than a comparison.
+    if (dtype == OAR_I64 && !opens && count % 64 == 0)
+        return mark_words(elements, 8, UINT64_MAX, true, count / 64, bits);
     _Alignas(64) char changes[64 * OAR_TILE_WORDS];
     changes[0] = 1;
     switch (oar_dtype_size(dtype)) {
@@ -79,7 +83,8 @@ static int64_t mark_runs(const char *elements, oar_dtype dtype, int64_t count, b
 // Visits only the words that have bits. It writes `group` offsets at a time, needed or not, so that
 // its branch is seldom a surprise.
 VEC_INLINE void list_by_bits(const uint64_t *bits, uint32_t *offsets, int group) {
-    for (uint64_t left = mark_word((const char *)bits, 8, UINT64_MAX); left; left &= left - 1) {
+    for (uint64_t left = mark_word((const char *)bits, 8, UINT64_MAX, false); left;
+         left &= left - 1) {
         const int w = __builtin_ctzll(left);
         uint64_t word = bits[w];
         uint32_t *next = offsets;
@@ -107,7 +112,7 @@ static void list_by_vectors(const uint64_t *bits, uint32_t *offsets) {
 
 static void list(const uint64_t *bits, int found, uint32_t *offsets) {
     // The set bits in a word from which vectors are quicker. 16-byte ones never are.
-    enum { DENSE = VEC_BYTES == 64 ? 4 : VEC_BYTES == 32 ? 16 : 65 };
+    enum { DENSE = VEC_BYTES == 64 ? 2 : VEC_BYTES == 32 ? 4 : 65 };
     if (found >= DENSE * OAR_TILE_WORDS)
         list_by_vectors(bits, offsets);
     else if (found > 2 * OAR_TILE_WORDS)

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "engines/compact/compact.h"
+#include "engines/compact/cpu/compact.h"
 #include "simd/dispatch.h"
 
 enum {
-    OAR_TILE_WORDS = 64, // so that one word can tell which of them have bits
+    OAR_TILE_WORDS = OAR_COMPACT_TILE / 64, // 64, so that one word can tell which of them have bits
     OAR_LISTING_SLACK = 16
 };
 

@@ -83,4 +83,26 @@ static uint64_t place_integers(const void *elements, oar_dtype carrier, int64_t 
     return top;
 }
 
-const oar_bin_loops OAR_SIMD_NAME(oar_bin_simd) = {widen_extent, place_reals, place_integers};
+// A group that is all in one bin, as most are in a map of classes, is counted at once.
+static void count_slots(const uint32_t *slots, int64_t count, uint32_t *table, int64_t step,
+                        oar_ahead ahead) {
+    const uint32_t *end = slots + count;
+    for (; end - slots >= OAR_GROUP; slots += OAR_GROUP) {
+        oar_fetch_group(&ahead);
+        vi32 differences = {0};
+        for (int i = 0; i < OAR_GROUP; i += LANES32)
+            differences |= (vi32)v_load(slots + i) ^ (int32_t)slots[0];
+        if (v_bits_m32(v_eq_i32(differences, v_splat_i32(0))) == (1U << LANES32) - 1) {
+            table[slots[0]] += OAR_GROUP;
+            continue;
+        }
+#pragma GCC unroll 32
+        for (int i = 0; i < OAR_GROUP; i++)
+            (table + i % OAR_COPIES * step)[slots[i]]++;
+    }
+    while (slots < end)
+        table[*slots++]++;
+}
+
+const oar_bin_loops OAR_SIMD_NAME(oar_bin_simd) = {widen_extent, place_reals, place_integers,
+                                                   count_slots};

@@ -5,11 +5,8 @@
 enum {
     GRAIN = 32768,
     MOST_WEIGHTED_PARTS = 64,
-    // Neighbours often share a bin, and each addition would wait for the one before. So they take
-    // turns among copies of a table, while all of those fit the first cache.
-    COPIES = 4,
-    MOST_COPIED_SLOTS = 1025,
-    LINE_SLOTS = 8
+    MOST_COPIED_BINS = 2048, // copies of more counts would not fit the first cache
+    LINE_SLOTS = 16
 };
 
 oar_slab_reader oar_slab_reader_of(const oar_call *call, const oar_tensor *x, oar_dtype carrier) {
@@ -67,32 +64,41 @@ typedef struct tallying {
     const oar_bin_loops *loops;
     oar_slab_reader x, weights;
     int64_t parts, part_length, copies, pitch; // a table takes `pitch` slots
-    oar_bin *tables;
+    char *tables;                              // of uint32_t counts, or double sums
+    int slot_size;
     uint64_t *tops; // for each part
 } tallying;
 
-// Copies are `step` apart, which may be 0.
-static inline __attribute__((always_inline)) void add_slab(oar_bin *table, int64_t step,
-                                                           const uint32_t *slots, bool weighted,
-                                                           const double *weights, int64_t count) {
+static char *table_of(const tallying *job, int64_t nth) {
+    return job->tables + nth * job->pitch * job->slot_size;
+}
+
+static oar_ahead ahead_of(const oar_slab_reader *reader, int64_t at) {
+    const int size = oar_dtype_size(reader->dtype);
+    return (oar_ahead){(uintptr_t)reader->data + (uintptr_t)((at + OAR_SLAB) * size), size};
+}
+
+// As `count` of the loops.
+static void add_weights(const uint32_t *slots, const double *weights, int64_t count, double *table,
+                        int64_t step, oar_ahead next_x, oar_ahead next_weights) {
     int64_t i = 0;
-    for (; i + COPIES <= count; i += COPIES) {
-#pragma GCC unroll 4
-        for (int copy = 0; copy < COPIES; copy++) {
-            oar_bin *bin = &(table + copy * step)[slots[i + copy]];
-            weighted ? (void)(bin->sum += weights[i + copy]) : (void)bin->count++;
-        }
+    for (; i + OAR_GROUP <= count; i += OAR_GROUP) {
+        oar_fetch_group(&next_x);
+        oar_fetch_group(&next_weights);
+#pragma GCC unroll 32
+        for (int j = 0; j < OAR_GROUP; j++)
+            (table + j % OAR_COPIES * step)[slots[i + j]] += weights[i + j];
     }
     for (; i < count; i++)
-        weighted ? (void)(table[slots[i]].sum += weights[i]) : (void)table[slots[i]].count++;
+        table[slots[i]] += weights[i];
 }
 
 static void tally_part(const tallying *job, int64_t part) {
     const oar_binning *b = job->binning;
     _Alignas(64) uint64_t buffer[OAR_SLAB];
     _Alignas(64) uint32_t slots[OAR_SLAB];
-    oar_bin *table = job->tables + part * job->copies * job->pitch;
-    memset(table, 0, (size_t)(job->copies * job->pitch) * sizeof *table);
+    void *table = table_of(job, part * job->copies);
+    memset(table, 0, (size_t)(job->copies * job->pitch * job->slot_size));
     const int64_t step = job->copies > 1 ? job->pitch : 0;
     const int64_t end = oar_min_i64((part + 1) * job->part_length, b->count);
     uint64_t top = 0;
@@ -107,10 +113,10 @@ static void tally_part(const tallying *job, int64_t part) {
             top = seen > top ? seen : top;
         }
         if (b->weights)
-            add_slab(table, step, slots, true, oar_read_slab(&job->weights, at, count, buffer),
-                     count);
+            add_weights(slots, oar_read_slab(&job->weights, at, count, buffer), count, table, step,
+                        ahead_of(&job->x, at), ahead_of(&job->weights, at));
         else
-            add_slab(table, step, slots, false, NULL, count);
+            job->loops->count(slots, count, table, step, ahead_of(&job->x, at));
     }
     job->tops[part] = top;
 }
@@ -120,45 +126,50 @@ static void tally_parts(void *shared, int64_t begin, int64_t end, int32_t worker
         tally_part(shared, part);
 }
 
-// Adds all tables to the first.
 static void join_tables(void *shared, int64_t begin, int64_t end, int32_t worker) {
     const tallying *job = shared;
-    for (int64_t other = 1; other < job->parts * job->copies; other++) {
-        oar_bin *restrict sums = job->tables;
-        const oar_bin *restrict terms = job->tables + other * job->pitch;
+    oar_bin *restrict bins = job->tally->bins;
+    memset(bins + begin, 0, (size_t)(end - begin) * sizeof *bins);
+    for (int64_t nth = 0; nth < job->parts * job->copies; nth++) {
+        const void *table = table_of(job, nth);
         if (job->binning->weights)
             for (int64_t i = begin; i < end; i++)
-                sums[i].sum += terms[i].sum;
+                bins[i].sum += ((const double *)table)[i];
         else
             for (int64_t i = begin; i < end; i++)
-                sums[i].count += terms[i].count;
+                bins[i].count += ((const uint32_t *)table)[i];
     }
 }
 
-// A part must repay clearing and joining its table. A power of two divides well among threads.
+// A part must repay clearing and joining its table, and its counts must fit 32 bits. A power of two
+// divides well among threads.
 static int64_t part_count(const oar_call *call, const oar_binning *b) {
-    const int64_t most = b->count / oar_max_i64(GRAIN, b->bins * (b->weights ? 4 : 2));
+    const int64_t most = b->count / oar_max_i64(GRAIN, b->bins * (b->weights ? 4 : 1));
     if (!b->weights)
-        return oar_max_i64(oar_min_i64(most, call->threads), 1);
+        return oar_max_i64(oar_min_i64(most, call->threads), b->count / INT32_MAX + 1);
     return INT64_C(1) << (63 - __builtin_clzll(oar_min_i64(most, MOST_WEIGHTED_PARTS) | 1));
 }
 
 oar_status oar_take_tally(const oar_call *call, const oar_binning *b, oar_tally *tally) {
-    tallying job = {b, tally, OAR_SIMD_SELECT(call, oar_bin_simd),
-                    oar_slab_reader_of(call, b->x, b->carrier), .parts = part_count(call, b)};
+    tallying job = {b,
+                    tally,
+                    OAR_SIMD_SELECT(call, oar_bin_simd),
+                    oar_slab_reader_of(call, b->x, b->carrier),
+                    .parts = part_count(call, b),
+                    .slot_size = b->weights ? sizeof(double) : sizeof(uint32_t)};
     if (b->weights)
         job.weights = oar_slab_reader_of(call, b->weights, OAR_F64);
     job.part_length = oar_round_up(oar_ceil_div(b->count, job.parts), OAR_SLAB);
     job.pitch = oar_round_up(b->bins + 1, LINE_SLOTS);
-    const bool repays = b->bins < MOST_COPIED_SLOTS && b->count >= COPIES * job.pitch;
-    job.copies = oar_route(call, "bins.copies", repays) ? COPIES : 1;
+    const bool repays = b->bins <= MOST_COPIED_BINS && job.part_length >= 32 * b->bins;
+    job.copies = oar_route(call, "bins.copies", repays) ? OAR_COPIES : 1;
     const int64_t tables = job.parts * job.copies;
-    OAR_WORKSPACE(call, job.tables, tables * job.pitch + job.parts);
-    job.tops = (uint64_t *)(job.tables + tables * job.pitch);
+    const int64_t table_words = tables * job.pitch * job.slot_size / 8;
+    OAR_WORKSPACE(call, tally->bins, job.pitch + table_words + job.parts);
+    job.tables = (char *)(tally->bins + job.pitch);
+    job.tops = (uint64_t *)job.tables + table_words;
     oar_parallel_for(call, job.parts, 1, tally_parts, &job);
-    if (tables > 1)
-        oar_parallel_for(call, b->bins, oar_ceil_div(2 * GRAIN, tables), join_tables, &job);
-    tally->bins = job.tables;
+    oar_parallel_for(call, b->bins, oar_ceil_div(2 * GRAIN, tables), join_tables, &job);
     tally->top = 0;
     for (int64_t part = 0; part < job.parts; part++)
         tally->top = job.tops[part] > tally->top ? job.tops[part] : tally->top;

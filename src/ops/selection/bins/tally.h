@@ -28,7 +28,8 @@ typedef union oar_bin {
 typedef struct oar_tally {
     oar_edges edges; // of a histogram
     int64_t origin;  // of integers: the one in bin 0
-    // The results, in workspace. `top` is the greatest integer less `origin`, as unsigned.
+    // The results, in workspace that has room for one more bin. `top` is the greatest integer less
+    // `origin`, as unsigned.
     oar_bin *bins;
     uint64_t top;
 } oar_tally;

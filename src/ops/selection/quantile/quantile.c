@@ -84,7 +84,7 @@ static void blend_rows(void *shared, int64_t begin, int64_t end, int32_t worker)
 
 // A sort costs about as much as so many selections.
 static int32_t selections_per_sort(int64_t length) {
-    return length <= OAR_TILE_LENGTH ? 1 : length < 8192 ? 3 : 10;
+    return length <= OAR_TILE_LENGTH ? 1 : length < 8192 ? 2 : 10;
 }
 
 static oar_status blend_ranks(const oar_call *call, const oar_quantiles *job, oar_ranking ranking) {

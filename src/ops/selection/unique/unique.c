@@ -2,7 +2,7 @@
 #include "cpu/device.h"
 #include "engines/rank/cpu/ranking.h"
 #include "ops/describe.h"
-#include "ops/selection/picking.h"
+#include "ops/selection/simd.h"
 #include "ops/selection/unique/cpu.h"
 
 // `wanted` has the arguments that ask for the outputs between the first and the last.
@@ -43,6 +43,7 @@ oar_status oar_unique_consecutive_infer(const oar_arg *list, oar_tensor *outputs
 
 typedef struct run_writer {
     oar_grouping g;
+    oar_write_fn *pick;
     oar_picking picking;
     const int64_t *order; // the item at each position, or NULL if that is the position
     bool picks_in_order;  // `picking` has the items as they were given
@@ -62,7 +63,9 @@ static inline __attribute__((always_inline)) void write_numbers(const oar_compac
             oar_store_integer(g.counts, wide, b.row + i, b.offsets[i + 1] - b.offsets[i]);
         oar_store_integer(g.counts, wide, b.row + last, b.end - b.first - b.offsets[last]);
     }
-    for (int64_t at = b.first + b.offsets[0], row = b.row - 1; g.inverse && at < b.end;) {
+    if (!g.inverse)
+        return;
+    for (int64_t at = b.first + b.offsets[0], row = b.row - 1; at < b.end;) {
         uint64_t heads = b.bits[at / 64] >> at % 64;
         for (const int64_t end = oar_min_i64((at | 63) + 1, b.end); at < end; at++, heads >>= 1) {
             row += (int64_t)(heads & 1);
@@ -75,7 +78,7 @@ static void write_runs(const oar_compact_batch *batch, const void *user) {
     const run_writer *w = user;
     const oar_picking *p = &w->picking;
     if (p->size > 0 && !w->picks_in_order)
-        oar_pick_elements(batch, p);
+        w->pick(batch, p);
     for (int64_t i = 0; p->size > 0 && w->picks_in_order && i < batch->count; i++)
         memcpy(p->values + (batch->row + i) * p->size,
                p->x + w->order[batch->first + batch->offsets[i]] * p->size, (size_t)p->size);
@@ -120,7 +123,7 @@ static oar_status run(const oar_call *call, oar_grouping g) {
     *g.count = 0;
     if (g.items == 0)
         return OAR_OK;
-    run_writer w = {g};
+    run_writer w = {g, OAR_SIMD_SELECT(call, oar_pick)};
     oar_tensor line, heads;
     OAR_TRY(oar_line_up_items(call, oar_cpu_relayout, &g, &line));
     oar_compaction compaction = {&line, g.items, g.count, .runs = true};
@@ -140,8 +143,9 @@ static oar_status run(const oar_call *call, oar_grouping g) {
         OAR_TRY(sort_elements(call, &w, &line));
     }
     w.picking = (oar_picking){line.data, g.values, g.width * oar_dtype_size(line.dtype)};
+    const bool values_alone = !g.index && !g.inverse && !g.counts && !w.picks_in_order;
     return oar_compact_cpu(call, &compaction,
-                           &(oar_compact_writer){write_runs, oar_pad_groups, &w});
+                           &(oar_compact_writer){write_runs, oar_pad_groups, &w, values_alone});
 }
 
 static oar_status run_unique(const oar_call *call) { return run(call, oar_unique_grouping(call)); }
