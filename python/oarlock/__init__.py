@@ -4,6 +4,8 @@ Tensors go in without a copy and come back as the same kind, on the same device,
 framework's current stream.
 """
 
+import builtins as _builtins
+
 from oarlock import _core, _imports, _ops
 from oarlock._core import FallbackWarning as FallbackWarning
 from oarlock._core import Tensor as Tensor
@@ -47,6 +49,7 @@ _HOMES = {
     "matrix_nms": "_suppression",
     "median": "_selection",
     "nonzero": "_selection",
+    "norm": "_reduce",
     "operators": "_registry",
     "plugins": "_registry",
     "repeat_interleave": "_movement",
@@ -65,6 +68,7 @@ if TYPE_CHECKING:
     from oarlock._indexing import index_add as index_add
     from oarlock._movement import full as full
     from oarlock._movement import repeat_interleave as repeat_interleave
+    from oarlock._reduce import norm as norm
     from oarlock._registry import Device as Device
     from oarlock._registry import Kernel as Kernel
     from oarlock._registry import Plugin as Plugin
@@ -86,10 +90,12 @@ if TYPE_CHECKING:
     from oarlock._suppression import matrix_nms as matrix_nms
 else:
     del TYPE_CHECKING
-    __all__ = sorted(name for name in {*globals(), *_HOMES, *_core.list_ops()} if name[0] != "_")
+    _PUBLIC = {name for name in {*globals(), *_HOMES, *_core.list_ops()} if name[0] != "_"}
+    # `from oarlock import *` must not replace built-ins such as `max`.
+    __all__ = sorted(_PUBLIC - {*vars(_builtins)})
 
     def __dir__():
-        return sorted({*globals(), *__all__})
+        return sorted({*globals(), *_PUBLIC})
 
     def __getattr__(name):
         if name.startswith("_"):

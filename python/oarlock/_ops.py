@@ -1,5 +1,7 @@
 """Every registered operator as a built-in function with its descriptor's signature."""
 
+import builtins  # as operators such as `max` become globals here
+
 from oarlock import _core, _imports
 
 TYPE_CHECKING = False
@@ -18,7 +20,7 @@ def _documentation(op: str) -> str:
     """The docstring, headed by the line from which CPython takes a built-in's signature."""
     doc, positional, parameters = _core.describe_op(op)
     # No default can be shown before a parameter that has none.
-    last_required = max(
+    last_required = builtins.max(
         (i for i, (_, optional, _) in enumerate(parameters[:positional]) if not optional),
         default=-1,
     )

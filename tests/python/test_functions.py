@@ -1,6 +1,7 @@
 """Operators as Python functions: signatures, stubs, argument binding, threads and processes."""
 
 import ast
+import builtins
 import gc
 import inspect
 import multiprocessing
@@ -40,7 +41,7 @@ def defaults_in(arguments):
 @pytest.mark.parametrize("op", OPS)
 def test_operator_is_documented_typed_and_pickles(op):
     function = getattr(oarlock, op)
-    assert op in oarlock.__all__ and op in dir(oarlock)
+    assert (op in oarlock.__all__) != hasattr(builtins, op) and op in dir(oarlock)
     assert function.__doc__
     assert pickle.loads(pickle.dumps(function)) is function
     if not inspect.isbuiltin(function):

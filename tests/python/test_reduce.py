@@ -337,7 +337,7 @@ def test_graph_capture_and_replay_of_sum(rng, shape, axis):
     assert_replays(lambda x: oarlock.sum(x, axis), lambda x: np.asarray(x.sum(axis)), draw)
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "float64"])
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "int64"])
 @pytest.mark.parametrize(
     ("route", "shape"),
     [

@@ -1,4 +1,4 @@
-"""cumsum, and through it the scan engine."""
+"""cumsum, cumprod and cummax, and through them the scan engine."""
 
 import importlib
 
@@ -132,6 +132,89 @@ def test_errors_name_the_argument():
         oarlock.cumsum(x + 1j)
 
 
+SHAPES = [(1, 9000, 1), (700, 3, 1), (40, 70, 1), (2, 3000, 3), (3, 300, 20), (2, 70, 600)]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("dtype", ["int32", "int64", "float16", "float32", "float64"])
+def test_cumprod_of_exact_factors(backend, rng, dtype, shape):
+    x = rng.choice([-1, 1], shape).astype(dtype)
+    x[rng.random(shape) < 2 / shape[1]] = 2
+    same(backend.get(oarlock.cumprod(backend.put(x), 1)), x.cumprod(1, dtype))
+
+
+@pytest.mark.parametrize(
+    ("x", "dtype", "expected"),
+    [
+        (np.array([[16, 16], [2, 3]], np.uint8), None, np.array([16, 256, 512, 1536])),
+        (np.array([True, False, True]), None, np.array([1, 0, 0])),
+        (np.array([2**16, 2**16 + 1], np.int32), None, np.array([2**16, 2**16], np.int32)),
+        (np.array([2.5, 3.5]), "int32", np.array([2, 6], np.int32)),
+        (np.array([2, 0, INF, 1]), None, np.array([2, 0, NAN, NAN])),
+        (np.array([2**10, 2**10, 2**-10], np.float16), None, np.float16([2**10, INF, 2**10])),
+    ],
+)
+def test_cumprod_of_special_values_and_dtypes(backend, x, dtype, expected):
+    same(backend.get(oarlock.cumprod(backend.put(x), dtype=dtype)), expected)
+
+
+def assert_running_max(backend, x, axis, dtype="int64"):
+    values, indices = backend.get(oarlock.cummax(backend.put(x), axis, dtype))
+    x, axis = (x.ravel(), 0) if axis is None else (x, axis)
+    expected = np.maximum.accumulate(x, axis)
+    leads = np.where(x == expected, np.indices(x.shape)[axis], 0)
+    same(values, expected)
+    same(indices, np.maximum.accumulate(leads, axis).astype(dtype))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "int64"])
+def test_cummax_of_rising_data_with_ties(backend, rng, dtype, shape):
+    trend = np.linspace(-100, 100, shape[1])[:, None]
+    assert_running_max(backend, (rng.integers(0, 20, shape) + trend // 8).astype(dtype), 1)
+
+
+@given(array_shapes(max_dims=4, min_side=0, max_side=9), st.sampled_from(LAYOUTS), st.data())
+def test_cummax_of_any_shape_axis_and_strides(backend, shape, layout, data):
+    x = laid_out(np.random.default_rng(0).integers(-5, 5, shape).astype(np.float64), layout)
+    axis = data.draw(st.sampled_from([None, *range(-x.ndim, x.ndim)]))
+    assert_running_max(backend, x, axis, data.draw(st.sampled_from(["int32", "int64"])))
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_cummax_takes_the_latest_of_equals_and_nan_as_the_greatest(backend, dtype):
+    x = np.array([-INF, 0.0, -0.0, -1, INF, -NAN, INF, NAN]).astype(dtype)
+    values, indices = backend.get(oarlock.cummax(backend.put(x)))
+    assert indices.tolist() == [0, 1, 2, 2, 4, 5, 5, 7]
+    assert_same_bits(values, x[indices])
+
+
+def test_errors_of_cumprod_and_cummax():
+    with pytest.raises(ValueError, match="cumprod: dim 2 is out of range"):
+        oarlock.cumprod(np.ones((2, 3)), 2)
+    with pytest.raises(TypeError, match=r"cumprod: x.*complex128"):
+        oarlock.cumprod(np.ones(2, complex))
+    with pytest.raises(ValueError, match="cummax: axis -3 is out of range"):
+        oarlock.cummax(np.ones((2, 3)), -3)
+    with pytest.raises(TypeError, match="cummax: dtype is int8"):
+        oarlock.cummax(np.ones(2), dtype="int8")
+    with pytest.raises(ValueError, match="cummax: dtype int32 cannot hold"):
+        oarlock.cummax(np.broadcast_to(0, 2**32), dtype="int32")
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64"])
+@pytest.mark.parametrize("arguments", [(), (0,), (-1,)])
+def test_cumprod_and_cummax_agree_with_paddle(rng, dtype, arguments):
+    paddle = importlib.import_module("paddle")
+    x = paddle.to_tensor(rng.choice([-2, -1, 1, 2], (3, 4, 5)).astype(dtype))
+    same(oarlock.cumprod(x, *arguments).numpy(), paddle.cumprod(x, *arguments).numpy())
+    for ours, theirs in zip(
+        oarlock.cummax(x, *arguments), paddle.cummax(x, *arguments), strict=True
+    ):
+        same(ours.numpy(), theirs.numpy())
+
+
 @pytest.mark.peers
 @pytest.mark.parametrize("dtype", ["uint8", "int32", "int64", "float32", "float64"])
 def test_agrees_with_paddle_and_pytorch(rng, dtype):
@@ -165,3 +248,8 @@ def test_more_than_2_to_the_31_elements_on_a_gpu():
 @pytest.mark.gpu
 def test_in_a_graph(rng):
     assert_replays(oarlock.cumsum, np.cumsum, lambda: [rng.integers(-9, 9, 300_000)])
+    assert_replays(
+        lambda x: oarlock.cummax(x)[0],
+        np.maximum.accumulate,
+        lambda: [rng.integers(-9, 9, 300_000).cumsum()],
+    )

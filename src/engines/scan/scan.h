@@ -2,9 +2,8 @@
 // which both devices share. It leaves them dense tensors of shape [slabs, length, width], to scan
 // along the middle axis.
 //
-// A formula is an associative way to combine two values, and its identity. It is computed in lanes:
-// the result's dtype, or f32 for halves. The order in which values meet follows from the plan
-// alone, and so not from threads, timing or addresses.
+// Values are added or multiplied in lanes: the result's dtype, or f32 for halves. The order in
+// which they meet follows from the plan alone, and so not from threads, timing or addresses.
 #pragma once
 
 #include "engines/copy/plan.h"
@@ -18,6 +17,7 @@ typedef struct oar_scan {
     const oar_tensor *x;   // of any real dtype or bool; it is first cast to the dtype of `out`
     const oar_tensor *out; // of one of OAR_SCAN_RESULT_DTYPES; it may be `x`
     int axis;              // or OAR_SCAN_FLATTENED, for which `out` has one axis
+    bool multiplies;
 } oar_scan;
 
 typedef struct oar_scan_plan {

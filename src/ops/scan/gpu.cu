@@ -1,29 +1,21 @@
+#include "engines/scan/gpu/running_max.cuh"
 #include "engines/scan/gpu/scan.cuh"
 
 #include "ops/scan/args.h"
 
 namespace {
 
-template <typename Formula>
-oar_status run(const oar_call *call) {
-    return gpu::scan::run<Formula>(call, oar_scan_of(call));
+template <bool Multiplies>
+oar_status run_scan(const oar_call *call) {
+    return gpu::scan::run(call, oar_scan_of(call, Multiplies));
+}
+
+oar_status run_cummax(const oar_call *call) {
+    return gpu::scan::running_max(call, oar_running_max_of(call));
 }
 
 } // namespace
 
-#define OAR_SCAN_FORMULA(name, neutral, formula, is_sum, ...)                                      \
-    namespace {                                                                                    \
-    struct name##_formula {                                                                        \
-        static constexpr bool adds = is_sum;                                                       \
-        template <typename T>                                                                      \
-        __device__ static T identity() {                                                           \
-            return neutral;                                                                        \
-        }                                                                                          \
-        template <typename T>                                                                      \
-        __device__ static T combine(T x, T y) {                                                    \
-            return formula;                                                                        \
-        }                                                                                          \
-    };                                                                                             \
-    }                                                                                              \
-    OAR_GPU_KERNELS(name) = {OAR_SCAN_KERNEL(name, "gpu", run<name##_formula>), {}};
-#include "ops/scan/formulas.def"
+OAR_GPU_KERNELS(cumsum) = {OAR_SCAN_KERNEL(cumsum, "gpu", run_scan<false>), {}};
+OAR_GPU_KERNELS(cumprod) = {OAR_SCAN_KERNEL(cumprod, "gpu", run_scan<true>), {}};
+OAR_GPU_KERNELS(cummax) = {{"cummax", "cummax_gpu", run_cummax, OAR_DTYPES_SCANNED}, {}};

@@ -1,44 +1,58 @@
-// The CPU's reducer for folds. It orders the joins, in the same way for every instruction set, and
-// leaves the innermost loops to each fold's table. fold_loops.h makes such tables.
+// The CPU's reducer for folds. fold.c orders the joins, in the same way for every instruction set.
+// It turns every layout into lines whose columns are folded side by side, so that a fold needs only
+// the few short loops of fold_simd.c.
 #pragma once
 
 #include "engines/reduce/cpu/reduce.h"
 #include "engines/reduce/fold.h"
+#include "simd/dispatch.h"
 
 enum {
-    OAR_FOLD_LINES = 8,       // that `across` joins before it touches its states
-    OAR_FOLD_RUN = 16,        // the most joins in a row at each further level of the tree
-    OAR_FOLD_ROW_BYTES = 128, // of the lanes over which `along` spreads a line
-    OAR_FOLD_LONGEST_ROW = OAR_FOLD_RUN * OAR_FOLD_RUN * OAR_FOLD_ROW_BYTES // in bytes of lanes
+    OAR_FOLD_SLACK = 64,      // bytes that a vector may reach past the last state: the widest one
+    OAR_FOLD_LONGEST_ROW = 64 // that can be transposed
 };
 
-// States are kept in tiles of OAR_REDUCE_TILE bytes, with an array of this size for each field.
-static inline int oar_fold_plane(int fields) {
-    return OAR_REDUCE_TILE / (fields > 2 ? OAR_MOST_FIELDS : fields);
-}
+// States are kept in tiles, which hold an array of this many bytes for each field.
+static inline int oar_fold_plane(int fields) { return OAR_REDUCE_TILE / fields + OAR_FOLD_SLACK; }
 
-// `count` lines of `width` neighbouring elements.
-typedef struct oar_fold_sheet {
+// `count` sheets, each of `lines` lines of `width` neighbouring elements.
+typedef struct oar_fold_sheets {
     const char *first;
-    int64_t step; // bytes from a line to the next
-    int count, width;
-    int64_t ahead;   // bytes from each load to one that is worth prefetching, or 0
-    uintptr_t end;   // that no load may pass
-    oar_dtype dtype; // OAR_DTYPE_NONE for states, whose planes are `plane` bytes apart
-    int64_t plane;
-} oar_fold_sheet;
+    int count, lines, width;
+    int64_t pitch, step; // bytes from a sheet to the next, and from a line to the next
+    uintptr_t end;       // that no load may pass
+    int64_t plane;       // bytes between the fields, if the elements are states
+    // Bytes from a load to one that is worth prefetching, or 0. The second is for the last few
+    // lines.
+    int64_t ahead, ahead_at_end;
+} oar_fold_sheets;
 
+// Sets a state for each column of each sheet. There is at least one line.
+typedef void oar_fold_across(const oar_fold_sheets *sheets, const oar_fold *fold, char *states);
+
+// What the folds with one kind of state share.
 typedef struct oar_fold_loops {
-    // Sets a state for each line.
-    void (*along)(const oar_fold_sheet *sheet, char *states);
-    // Sets a state for each column, or joins to it. There are at most OAR_FOLD_LINES lines.
-    void (*across)(const oar_fold_sheet *sheet, char *states, bool joins);
+    oar_fold_across *across; // whose elements are states
+    void (*start)(char *states, int count);
     // Joins each of `count` states at `from` to one at `to`.
     void (*join)(char *to, const char *from, int count);
-    // Stores the results of `count` states, each of `n` elements.
-    void (*finish)(const char *states, int count, int64_t n, char *out, oar_dtype dtype);
-    int size, fields; // of a lane, and of a state
+    // Replaces the first field of each state by its result.
+    void (*finish)(char *states, int count, const oar_fold *fold);
+    oar_dtype lane;
+    int fields;
 } oar_fold_loops;
 
-// `loops` are for oar_fold_lane of the result's dtype.
-oar_status oar_fold_cpu(const oar_call *call, oar_reduction reduction, const oar_fold_loops *loops);
+typedef struct oar_fold_table {
+    // By kind and the dtype of the elements, which is unsigned where their sign does not matter.
+    struct {
+        oar_fold_across *across;
+        const oar_fold_loops *loops;
+    } of[OAR_FOLD_KINDS][OAR_C64];
+    // Makes each line of one sheet a column of `to`, whose own lines are `to_step` apart. It fills
+    // whole vectors, and lines up to a multiple of 16 / `size`.
+    void (*transpose)(const oar_fold_sheets *rows, int size, char *to, int to_step);
+} oar_fold_table;
+
+OAR_SIMD_DECLARE(const oar_fold_table, oar_fold_table);
+
+oar_fold_fn oar_fold_cpu;

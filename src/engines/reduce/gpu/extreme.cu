@@ -23,12 +23,12 @@ struct extreme {
     static constexpr bool rounds = false;
 
     // The least key at position 0 is right if nothing beats it.
-    static __device__ state start() { return {0, 0}; }
+    static __device__ state start(const plan &) { return {0, 0}; }
 
     // A thread meets its elements in order, so a later one must be strictly better.
     template <oar_dtype Dtype, int Count>
     static __device__ void take(const plan &p, state &best, const pack<Bits, Count> &elements,
-                                int position) {
+                                int count, int position, int step) {
         const key flip = p.least ? Bits(~Bits(0)) : 0;
         key keys[Count];
 #pragma unroll
@@ -40,19 +40,19 @@ struct extreme {
             uint32_t top = 0;
 #pragma unroll
             for (int i = 0; i < Count; i++)
-                top = max(top, keys[i] * Count + (Count - 1 - i));
+                top = i < count ? max(top, keys[i] * Count + (Count - 1 - i)) : top;
             if (top / Count > best.key)
-                best = {top / Count, position + Count - 1 - int(top % Count)};
+                best = {top / Count, position + (Count - 1 - int(top % Count)) * step};
         } else {
 #pragma unroll
             for (int i = 0; i < Count; i++)
-                if (keys[i] > best.key)
-                    best = {keys[i], position + i};
+                if (i < count && keys[i] > best.key)
+                    best = {keys[i], position + i * step};
         }
     }
 
     template <typename Candidate>
-    static __device__ void join(Candidate &best, const Candidate &other) {
+    static __device__ void join(const plan &, Candidate &best, const Candidate &other) {
         if (other.key > best.key || (other.key == best.key && other.position < best.position))
             best = other;
     }

@@ -86,6 +86,7 @@ oar_status launch_columns(const oar_call *call, const kernels &k, plan p, bool p
 
 struct both_kernels {
     const kernels *of_elements, *of_states;
+    oar_fold fold;
 };
 
 oar_status run_pass(const oar_call *call, const oar_reduce_pass *pass, const void *reducer);
@@ -109,7 +110,7 @@ oar_status run_widened(const oar_call *call, const both_kernels *both, oar_reduc
 oar_status run_pass(const oar_call *call, const oar_reduce_pass *pass, const void *reducer) {
     const auto *both = static_cast<const both_kernels *>(reducer);
     const kernels &k = pass->dtype == OAR_DTYPE_NONE ? *both->of_states : *both->of_elements;
-    plan p = {*pass, pass->outer * pass->inner};
+    plan p = {*pass, both->fold, oar_dtype_size(pass->out_dtype), pass->outer * pass->inner};
     const int width = k.packed_width;
     const bool aligns = k.packed_columns && p.inner_stride == 1 &&
                         aligned(size_t(width) * p.size, p.x) && p.outer_stride % width == 0;
@@ -120,7 +121,7 @@ oar_status run_pass(const oar_call *call, const oar_reduce_pass *pass, const voi
         oar_route(call, "reduce.widened_rows",
                   p.outputs * p.length >= widened_elements && p.length >= 64 * rows))
         return run_widened(call, both, p, rows);
-    if (k.short_lines && p.length <= longest_short_line &&
+    if (k.short_lines && p.length > 0 && p.length <= longest_short_line &&
         oar_route(call, "reduce.short_lines",
                   !packed && p.outputs >= short_lines * device_threads(call)))
         return launch(call, k.short_lines,
@@ -136,8 +137,8 @@ oar_status run_pass(const oar_call *call, const oar_reduce_pass *pass, const voi
 } // namespace
 
 oar_status run(const oar_call *call, const oar_reduction &reduction, const kernels &of_elements,
-               const kernels *of_states) {
-    const both_kernels both = {&of_elements, of_states};
+               const kernels *of_states, const oar_fold &fold) {
+    const both_kernels both = {&of_elements, of_states, fold};
     const oar_reduce_worker worker = {
         relayout, nullptr, run_pass, &both, of_elements.total_size, 1, of_states == nullptr};
     return oar_reduce(call, &reduction, &worker);

@@ -6,17 +6,19 @@
 //     element, dtypes   the bits that it reads, and the dtypes that they may have
 //     state, total      what stands for the elements of a part, and for those of any parts
 //     rounds            whether the order of joins changes the result
-//     start()           the state of no elements
-//     take<dtype>(pass, state, pack, position)     adds neighbours; a thread's positions rise
-//     join(a, b)        adds one state to another, or one total
+//     start(plan)       the state of no elements
+//     take<dtype>(plan, state, pack, count, position, step)
+//                       adds the first `count` of a pack, which lie `step` apart along the axis; a
+//                       thread's positions rise
+//     join(plan, a, b)  adds one state to another, or one total
 //     total_of(state, position of the part)
-//     put(pass, output, total)
+//     put(plan, output, total)
 #pragma once
 
 #include "engines/map/gpu/operands.cuh"
 #include "gpu/arrival.cuh"
 #include "gpu/key.cuh"
-#include "engines/reduce/reduce.h"
+#include "engines/reduce/fold.h"
 
 namespace gpu::reduce {
 
@@ -25,6 +27,8 @@ constexpr int unrolled = 4; // loads of 16 bytes that a thread has in flight
 
 // A pass, and how its kernel's threads share it.
 struct plan : oar_reduce_pass {
+    oar_fold fold; // for the reducers of folds
+    int out_size;  // of a result, in bytes
     int64_t outputs, part_length;
     int group_bits;     // threads of a block: that share a row, or that lie across columns
     void *totals;       // [output][part], or NULL with one part
@@ -63,18 +67,19 @@ __device__ __forceinline__ State by_words(const Read &read) {
 
 // Among aligned groups of `lanes` lanes.
 template <typename R, typename State>
-__device__ void join_lanes(State &own, int lanes) {
+__device__ void join_lanes(const plan &p, State &own, int lanes) {
+#pragma unroll 1
     for (int bit = lanes / 2; bit > 0; bit /= 2) {
         word_of<State> words[sizeof(State) / sizeof(word_of<State>)];
         map::copy_bits(words, own);
-        R::join(own, by_words<State>([&](int i) { return port::shuffle_xor(words[i], bit); }));
+        R::join(p, own, by_words<State>([&](int i) { return port::shuffle_xor(words[i], bit); }));
     }
 }
 
 // Among aligned groups of `group` threads, the first of which gets the result.
 template <typename R, typename State>
-__device__ void join_group(State &own, const State &nothing, int group) {
-    join_lanes<R>(own, min(group, warp_width));
+__device__ void join_group(const plan &p, State &own, const State &nothing, int group) {
+    join_lanes<R>(p, own, min(group, warp_width));
     if (group <= warp_width)
         return;
     __shared__ State of_warp[most_threads / warp_width];
@@ -84,9 +89,10 @@ __device__ void join_group(State &own, const State &nothing, int group) {
     if ((int(threadIdx.x) & (group - 1)) >= warp_width)
         return;
     own = nothing;
+#pragma unroll 1
     for (int w = lane(); w < group / warp_width; w += warp_width)
-        R::join(own, of_warp[warp() + w]);
-    join_lanes<R>(own, warp_width);
+        R::join(p, own, of_warp[warp() + w]);
+    join_lanes<R>(p, own, min(group / warp_width, warp_width));
 }
 
 template <typename R>
@@ -107,7 +113,7 @@ __device__ void merge_parts(const plan &p, int each) {
         return;
     const int group = min(max(int(blockDim.x) / each, 1), ceil_power(parts));
     const int member = int(threadIdx.x) & (group - 1), groups = int(blockDim.x) / group;
-    const total nothing = R::total_of(R::start(), 0);
+    const total nothing = R::total_of(R::start(p), 0);
 #pragma unroll 1
     for (int done = 0; done < each; done += groups) {
         const int own = done + int(threadIdx.x) / group;
@@ -127,9 +133,9 @@ __device__ void merge_parts(const plan &p, int each) {
 #pragma unroll
             for (int u = 0; u < unrolled; u++)
                 if (part + u * group < parts)
-                    R::join(all, loaded[u]);
+                    R::join(p, all, loaded[u]);
         }
-        join_group<R>(all, nothing, group);
+        join_group<R>(p, all, nothing, group);
         if (member == 0 && exists)
             R::put(p, output, all);
     }
@@ -139,32 +145,33 @@ __device__ void merge_parts(const plan &p, int each) {
 // that rounds starts afresh after every `Run` steps, and the runs are joined pairwise, as the
 // carries of a binary counter. Few threads have a second run, and only they touch local memory.
 template <typename R, int Run, int Width, typename Step>
-__device__ __forceinline__ void in_runs(typename R::state (&states)[Width], int first, int end,
-                                        int by, const Step &step) {
-    constexpr int levels = R::rounds ? 24 : 1; // a part has at most 2^24 runs
+__device__ __forceinline__ void in_runs(const plan &p, typename R::state (&states)[Width],
+                                        int first, int end, int by, const Step &step) {
+    // The top level takes all that overflows it, which needs tens of gigabytes of input.
+    constexpr int levels = R::rounds ? 12 : 1;
     typename R::state waiting[levels][Width];
-    const auto collect = [&](int level) {
-#pragma unroll
-        for (int i = 0; i < Width; i++)
-            R::join(states[i], waiting[level][i]);
-    };
-    uint32_t steps = 0;
+    uint32_t steps = 0, held = 0; // bit i for a state that waits at level i
 #pragma unroll 1
     for (int at = first; at < end; at += by) {
         step(at);
-        if (!R::rounds || ++steps % Run != 0 || at + by >= end)
+        const bool is_last = at + by >= end;
+        if (!R::rounds || (is_last ? held == 0 : ++steps % Run != 0))
             continue;
-        int level = 0;
+        const int free_level = min(__ffs(int(~held)) - 1, levels - 1);
 #pragma unroll 1
-        for (; !(steps / Run >> level & 1); level++)
-            collect(level);
+        for (uint32_t due = is_last ? held : held & ((2U << free_level) - 1); due != 0;
+             due &= due - 1) {
+#pragma unroll
+            for (int i = 0; i < Width; i++)
+                R::join(p, states[i], waiting[__ffs(int(due)) - 1][i]);
+        }
+        if (is_last)
+            return;
+        held = (held >> free_level | 1) << free_level;
 #pragma unroll
         for (int i = 0; i < Width; i++)
-            waiting[level][i] = states[i], states[i] = R::start();
+            waiting[free_level][i] = states[i], states[i] = R::start(p);
     }
-#pragma unroll 1
-    for (uint32_t runs = steps > 0 ? (steps - 1) / Run : 0; runs != 0; runs &= runs - 1)
-        collect(__ffs(int(runs)) - 1);
 }
 
 constexpr int run_takes = 64; // which a state adds one after another
@@ -181,8 +188,8 @@ __device__ __forceinline__ void scan_packs(const plan &p, const typename R::elem
     const auto *body = reinterpret_cast<const map::words<16> *>(row + head);
 #pragma unroll 1
     for (int i = member; i < head; i += group)
-        R::template take<Dtype>(p, state[0], pack<element, 1>{{row[i]}}, i);
-    in_runs<R, run_takes / unrolled>(state, member, packs, unrolled * group, [&](int first) {
+        R::template take<Dtype>(p, state[0], pack<element, 1>{{row[i]}}, 1, i, 1);
+    in_runs<R, run_takes / unrolled>(p, state, member, packs, unrolled * group, [&](int first) {
         map::words<16> loaded[unrolled] = {};
 #pragma unroll
         for (int u = 0; u < unrolled; u++)
@@ -193,15 +200,17 @@ __device__ __forceinline__ void scan_packs(const plan &p, const typename R::elem
             pack<element, width> elements;
             map::copy_bits(elements, loaded[u]);
             if (first + u * group < packs)
-                R::template take<Dtype>(p, state[0], elements, head + (first + u * group) * width);
+                R::template take<Dtype>(p, state[0], elements, width,
+                                        head + (first + u * group) * width, 1);
         }
     });
 #pragma unroll 1
     for (int i = head + packs * width + member; i < count; i += group)
-        R::template take<Dtype>(p, state[0], pack<element, 1>{{row[i]}}, i);
+        R::template take<Dtype>(p, state[0], pack<element, 1>{{row[i]}}, 1, i, 1);
 }
 
-// A thread's share of `Width` neighbouring lines of any stride: every `depth`th element.
+// A thread's share of `Width` neighbouring lines of any stride: every `depth`th element, for a
+// power of two.
 template <typename R, oar_dtype Dtype, int Width>
 __device__ __forceinline__ void scan_lines(const plan &p, const typename R::element *line,
                                            int first, int depth,
@@ -210,22 +219,23 @@ __device__ __forceinline__ void scan_lines(const plan &p, const typename R::elem
     using bits = std::conditional_t<Width == 1, element, map::words<sizeof(element) * Width>>;
     constexpr int rows = sizeof(bits) >= 16 ? unrolled : 2 * unrolled;
     const int count = p.part_count();
-    in_runs<R, run_takes / rows>(states, first, count, rows * depth, [&](int row) {
+    in_runs<R, run_takes / rows>(p, states, first, count, rows * depth, [&](int row) {
         bits loaded[rows] = {};
         const element *from = line + row * p.stride;
 #pragma unroll
         for (int u = 0; u < rows; u++, from += depth * p.stride)
             if (row + u * depth < count)
                 loaded[u] = *reinterpret_cast<const bits *>(from);
+        const int present = min(((count - row - 1) >> (__ffs(depth) - 1)) + 1, rows);
+        element across[rows][Width];
+        map::copy_bits(across, loaded);
 #pragma unroll
-        for (int u = 0; u < rows; u++) {
-            if (row + u * depth >= count)
-                continue;
-            pack<element, 1> across[Width];
-            map::copy_bits(across, loaded[u]);
+        for (int i = 0; i < Width; i++) {
+            pack<element, rows> down;
 #pragma unroll
-            for (int i = 0; i < Width; i++)
-                R::template take<Dtype>(p, states[i], across[i], row + u * depth);
+            for (int u = 0; u < rows; u++)
+                down.items[u] = across[u][i];
+            R::template take<Dtype>(p, states[i], down, present, row, depth);
         }
     });
 }
@@ -234,7 +244,7 @@ template <typename R, bool Contiguous>
 __global__ void __launch_bounds__(most_threads) scan_rows(plan p) {
     const int group = 1 << p.group_bits, member = int(threadIdx.x) & (group - 1);
     const int64_t output = grid_thread() >> p.group_bits;
-    typename R::state state[1] = {R::start()};
+    typename R::state state[1] = {R::start(p)};
     if (output < p.outputs) {
         const auto *row = p.line<typename R::element>(output);
         map::with_dtype<R::dtypes>(p.dtype, [&](auto dtype) {
@@ -244,7 +254,7 @@ __global__ void __launch_bounds__(most_threads) scan_rows(plan p) {
                 scan_lines<R, decltype(dtype)::value>(p, row, member, group, state);
         });
     }
-    join_group<R>(state[0], R::start(), group);
+    join_group<R>(p, state[0], R::start(p), group);
     if (member == 0 && output < p.outputs)
         put_part<R>(p, output, state[0]);
     merge_parts<R>(p, int(blockDim.x) >> p.group_bits);
@@ -261,7 +271,7 @@ __global__ void __launch_bounds__(most_threads, 1) scan_columns(plan p) {
     state states[Width];
 #pragma unroll
     for (int i = 0; i < Width; i++)
-        states[i] = R::start();
+        states[i] = R::start(p);
     if (output < p.outputs)
         map::with_dtype<R::dtypes>(p.dtype, [&](auto dtype) {
             scan_lines<R, decltype(dtype)::value>(p, p.line<typename R::element>(output), first_row,
@@ -277,7 +287,7 @@ __global__ void __launch_bounds__(most_threads, 1) scan_columns(plan p) {
 #pragma unroll
         for (int i = 0; i < Width; i++)
             if (first_row < half)
-                R::join(states[i], own[i * blockDim.x + half * across]);
+                R::join(p, states[i], own[i * blockDim.x + half * across]);
     }
 #pragma unroll
     for (int i = 0; i < Width; i++)
@@ -294,24 +304,20 @@ __global__ void __launch_bounds__(block_threads) scan_short_lines(plan p) {
     using element = typename R::element;
     const int64_t first = int64_t(blockIdx.x) * (short_lines * block_threads) + threadIdx.x;
     const int length = int(p.length);
-    element loaded[short_lines][longest_short_line] = {};
+    pack<element, longest_short_line> loaded[short_lines] = {};
 #pragma unroll
     for (int l = 0; l < short_lines; l++) {
         const element *line = p.line<element>(min(first + l * block_threads, p.outputs - 1));
 #pragma unroll
         for (int i = 0; i < longest_short_line; i++)
             if (i < length)
-                loaded[l][i] = line[i * p.stride];
+                loaded[l].items[i] = line[i * p.stride];
     }
 #pragma unroll
     for (int l = 0; l < short_lines; l++) {
-        typename R::state state = R::start();
+        typename R::state state = R::start(p);
         map::with_dtype<R::dtypes>(p.dtype, [&](auto dtype) {
-#pragma unroll
-            for (int i = 0; i < longest_short_line; i++)
-                if (i < length)
-                    R::template take<decltype(dtype)::value>(p, state,
-                                                             pack<element, 1>{{loaded[l][i]}}, i);
+            R::template take<decltype(dtype)::value>(p, state, loaded[l], length, 0, 1);
         });
         if (first + l * block_threads < p.outputs)
             R::put(p, first + l * block_threads, R::total_of(state, 0));
@@ -347,7 +353,9 @@ kernels kernels_of() {
 
 // `of_states` is NULL for a reducer whose result is a position, as that takes one pass.
 oar_status run(const oar_call *call, const oar_reduction &reduction, const kernels &of_elements,
-               const kernels *of_states);
+               const kernels *of_states, const oar_fold &fold = {});
+
+oar_fold_fn run_fold;
 
 // argmax and argmin, along one axis or all.
 oar_status find_extreme(const oar_call *call, const oar_reduction &reduction);

@@ -128,11 +128,14 @@ static oar_status scan_in_two_passes(const oar_call *call, scan_job *job) {
     return OAR_OK;
 }
 
-oar_status oar_scan_cpu(const oar_call *call, const oar_scan *scan, const oar_scan_leaves *leaves) {
+oar_status oar_scan_cpu(const oar_call *call, const oar_scan *scan) {
+    const oar_scan_table *table = OAR_SIMD_SELECT(call, oar_scan_table);
+    const oar_dtype lane = oar_scan_lane(scan->out->dtype);
+    const oar_scan_leaves *leaves = (scan->multiplies ? table->products : table->sums)[lane];
     scan_job job = {.leaves = leaves, .convert = OAR_SIMD_SELECT(call, oar_cast_elements)};
     const oar_scan_plan *plan = &job.plan;
     OAR_TRY(oar_scan_start(call, oar_cpu_relayout, scan, &job.plan));
-    const oar_dtype from = plan->x.dtype, to = plan->out.dtype, lane = oar_scan_lane(to);
+    const oar_dtype from = plan->x.dtype, to = plan->out.dtype;
     job.size = oar_element_bytes(lane);
     const int64_t bytes = plan->width * job.size;
     job.narrow = bytes <= leaves->vector_bytes;

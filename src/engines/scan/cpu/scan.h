@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engines/scan/scan.h"
+#include "simd/dispatch.h"
 
 // In both leaves, a piece is `steps` positions along the axis in each of `slabs` slabs that follow
 // each other. `before` and `totals` have a lane for each column, and fill whole vectors.
@@ -25,5 +26,11 @@ typedef struct oar_scan_leaves {
     void (*carry)(char *before, char *lost, const char *totals, int64_t bytes);
 } oar_scan_leaves;
 
-// `leaves` are for the lanes oar_scan_lane(scan->out->dtype).
-oar_status oar_scan_cpu(const oar_call *call, const oar_scan *scan, const oar_scan_leaves *leaves);
+// By the dtype of the lanes.
+typedef struct oar_scan_table {
+    const oar_scan_leaves *sums[OAR_DTYPE_COUNT], *products[OAR_DTYPE_COUNT];
+} oar_scan_table;
+
+OAR_SIMD_DECLARE(const oar_scan_table, oar_scan_table);
+
+oar_status oar_scan_cpu(const oar_call *call, const oar_scan *scan);

@@ -9,16 +9,16 @@ namespace gpu::scan {
 template <int Values>
 constexpr int band_steps = Values > 4 ? 4 : 8;
 
-template <typename Formula, int Values, typename In, typename Out>
+template <int Values, typename In, typename Out>
 __global__ void __launch_bounds__(block_threads) scan_columns(const job<In, Out> j) {
     using value = wide<Out>;
     using values = pack<value, Values>;
     constexpr int steps = band_steps<Values>;
     __shared__ values exchanged[2][block_threads];
-    const auto combine = [](const values &earlier, values later) {
+    const auto combine = [&](const values &earlier, values later) {
 #pragma unroll
         for (int v = 0; v < Values; v++)
-            later.items[v] = Formula::combine(earlier.items[v], later.items[v]);
+            later.items[v] = j.combine(earlier.items[v], later.items[v]);
         return later;
     };
     const auto widened = [](const packed<In, Values> &loaded) {
@@ -36,11 +36,11 @@ __global__ void __launch_bounds__(block_threads) scan_columns(const job<In, Out>
     const int64_t slab = position / j.width, column = position % j.width, segment = j.segment();
     const bool works = band < bands && slab < j.slabs, whole = Values == 1 || j.aligned;
     const int64_t total = (slab * j.segments + segment) * j.width + column;
-    carry<Formula, value> carried[Values];
+    carry<value> carried[Values];
     values identity;
 #pragma unroll
     for (int v = 0; v < Values; v++) {
-        identity.items[v] = carried[v].total;
+        identity.items[v] = carried[v].total = j.combine.template identity<value>();
         if (works && j.out && segment > 0)
             carried[v].total = j.totals[total - j.width + v];
     }
@@ -82,13 +82,13 @@ __global__ void __launch_bounds__(block_threads) scan_columns(const job<In, Out>
             pack<Out, Values> results;
 #pragma unroll
             for (int v = 0; v < Values; v++)
-                results.items[v] = narrow<Out>(Formula::combine(carried[v].total, own.items[v]));
+                results.items[v] = narrow<Out>(j.combine(carried[v].total, own.items[v]));
             packed<Out, Values>::of(results).store(j.out + at + s * j.width, whole);
         }
         const values tile = exchanged[side][(bands - 1) * j.across + place];
 #pragma unroll
         for (int v = 0; v < Values; v++)
-            carried[v].take(tile.items[v]);
+            carried[v].take(j.combine, tile.items[v]);
     }
 #pragma unroll
     for (int v = 0; v < Values; v++)
@@ -98,7 +98,7 @@ __global__ void __launch_bounds__(block_threads) scan_columns(const job<In, Out>
 
 // Bands are as wide as they can be while there are blocks to fill the device, unless the slabs
 // are so narrow that a wide band would scatter its loads.
-template <typename Formula, int Values, typename In, typename Out>
+template <int Values, typename In, typename Out>
 layout<In, Out> column_layout(job<In, Out> &j) {
     constexpr int64_t wanted_blocks = 1024; // with 256, 4096x56x56 takes 13% longer
     constexpr int sector_packs = 32 / (Values * sizeof(Out));
@@ -111,7 +111,7 @@ layout<In, Out> column_layout(job<In, Out> &j) {
            block_threads / across * band_steps<Values> < j.length)
         across /= 2;
     j.across = int(oar_min_i64(across, packs));
-    return {scan_columns<Formula, Values, In, Out>, oar_ceil_div(packs, j.across),
+    return {scan_columns<Values, In, Out>, oar_ceil_div(packs, j.across),
             block_threads / j.across * band_steps<Values>};
 }
 

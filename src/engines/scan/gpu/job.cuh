@@ -24,8 +24,23 @@ struct truth {
     __device__ explicit operator uint64_t() const { return byte != 0; }
 };
 
+// Sums and products share their kernels, which memory limits and not arithmetic.
+struct formula {
+    bool multiplies;
+
+    template <typename T>
+    __device__ T identity() const {
+        return multiplies;
+    }
+    template <typename T>
+    __device__ T operator()(T earlier, T later) const {
+        return multiplies ? earlier * later : earlier + later;
+    }
+};
+
 template <typename In, typename Out>
 struct job {
+    formula combine;
     const In *x;
     Out *out;          // NULL in the pass that only writes `totals`
     wide<Out> *totals; // [slabs, segments, width]; scanned by the time of the second pass
@@ -48,17 +63,17 @@ struct layout {
 };
 
 // The combination of all earlier tiles.
-template <typename Formula, typename Value>
+template <typename Value>
 struct carry {
-    Value total = Formula::template identity<Value>(), lost = 0;
+    Value total, lost = 0;
 
-    __device__ void take(Value tile) {
-        if constexpr (Formula::adds && std::is_same_v<Value, float>)
+    __device__ void take(formula combine, Value tile) {
+        if (std::is_integral_v<Value> || combine.multiplies)
+            total = combine(total, tile);
+        else if constexpr (std::is_same_v<Value, float>)
             oar_add_carefully_f32(&total, &lost, tile);
-        else if constexpr (Formula::adds && std::is_same_v<Value, double>)
+        else if constexpr (std::is_same_v<Value, double>)
             oar_add_carefully_f64(&total, &lost, tile);
-        else
-            total = Formula::combine(total, tile);
     }
 };
 

@@ -17,18 +17,19 @@ struct stretch {
     int begins_row;
 };
 
-template <typename Formula>
 struct join_stretches {
+    formula combine;
+
     template <typename Value>
     __device__ stretch<Value> operator()(stretch<Value> earlier, stretch<Value> later) const {
-        return {later.begins_row ? later.total : Formula::combine(earlier.total, later.total),
+        return {later.begins_row ? later.total : combine(earlier.total, later.total),
                 earlier.begins_row | later.begins_row};
     }
 };
 
 // In device memory the lanes of a warp take neighbouring packs. They exchange them through shared
 // memory, so that each scans a stretch of its own and the block needs only one scan for a tile.
-template <typename Formula, typename In, typename Out>
+template <typename In, typename Out>
 __global__ void __launch_bounds__(block_threads) scan_rows(const job<In, Out> j) {
     using value = wide<Out>;
     using block_scan =
@@ -41,13 +42,13 @@ __global__ void __launch_bounds__(block_threads) scan_rows(const job<In, Out> j)
     const auto slot = [](int index) { return index + index / 8; }; // the gaps avoid bank conflicts
     const auto moved = [](int p) { return (warp() * row_packs + p) * warp_width + lane(); };
     const auto own = [](int p) { return int(threadIdx.x) * row_packs + p; };
-    const value identity = Formula::template identity<value>();
+    const value identity = j.combine.template identity<value>();
 
     const int64_t row = int64_t(blockIdx.x) * j.across, segment = j.segment();
     const int64_t rows = min(int64_t(j.across), j.slabs - row);
     const int64_t begin = row * j.length + segment * j.segment_steps;
     const int64_t end = min(begin + rows * j.segment_steps, (row + rows) * j.length);
-    carry<Formula, value> carried;
+    carry<value> carried = {identity};
     if (j.out && segment > 0)
         carried.total = j.totals[row * j.segments + segment - 1];
 
@@ -110,8 +111,8 @@ __global__ void __launch_bounds__(block_threads) scan_rows(const job<In, Out> j)
                 for (int v = 0; v < values; v++) {
                     if (beginnings >> (p * values + v) & 1)
                         earlier = total = identity;
-                    total = Formula::combine(total, widen(items.items[v]));
-                    items.items[v] = narrow<Out>(Formula::combine(earlier, total));
+                    total = j.combine(total, widen(items.items[v]));
+                    items.items[v] = narrow<Out>(j.combine(earlier, total));
                 }
                 use(p, items);
             }
@@ -120,9 +121,9 @@ __global__ void __launch_bounds__(block_threads) scan_rows(const job<In, Out> j)
         stretch<value> before, all;
         const stretch<value> mine = {walk(identity, [](int, const auto &) {}), beginnings != 0};
         block_scan(storage).ExclusiveScan(mine, before, stretch<value>{identity, 0},
-                                          join_stretches<Formula>(), all);
+                                          join_stretches{j.combine}, all);
         if (j.out) {
-            walk(Formula::combine(carried.total, before.total),
+            walk(j.combine(carried.total, before.total),
                  [&](int p, const auto &results) { staged[slot(own(p))] = out_pack::of(results); });
             port::sync_warp();
             for_moved(start, [&](int p, int64_t at, bool whole, int first, int last) {
@@ -137,21 +138,21 @@ __global__ void __launch_bounds__(block_threads) scan_rows(const job<In, Out> j)
                     j.out[at + v] = reinterpret_cast<const Out *>(&results)[v];
             });
         }
-        carried.take(all.total);
+        carried.take(j.combine, all.total);
         __syncthreads();
     }
     if (!j.out && threadIdx.x == 0)
         j.totals[row * j.segments + segment] = carried.total;
 }
 
-template <typename Formula, typename In, typename Out>
+template <typename In, typename Out>
 layout<In, Out> row_layout(job<In, Out> &j) {
     constexpr int values = pack_values<Out>, tile = row_packs * block_threads * values;
     const int room = j.length % values ? tile - values : tile; // a row may begin within a pack
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an empty tensor reaches no kernel
     j.across = int(oar_max_i64(room / j.length, 1));
     j.row_length = divisor<uint32_t>(oar_min_i64(j.length, tile));
-    return {scan_rows<Formula, In, Out>, oar_ceil_div(j.slabs, j.across), tile};
+    return {scan_rows<In, Out>, oar_ceil_div(j.slabs, j.across), tile};
 }
 
 } // namespace gpu::scan

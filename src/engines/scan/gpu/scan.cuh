@@ -11,16 +11,16 @@
 
 namespace gpu::scan {
 
-template <typename Formula, typename In, typename Out>
-oar_status run_dense(const oar_call *call, const In *x, Out *out, int64_t slabs, int64_t length,
-                     int64_t width) {
+template <typename In, typename Out>
+oar_status run_dense(const oar_call *call, formula combine, const In *x, Out *out, int64_t slabs,
+                     int64_t length, int64_t width) {
     using value = wide<Out>;
     constexpr int values = pack_values<Out>;
-    job<In, Out> j = {x, out, nullptr, slabs, length, width, length, 1};
+    job<In, Out> j = {combine, x, out, nullptr, slabs, length, width, length, 1};
     j.aligned = aligned(sizeof(pack<In, values>), x) && aligned(sizeof(pack<Out, values>), out);
-    const layout<In, Out> chosen = width == 1            ? row_layout<Formula>(j)
-                                   : width % values == 0 ? column_layout<Formula, values>(j)
-                                                         : column_layout<Formula, 1>(j);
+    const layout<In, Out> chosen = width == 1            ? row_layout(j)
+                                   : width % values == 0 ? column_layout<values>(j)
+                                                         : column_layout<1>(j);
     const int64_t tiles = oar_ceil_div(length, chosen.tile_steps);
     if (tiles > 1 && oar_route(call, "scan.segments",
                                chosen.blocks < enough_blocks && tiles >= least_cut_tiles)) {
@@ -31,21 +31,17 @@ oar_status run_dense(const oar_call *call, const In *x, Out *out, int64_t slabs,
         job<In, Out> first = j;
         first.out = nullptr;
         OAR_TRY(launch(call, chosen.kernel, {chosen.blocks, block_threads, 0, j.segments}, first));
-        OAR_TRY((run_dense<Formula, value>(call, j.totals, j.totals, slabs, j.segments, width)));
+        OAR_TRY((run_dense<value>(call, combine, j.totals, j.totals, slabs, j.segments, width)));
     }
     return launch(call, chosen.kernel, {chosen.blocks, block_threads, 0, j.segments}, j);
 }
 
-// `Formula` has, for float, double, uint32_t and uint64_t: identity<T>(), combine(earlier, later),
-// and the constant `adds`, which says that it is a sum.
-template <typename Formula>
-oar_status run(const oar_call *call, const oar_scan &scan) {
+inline oar_status run(const oar_call *call, const oar_scan &scan) {
     oar_scan_plan plan;
     OAR_TRY(oar_scan_start(call, relayout, &scan, &plan));
     const auto run_as = [&](auto from, auto to) {
-        return run_dense<Formula>(call, data<const decltype(from)>(&plan.x),
-                                  data<decltype(to)>(&plan.out), plan.slabs, plan.length,
-                                  plan.width);
+        return run_dense(call, {scan.multiplies}, data<const decltype(from)>(&plan.x),
+                         data<decltype(to)>(&plan.out), plan.slabs, plan.length, plan.width);
     };
     // Counts and masks are widened in registers, and rarer casts in a pass of their own.
     const oar_dtype from = plan.x.dtype, to = plan.out.dtype;
