@@ -1,43 +1,63 @@
-// The family's argument checks and CPU kernels.
-#include <math.h>
+// The family's CPU kernels.
+#include <stdatomic.h>
 
+#include "core/error.h"
 #include "cpu/device.h"
-#include "ops/describe.h"
+#include "engines/copy/cpu/simd.h"
+#include "ops/elementwise/plan.h"
 #include "ops/elementwise/simd.h"
 
-// A finite number must not turn into an infinity.
-static oar_status check_held(const char *name, const oar_arg *number, oar_dtype dtype) {
-    if (number->kind == OAR_ARG_TENSOR || dtype < OAR_F16)
-        return OAR_OK;
-    const uint64_t bits = oar_map_number_bits(number, dtype);
-    const double value = number->kind == OAR_ARG_FLOAT ? number->real : (double)number->integer;
-    if (isinf(value) || !isinf(oar_load_f64(&bits, dtype, 0)))
-        return OAR_OK;
-    return oar_fail(OAR_BAD_VALUE, "%s is %g, which %s cannot hold", name, value,
-                    oar_dtype_name(dtype));
+typedef struct zero_search {
+    oar_has_zero_fn *has_zero;
+    const char *data;
+    int size;
+    atomic_bool found;
+} zero_search;
+
+static void search_range(void *opaque, int64_t begin, int64_t end, int32_t worker) {
+    zero_search *search = opaque;
+    if (search->has_zero(search->data + begin * search->size, search->size, end - begin))
+        search->found = true;
 }
 
-oar_status oar_where_infer(const oar_arg *list, oar_tensor *outputs) {
-    const oar_where_args *args = (const void *)list;
-    OAR_TRY(check_held("x", &args->x, outputs->dtype));
-    return check_held("y", &args->y, outputs->dtype);
+// `y` is a number or a dense tensor.
+static bool is_or_has_zero(const oar_call *call, const oar_arg *y) {
+    if (y->kind != OAR_ARG_TENSOR)
+        return y->integer == 0;
+    zero_search search = {OAR_SIMD_SELECT(call, oar_has_zero), oar_tensor_data(y->tensor),
+                          oar_element_bytes(y->tensor->dtype), false};
+    oar_copy_parallel_for(call, oar_tensor_count(y->tensor), 2 * OAR_COPY_GRAIN_BYTES / search.size,
+                          1, search_range, &search);
+    return search.found;
 }
 
-static oar_status run_formula(const oar_call *call, oar_formula formula, oar_lanes lanes,
-                              int arity) {
-    oar_formula_map f;
-    oar_formula_map_of(call, lanes, arity, &f);
-    const oar_map_leaf leaf = {OAR_SIMD_SELECT(call, oar_formula_leaves)->of[formula][f.lane],
-                               .dtypes = {f.lane, f.lane, f.lane, f.lane}, .takes_constants = true};
-    return oar_map_cpu(call, &f.map, &leaf);
+static oar_status run_map(const oar_call *call, oar_formula_map *f) {
+    const oar_work work = oar_formula_row_of(f->formula).work;
+    if (work == OAR_WORK_DIVISION && f->lane < OAR_F16 && is_or_has_zero(call, &f->map.inputs[1]))
+        return oar_fail(OAR_BAD_VALUE, OAR_ZERO_DIVISOR);
+    const int64_t grain_bytes = work < OAR_WORK_MEDIUM    ? 0
+                                : work == OAR_WORK_MEDIUM ? 65536
+                                                          : 32768;
+    const oar_map_leaf leaf = {OAR_SIMD_SELECT(call, oar_formula_leaf)(f->formula, f->lane),
+                               &f->constants,
+                               {work == OAR_WORK_TEST ? OAR_BOOL : f->lane, f->loaded_as[0],
+                                f->loaded_as[1], f->loaded_as[2]},
+                               .takes_constants = true,
+                               .grain = grain_bytes / oar_element_bytes(f->lane),
+                               .takes_vectors = true};
+    return oar_map_cpu(call, &f->map, &leaf);
 }
 
-#define OAR_FORMULA(name, lanes, arity, ...)                                                       \
+static __attribute__((noinline)) oar_status run_formula(const oar_call *call, oar_formula formula) {
+    return oar_run_formula(call, formula, run_map);
+}
+
+#define OAR_FORMULA(name, lanes, arity, work, ...)                                                 \
     static oar_status run_##name(const oar_call *call) {                                           \
-        return run_formula(call, OAR_FORMULA_##name, OAR_LANES_##lanes, arity);                    \
+        return run_formula(call, OAR_FORMULA_##name);                                              \
     }                                                                                              \
-    const oar_kernel oar_##name##_cpu_kernels[] = {                                                \
-        OAR_FORMULA_KERNEL(name, lanes, "simd", run_##name), {0}};
+    const oar_kernel oar_##name##_cpu_kernels[] =                                                  \
+        OAR_FORMULA_KERNELS(name, lanes, work, "simd", run_##name);
 #include "ops/elementwise/formulas.def"
 
 static oar_status run_cast(const oar_call *call) {

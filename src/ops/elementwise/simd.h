@@ -4,9 +4,10 @@
 #include "ops/elementwise/args.h"
 #include "simd/dispatch.h"
 
-// Each formula's leaf for each of its lanes.
-typedef struct oar_formula_leaves {
-    oar_map_leaf_fn *of[OAR_FORMULA_COUNT][OAR_DTYPE_COUNT];
-} oar_formula_leaves;
+// The formula must be compiled for the lane.
+typedef oar_map_leaf_fn *oar_formula_leaf_fn(oar_formula formula, oar_dtype lane);
+OAR_SIMD_DECLARE(oar_formula_leaf_fn, oar_formula_leaf);
 
-OAR_SIMD_DECLARE(const oar_formula_leaves, oar_formula_leaves);
+// Among `count` dense integers of `size` bytes.
+typedef bool oar_has_zero_fn(const char *data, int size, int64_t count);
+OAR_SIMD_DECLARE(oar_has_zero_fn, oar_has_zero);

@@ -1,33 +1,39 @@
-// The loop of a leaf whose operands all have one width, for SIMD sources.
+// The loop of a leaf whose inputs all have one width, for SIMD sources.
 #pragma once
 
 #include "engines/map/cpu/map.h"
-#include "simd/vec.h"
+#include "simd/bools.h"
 
-typedef vu8 oar_vector_formula(vu8 x, vu8 y, vu8 z);
+typedef vu8 oar_vector_formula(vu8 x, vu8 y, vu8 z, const void *user);
 
-// `formula`, `arity` and `size` are constants. The lanes past a run's end are 0.
-VEC_INLINE void oar_map_vectors(const oar_map_run *run, oar_vector_formula *formula, int arity,
-                                int size) {
-    enum { ALIGNED_FROM = 16 * VEC_BYTES }; // bytes that repay a short first step
-    const int64_t bytes = run->count * size;
+// For a leaf that has `takes_vectors`. `formula`, `arity`, `size` and `to_bools` are constants;
+// with the last, the formula is a comparison.
+//
+// The first and the last step may overlap their neighbours, so the formula is compiled only once.
+// Each step is loaded before the one before it is stored, as the output may be an input.
+VEC_INLINE void oar_map_vectors(const oar_map_run *run, const void *user,
+                                oar_vector_formula *formula, int arity, int size, bool to_bools) {
+    enum { ALIGNED_FROM = 16 }; // vectors that repay a short first step
+    const int64_t lanes = VEC_BYTES / size, last = run->count - lanes;
     const char *in[OAR_MAP_INPUTS];
     int64_t moves[OAR_MAP_INPUTS]; // a mask for offsets, which keeps a constant where it is
+    vu8 operands[OAR_MAP_INPUTS];
     for (int i = 0; i < OAR_MAP_INPUTS; i++) {
         in[i] = run->inputs[i < arity ? i : 0];
         moves[i] = run->constants >> (i < arity ? i : 0) & 1 ? 0 : -1;
+        operands[i] = v_load(in[i]);
     }
     char *out = run->out;
-    int part = bytes >= ALIGNED_FROM ? (int)(-(uintptr_t)out % VEC_BYTES) : 0;
-    for (int64_t at = 0; at < bytes; part = (int)(bytes - at)) {
-        if (part > 0)
-            v_store_part(out + at, part,
-                         formula(v_load_part(in[0] + (at & moves[0]), part),
-                                 v_load_part(in[1] + (at & moves[1]), part),
-                                 v_load_part(in[2] + (at & moves[2]), part)));
-        for (at += part; at + VEC_BYTES <= bytes; at += VEC_BYTES)
-            v_store(out + at,
-                    formula(v_load(in[0] + (at & moves[0])), v_load(in[1] + (at & moves[1])),
-                            v_load(in[2] + (at & moves[2]))));
+    const int64_t skew = (int64_t)((uintptr_t)(to_bools ? in[0] : out) % VEC_BYTES) / size;
+    int64_t next = last >= ALIGNED_FROM * lanes ? lanes - skew : lanes;
+    for (int64_t at = 0;; next += lanes) {
+        const vu8 result = formula(operands[0], operands[1], operands[2], user);
+        const int64_t following = oar_min_i64(next, last);
+        for (int i = 0; i < OAR_MAP_INPUTS; i++)
+            operands[i] = v_load(in[i] + (following & moves[i]) * size);
+        to_bools ? v_store_bools(out + at, result, size) : v_store(out + at * size, result);
+        if (at == last)
+            return;
+        at = following;
     }
 }

@@ -25,6 +25,7 @@ typedef struct map_job {
     int cut;
     int64_t step, inner; // `inner` elements for each index of `cut`
     int64_t chunk;       // 0 if nothing is converted but constants
+    int64_t shortest_run;
     reading readings[OAR_MOST_OPERANDS];
     bool converted[OAR_MOST_OPERANDS];
     oar_cast_plan casts[OAR_MOST_OPERANDS];
@@ -58,6 +59,23 @@ static void gather(const map_job *job, int operand, char *first, int64_t indices
     oar_cpu_relayout(&job->call, &tile, &dense);
 }
 
+// Gives the leaf a whole vector, whose other lanes are 0.
+static __attribute__((noinline)) void compute_padded(const map_job *job, const oar_map_run *run) {
+    _Alignas(64) char vectors[OAR_MOST_OPERANDS][OAR_MAP_CONSTANT_BYTES] = {{0}};
+    const oar_dtype *dtypes = job->leaf->dtypes;
+    oar_map_run whole = {vectors[0], .count = job->shortest_run, .position = run->position};
+    for (int i = 0; i < job->map->arity; i++)
+        whole.inputs[i] = memcpy(vectors[1 + i], run->inputs[i],
+                                 (size_t)run->count * oar_element_bytes(dtypes[1 + i]));
+    job->leaf->compute(&whole, job->leaf->user);
+    memcpy(run->out, whole.out, (size_t)run->count * oar_element_bytes(dtypes[0]));
+}
+
+static void compute(const map_job *job, const oar_map_run *run) {
+    run->count < job->shortest_run ? compute_padded(job, run)
+                                   : job->leaf->compute(run, job->leaf->user);
+}
+
 static __attribute__((noinline)) void compute_in_chunks(const map_job *job,
                                                         const oar_map_run *tile) {
     _Alignas(64) char chunks[OAR_MOST_OPERANDS][CHUNK_BYTES];
@@ -76,7 +94,7 @@ static __attribute__((noinline)) void compute_in_chunks(const map_job *job,
         }
         char *out = tile->out + at * oar_element_bytes(dtypes[0]);
         run.out = job->converted[0] ? chunks[0] : out;
-        job->leaf->compute(&run, job->leaf->user);
+        compute(job, &run);
         if (job->converted[0])
             job->convert(&job->casts[0], chunks[0], out, run.count);
     }
@@ -115,7 +133,7 @@ static void compute_tiles(void *opaque, int64_t begin, int64_t end, int32_t work
         run.out = tile.data[0];
         run.count = indices * job->inner;
         run.position = (run.out - job->plan.it.data[0]) >> size_bits;
-        job->chunk ? compute_in_chunks(job, &run) : job->leaf->compute(&run, job->leaf->user);
+        job->chunk ? compute_in_chunks(job, &run) : compute(job, &run);
     }
 }
 
@@ -182,6 +200,8 @@ oar_status oar_map_cpu(const oar_call *call, const oar_map *map, const oar_map_l
     job.call.threads = 1;
     job.map = map;
     job.leaf = leaf;
+    job.shortest_run =
+        leaf->takes_vectors ? OAR_MAP_CONSTANT_BYTES / oar_element_bytes(leaf->dtypes[1]) : 0;
     job.convert = OAR_SIMD_SELECT(call, oar_cast_elements);
     OAR_TRY(oar_map_start(call, &cpu, map, &job.plan));
 

@@ -23,7 +23,8 @@ typedef struct oar_map_leaf {
     oar_dtype dtypes[OAR_MOST_OPERANDS]; // in which it takes the output and each input; not complex
                                          // unless they are the tensors' own
     bool takes_constants;                // it must, to be given numbers
-    int64_t grain; // elements that take 10 to 20 us; 0 if it is as fast as a copy
+    int64_t grain;      // elements that take 10 to 20 us; 0 if it is as fast as a copy
+    bool takes_vectors; // no run may be shorter than the widest vector of its first input
 } oar_map_leaf;
 
 oar_status oar_map_cpu(const oar_call *call, const oar_map *map, const oar_map_leaf *leaf);

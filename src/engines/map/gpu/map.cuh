@@ -41,7 +41,8 @@ struct piece {
 };
 
 // `formulas.with(body)` calls `body` with a function (position, operands, results) for the elements
-// of one pack, where operands[i][v] is element v of input i.
+// of one pack, where operands[i][v] is element v of input i. It returns true, or false to store
+// nothing.
 template <typename Form, typename Input, typename Formulas>
 __device__ __forceinline__ void compute_packs(const piece<Input, Form::arity> &part,
                                               const Formulas &formulas, uint32_t first) {
@@ -57,7 +58,7 @@ __device__ __forceinline__ void compute_packs(const piece<Input, Form::arity> &p
         z.load(part.inputs[2], first, part.out);
 
     typename Form::target out;
-    formulas.with([&](const auto &formula) {
+    const bool stores = formulas.with([&](const auto &formula) {
 #pragma unroll
         for (int p = 0; p < Form::packs; p++) {
             scalar<Form::carrier> operands[arity][values], computed[values];
@@ -70,7 +71,8 @@ __device__ __forceinline__ void compute_packs(const piece<Input, Form::arity> &p
             out.set(p, computed);
         }
     });
-    out.template store<std::is_same_v<Input, dense_input>>(part.out, first);
+    if (stores)
+        out.template store<std::is_same_v<Input, dense_input>>(part.out, first);
 }
 
 template <typename Form, typename Formulas>
@@ -101,8 +103,9 @@ template <typename Formula>
 struct only {
     Formula formula;
     template <typename Body>
-    __device__ void with(const Body &body) const {
+    __device__ bool with(const Body &body) const {
         body(formula);
+        return true;
     }
 };
 
@@ -113,27 +116,33 @@ extern const oar_map_device device;
 void describe_piece(const oar_map &map, const oar_map_plan &plan, int64_t position,
                     oar_dtype carrier, int values, output &out, input *inputs);
 
-template <typename Form, typename Formulas>
+// Those that a form is compiled into. The strided one serves any map.
+enum class kernels { strided, also_dense };
+
+template <typename Form, kernels Kernels, typename Formulas>
 oar_status launch_piece(const oar_call *call, const piece<input, Form::arity> &part,
                         const Formulas &formulas) {
-    const int64_t count = part.out.count, whole = count / Form::block_elements;
-    piece<dense_input, Form::arity> dense = {part.out, part.position};
-    bool is_dense = part.out.aligned;
-    for (int i = 0; i < Form::arity; i++) {
-        dense.inputs[i] = static_cast<const dense_input &>(part.inputs[i]);
-        is_dense &= part.inputs[i].layout == input::DENSE;
+    const int64_t count = part.out.count;
+    if constexpr (Kernels == kernels::also_dense) {
+        const int64_t whole = count / Form::block_elements;
+        piece<dense_input, Form::arity> dense = {part.out, part.position};
+        bool is_dense = part.out.aligned;
+        for (int i = 0; i < Form::arity; i++) {
+            dense.inputs[i] = static_cast<const dense_input &>(part.inputs[i]);
+            is_dense &= part.inputs[i].layout == input::DENSE;
+        }
+        // Casting f32 to uint8 takes 1.5 times as long without it.
+        if (is_dense && oar_route(call, "map.dense", true))
+            return launch(
+                call, compute_dense<Form, Formulas>,
+                {whole + oar_ceil_div(count % Form::block_elements, block_threads), block_threads},
+                dense, formulas);
     }
-    // Casting f32 to uint8 takes 1.5 times as long without it.
-    if (is_dense && oar_route(call, "map.dense", true))
-        return launch(
-            call, compute_dense<Form, Formulas>,
-            {whole + oar_ceil_div(count % Form::block_elements, block_threads), block_threads},
-            dense, formulas);
     return launch(call, compute_strided<Form, Formulas>,
                   {oar_ceil_div(count, Form::block_elements), block_threads}, part, formulas);
 }
 
-template <typename Form, typename Formulas>
+template <typename Form, kernels Kernels = kernels::also_dense, typename Formulas>
 oar_status run(const oar_call *call, const oar_map &map, const Formulas &formulas) {
     oar_map_plan plan;
     OAR_TRY(oar_map_start(call, &device, &map, &plan));
@@ -142,7 +151,7 @@ oar_status run(const oar_call *call, const oar_map &map, const Formulas &formula
     for (part.position = 0; part.position < count; part.position += part.out.count) {
         describe_piece(map, plan, part.position, Form::carrier, Form::values, part.out,
                        part.inputs);
-        OAR_TRY(launch_piece<Form>(call, part, formulas));
+        OAR_TRY((launch_piece<Form, Kernels>(call, part, formulas)));
     }
     return oar_map_finish(call, &device, &plan);
 }
