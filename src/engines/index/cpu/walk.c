@@ -67,3 +67,21 @@ void oar_walk_plan(const oar_call *call, oar_walk *walk, int64_t cold_bytes, int
         oar_route(call, "index.announce", cold_bytes > DISTANT_BYTES && items > FEW_ITEMS))
         plan_announcing(walk);
 }
+
+void oar_walk_fetch_more(const oar_walk *walk, const char *picked, const char *indices,
+                         uintptr_t sweep, uint64_t origin) {
+    for (uint64_t at = OAR_LINE_BYTES; at < oar_walk_group_pace(walk); at += OAR_LINE_BYTES) {
+        __builtin_prefetch((const void *)(sweep + at));
+        if (origin != 0)
+            __builtin_prefetch((const void *)(sweep + at + origin));
+    }
+    if (walk->pace != 0)
+        return;
+    const oar_walk_axis line = walk->axes[walk->order[0]];
+    uintptr_t ahead = (uintptr_t)picked + (uintptr_t)walk->ahead.picked;
+    for (int i = 0; i < OAR_WALK_GROUP; i++, ahead += (uintptr_t)line.picked) {
+        const uint64_t index = (uint64_t)oar_load_index(
+            indices + (walk->ahead.index + i * line.index), walk->indices->dtype, 0);
+        __builtin_prefetch((const void *)(ahead + index * (uint64_t)walk->step), 0, 2);
+    }
+}

@@ -55,9 +55,21 @@ typedef struct oar_walk_part {
 } oar_walk_part;
 
 // Both return false at an index that is out of range. `adds` is OAR_DTYPE_NONE to assign, or an
-// unsigned or float dtype other than f16. Items of bf16 are added to f32.
+// unsigned or float dtype other than f16. Items of bf16 are added to f32, and those of f32 to a
+// float of the walk's size.
 bool oar_walk_take(const oar_walk *walk, const oar_walk_part *part);
 bool oar_walk_put(const oar_walk *walk, const oar_walk_part *part, oar_dtype adds);
+
+// What a group of items at these addresses does up to `last_fetching`. Such a walk waits for
+// memory, so all loops share this one. The sweep is repeated `origin` bytes further on, unless that
+// is 0.
+void oar_walk_fetch_more(const oar_walk *walk, const char *picked, const char *indices,
+                         uintptr_t sweep, uint64_t origin);
+
+// The bytes by which the sweep moves on for each group.
+static inline uint64_t oar_walk_group_pace(const oar_walk *walk) {
+    return (OAR_WALK_GROUP * walk->pace + (1U << (OAR_WALK_PACE_BITS - 1))) >> OAR_WALK_PACE_BITS;
+}
 
 // Where the sweep over `picked` stands after so many items.
 static inline uintptr_t oar_walk_sweep(const oar_walk *walk, const char *picked, int64_t items) {

@@ -36,7 +36,8 @@ bool oar_walk_put(const oar_walk *restrict walk, const oar_walk_part *restrict p
     case OAR_U32: return put_as(walk, part, OAR_U32, 4);
     case OAR_U64: return put_as(walk, part, OAR_U64, 8);
     case OAR_BF16: return put_as(walk, part, OAR_BF16, 4);
-    case OAR_F32: return put_as(walk, part, OAR_F32, 4);
+    case OAR_F32:
+        return walk->size == 4 ? put_as(walk, part, OAR_F32, 4) : put_as(walk, part, OAR_F32, 8);
     case OAR_F64: return put_as(walk, part, OAR_F64, 8);
     default: break;
     }

@@ -17,7 +17,7 @@ typedef struct walk_action {
 } walk_action;
 
 WALK_INLINE int walk_ordered_bytes(walk_action action) {
-    return action.adds == OAR_F16 || action.adds == OAR_BF16 ? 2 : action.piece;
+    return action.adds == OAR_DTYPE_NONE ? action.piece : oar_dtype_size(action.adds);
 }
 
 // Of a constant power of two. gcc may turn a longer memcpy into a string move.
@@ -26,7 +26,8 @@ WALK_INLINE void walk_move(const char *from, char *to, int bytes) {
         memcpy(to + at, from + at, bytes < 16 ? (size_t)bytes : 16);
 }
 
-// Halves are added to f32. Only a SIMD source, which includes simd/vec.h first, can add f16.
+// Halves are added to f32, and f32 may be added to f64. Only a SIMD source, which includes
+// simd/vec.h first, can add f16.
 WALK_INLINE void walk_combine(char *restrict to, const char *restrict from, walk_action action,
                               int64_t size) {
     switch (action.adds) {
@@ -38,7 +39,12 @@ WALK_INLINE void walk_combine(char *restrict to, const char *restrict from, walk
     case OAR_F16: *(float *)to += v_from_f16((vhalves){*(const uint16_t *)from})[0]; break;
 #endif
     case OAR_BF16: *(float *)to += oar_bf16_to_f32(*(const uint16_t *)from); break;
-    case OAR_F32: *(float *)to += *(const float *)from; break;
+    case OAR_F32:
+        if (action.piece == 8)
+            *(double *)to += *(const float *)from;
+        else
+            *(float *)to += *(const float *)from;
+        break;
     case OAR_F64: *(double *)to += *(const double *)from; break;
     default:
         walk_move(from, to, action.piece);
@@ -55,6 +61,7 @@ typedef struct walk_cursor {
     uint64_t extent, group_pace, origin, last_fetching;
     int64_t step, size;
     oar_dtype index_dtype;
+    bool is_usual; // its strides are constants, so that unrolling saves their additions
 } walk_cursor;
 
 WALK_INLINE bool walk_item(walk_cursor *c, walk_action action) {
@@ -101,15 +108,19 @@ WALK_INLINE void walk_fetch_sweep(const walk_cursor *c, uintptr_t sweep, walk_ac
         walk_fetch((const void *)sweep, c->origin);
 }
 
-WALK_INLINE void walk_announce(const oar_walk *walk, const walk_cursor *c) {
-    const char *indices = c->indices + walk->ahead.index;
-    uintptr_t picked = (uintptr_t)c->picked + (uintptr_t)walk->ahead.picked;
-#pragma GCC unroll 4
-    for (int i = 0; i < OAR_WALK_GROUP; i++, picked += (uintptr_t)c->line.picked) {
-        const uint64_t index =
-            (uint64_t)oar_load_index(indices + i * c->line.index, c->index_dtype, 0);
-        __builtin_prefetch((const void *)(picked + index * (uint64_t)c->step), 0, 2);
+WALK_INLINE bool walk_group(walk_cursor *c, walk_action action) {
+    if (c->is_usual) {
+#pragma GCC unroll 8
+        for (int i = 0; i < OAR_WALK_GROUP; i++)
+            if (!walk_item(c, action))
+                return false;
+        return true;
     }
+#pragma GCC unroll 1
+    for (int i = 0; i < OAR_WALK_GROUP; i += 2)
+        if (!walk_item(c, action) || !walk_item(c, action)) // NOLINT(misc-redundant-expression)
+            return false;
+    return true;
 }
 
 WALK_INLINE bool walk_line(const oar_walk *walk, walk_cursor c, int64_t count, uintptr_t sweep,
@@ -117,16 +128,10 @@ WALK_INLINE bool walk_line(const oar_walk *walk, walk_cursor c, int64_t count, u
     for (; count >= OAR_WALK_GROUP; count -= OAR_WALK_GROUP, sweep += c.group_pace) {
         walk_fetch_streams(&c, action);
         walk_fetch_sweep(&c, sweep, action);
-        if (__builtin_expect((uintptr_t)c.indices <= c.last_fetching, 0)) {
-            for (uint64_t at = OAR_LINE_BYTES; at < c.group_pace; at += OAR_LINE_BYTES)
-                walk_fetch_sweep(&c, sweep + at, action);
-            if (walk->pace == 0)
-                walk_announce(walk, &c);
-        }
-#pragma GCC unroll 8
-        for (int i = 0; i < OAR_WALK_GROUP; i++)
-            if (!walk_item(&c, action))
-                return false;
+        if (__builtin_expect((uintptr_t)c.indices <= c.last_fetching, 0))
+            oar_walk_fetch_more(walk, c.picked, c.indices, sweep, action.puts ? c.origin : 0);
+        if (!walk_group(&c, action))
+            return false;
     }
     if (count > 0) {
         walk_fetch_streams(&c, action);
@@ -177,19 +182,20 @@ WALK_INLINE bool walk_part_by(const oar_walk *walk, const oar_walk_part *part,
     const oar_walk_axis line = walk->axes[walk->order[0]],
                         usual = {0, 0, action.twice ? size : walk_ordered_bytes(action),
                                  index_dtype == OAR_I32 ? 4 : 8};
-    const uint64_t half = 1U << (OAR_WALK_PACE_BITS - 1);
     walk_cursor c = {.line = usual,
                      .extent = (uint64_t)walk->indices->extent,
-                     .group_pace = (OAR_WALK_GROUP * walk->pace + half) >> OAR_WALK_PACE_BITS,
+                     .group_pace = oar_walk_group_pace(walk),
                      .origin = (uint64_t)part->origin,
                      .last_fetching = walk->last_fetching,
                      .step = size,
                      .size = size,
-                     .index_dtype = index_dtype};
+                     .index_dtype = index_dtype,
+                     .is_usual = true};
     if (action.piece <= 16 && walk->step == size && line.picked == 0 &&
         line.ordered == usual.ordered && line.index == usual.index)
         return walk_lines(walk, part, c, action);
     c.line = line;
+    c.is_usual = false;
     c.step = walk->step;
     return walk_lines(walk, part, c, action);
 }

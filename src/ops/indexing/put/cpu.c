@@ -13,6 +13,8 @@ enum {
     LEAST_ROW = 4,          // elements; points of 3 are faster one by one
     WIDE_TILE_BYTES = 1024, // in narrower ones, threads fetch each other's lines
     SPARSE_ELEMENTS = 32,   // converting so many in order costs as much as finding one
+    SUMS_BYTES = 256 << 10, // of a band of widened halves, which stay in the second cache
+    COLUMNS_PER_BAND = 16,  // each band reads all indices, and one costs as much as so many values
     VALUES_PER_TALLY = 8    // for each element of a thread's own copy
 };
 
@@ -25,17 +27,30 @@ static bool adds_halves(const oar_put *put) {
     return put->reduce == OAR_PUT_ADD && (put->dtype == OAR_F16 || put->dtype == OAR_BF16);
 }
 
-// Outer positions that are too few for the threads are cut up.
-static void cut_tiles(const oar_call *call, oar_put_job *job) {
+static void cut_bands(oar_put_job *job, int64_t bands) {
+    job->band_rows = oar_ceil_div(job->put.length, bands);
+    job->tiles = oar_ceil_div(job->put.length, job->band_rows);
+}
+
+// Cuts each outer position into at least `wanted` tiles, if it can.
+static void cut_tiles(const oar_call *call, oar_put_job *job, int64_t wanted) {
     const oar_put *put = &job->put;
-    const int64_t wanted = oar_ceil_div(call->threads, put->outer);
+    const int64_t cached_bands =
+        job->in_rows && adds_halves(put)
+            ? oar_min_i64(put->length * put->inner * 4 / SUMS_BYTES, put->inner / COLUMNS_PER_BAND)
+            : 0;
+    if (cached_bands > wanted && oar_route(call, "put.bands", true)) {
+        cut_bands(job, oar_round_up(cached_bands, wanted));
+        return;
+    }
+    if (wanted == 1)
+        return;
     const int64_t bytes =
         oar_round_up(oar_ceil_div(put->inner, wanted) * put->size, OAR_LINE_BYTES);
-    if (job->in_rows && !adds_halves(put) &&
+    if (job->in_rows &&
         oar_route(call, "put.bands",
                   bytes < WIDE_TILE_BYTES && put->inner * put->size >= OAR_LINE_BYTES)) {
-        job->band_rows = oar_ceil_div(put->length, wanted);
-        job->tiles = oar_ceil_div(put->length, job->band_rows);
+        cut_bands(job, wanted);
     } else {
         job->tile_width = oar_min_i64(bytes / put->size, put->inner);
         job->tiles = oar_ceil_div(put->inner, job->tile_width);
@@ -46,10 +61,11 @@ static void plan_walk(const oar_call *call, oar_put_job *job) {
     const oar_put *put = &job->put;
     const oar_put_strides values = put->value_strides, indices = put->index_strides;
     const bool in_sums = adds_halves(put);
-    const int64_t size = put->size, index_size = oar_dtype_size(put->indices.dtype);
+    const int64_t size = oar_dtype_size(put->value_dtype),
+                  index_size = oar_dtype_size(put->indices.dtype);
     oar_walk *walk = &job->walk;
     walk->indices = &put->indices;
-    walk->size = in_sums ? 4 : size;
+    walk->size = in_sums ? 4 : put->size;
     walk->step = (in_sums ? job->tile_width : put->inner) * walk->size;
     const int64_t slab = put->length * walk->step;
     walk->axes[0] = (oar_walk_axis){job->tile_width, walk->size, values.inner * size,
@@ -63,7 +79,6 @@ static void plan_walk(const oar_call *call, oar_put_job *job) {
 
 static oar_status put_tiles(const oar_call *call, const oar_put *put) {
     oar_put_job job = {*put, .tiles = 1, .tile_width = put->inner, .band_rows = put->length};
-    job.combine = oar_combiner(put->reduce, put->dtype);
     job.in_rows = put->index_strides.inner == 0 && put->value_strides.inner == 1 &&
                   oar_route(call, "put.rows", put->inner >= LEAST_ROW);
     const int64_t slab_bytes = put->length * put->inner * put->size;
@@ -71,8 +86,7 @@ static oar_status put_tiles(const oar_call *call, const oar_put *put) {
     // Two grains are done before a thread could help.
     const bool shares = call->threads > 1 && cost * put->outer > 2 * GRAIN_BYTES;
     const bool few = shares && put->outer < 2 * call->threads;
-    if (few)
-        cut_tiles(call, &job);
+    cut_tiles(call, &job, few ? oar_ceil_div(call->threads, put->outer) : 1);
     const int64_t items = put->outer * job.tiles;
     plan_walk(call, &job);
     // A sweep fetches the next batch. Without one, long copies are the faster.
@@ -84,7 +98,7 @@ static oar_status put_tiles(const oar_call *call, const oar_put *put) {
                                     put->count * (2 * run + SPARSE_ELEMENTS) < put->length * run);
         job.sums_by_item = items < call->threads && job.batch == 1;
         OAR_WORKSPACE(call, job.sums,
-                      (job.sums_by_item ? items : call->threads) * job.batch * put->length *
+                      (job.sums_by_item ? items : call->threads) * job.batch * job.band_rows *
                           job.tile_width);
     }
     // Otherwise each item copies its own part, which is then in its cache.
@@ -135,6 +149,7 @@ static oar_status tally_apart(const oar_call *call, const oar_put *put, int64_t 
                            .inner = elements,
                            .count = parts,
                            .dtype = put->dtype,
+                           .value_dtype = put->dtype,
                            .size = put->size,
                            .reduce = OAR_PUT_ADD,
                            .include_self = true};
@@ -164,7 +179,8 @@ static const oar_put_device cpu;
 static oar_status put_accurately(const oar_call *call, const oar_put *put) {
     bool crowded;
     OAR_TRY(oar_put_is_crowded(call, put, &crowded));
-    return crowded ? oar_put_in(call, &cpu, put, OAR_F64, put_in_f64) : put_values(call, put);
+    return crowded ? oar_put_in(call, &cpu, put, OAR_F64, OAR_F32, put_in_f64)
+                   : put_values(call, put);
 }
 
 static oar_status clear(const oar_call *call, void *memory, size_t bytes) {
@@ -172,17 +188,10 @@ static oar_status clear(const oar_call *call, void *memory, size_t bytes) {
     return OAR_OK;
 }
 
-static void divide_runs(void *opaque, int64_t begin, int64_t end, int32_t worker) {
-    const oar_put_means means = *(const oar_put_means *)opaque;
-    for (int64_t run = begin; run < end; run++)
-        for (int64_t i = run * means.run, count = means.counts[run]; i < (run + 1) * means.run; i++)
-            oar_put_divide(&means, i, count);
-}
-
 static oar_status divide(const oar_call *call, const oar_put_means *means) {
     oar_parallel_for(call, means->elements / means->run,
-                     oar_ceil_div(GRAIN_BYTES / VALUE_BYTES, means->run), divide_runs,
-                     (void *)means);
+                     oar_ceil_div(GRAIN_BYTES / VALUE_BYTES, means->run),
+                     OAR_SIMD_SELECT(call, oar_divide_runs), (void *)means);
     return OAR_OK;
 }
 

@@ -262,7 +262,7 @@ __global__ void divide_sums(oar_put_means means, int64_t runs, int run_bits) {
     for (int64_t n = gpu::grid_thread(); n >> run_bits < runs; n += gpu::grid_threads()) {
         const int64_t run = n >> run_bits, i = n - (run << run_bits);
         if (i < means.run)
-            oar_put_divide(&means, run * means.run + i, means.counts[run]);
+            oar_put_divide(&means, run * means.run + i, means.counts[run] + means.include_self);
     }
 }
 

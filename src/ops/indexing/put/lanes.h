@@ -26,25 +26,27 @@ static inline oar_status oar_put_converted(const oar_call *call, const oar_put_d
     return device->convert(call, &from, copy);
 }
 
-// Lets `run` work in place on a copy in `dtype`, and rounds its result once.
-static inline oar_status
-oar_put_in(const oar_call *call, const oar_put_device *device, const oar_put *put, oar_dtype dtype,
-           oar_status (*run)(const oar_call *, const oar_put_device *, const oar_put *)) {
+// Lets `run` work in place on a copy in `dtype`, with values in `value_dtype`, and rounds its
+// result once.
+static inline oar_status oar_put_in(const oar_call *call, const oar_put_device *device,
+                                    const oar_put *put, oar_dtype dtype, oar_dtype value_dtype,
+                                    oar_status (*run)(const oar_call *, const oar_put_device *,
+                                                      const oar_put *)) {
     oar_tensor results = oar_put_elements(put, put->arr);
     OAR_TRY(oar_put_converted(call, device, &results, dtype, &results));
     oar_put wide = *put;
     wide.arr = wide.out = (char *)results.data;
-    wide.dtype = dtype, wide.size = oar_element_bytes(dtype);
-    if (dtype != put->dtype && !put->values) {
-        oar_store_f64(&wide.constant, dtype, 0, oar_load_f64(&put->constant, put->dtype, 0));
-    } else if (dtype != put->dtype) {
+    wide.dtype = dtype, wide.value_dtype = value_dtype, wide.size = oar_element_bytes(dtype);
+    if (value_dtype != put->dtype && !put->values) {
+        oar_store_f64(&wide.constant, value_dtype, 0, oar_load_f64(&put->constant, put->dtype, 0));
+    } else if (value_dtype != put->dtype) {
         const oar_put_strides from = put->value_strides;
         const int64_t shape[] = {from.outer ? put->outer : 1, from.along ? put->count : 1,
                                  from.inner ? put->inner : 1};
         oar_tensor values = oar_tensor_view(put->values, put->dtype, 3, shape);
         values.strides[0] = from.outer, values.strides[1] = from.along;
         values.strides[2] = from.inner;
-        OAR_TRY(oar_put_converted(call, device, &values, dtype, &values));
+        OAR_TRY(oar_put_converted(call, device, &values, value_dtype, &values));
         const oar_put_strides dense = {from.outer ? values.strides[0] : 0,
                                        from.along ? values.strides[1] : 0, from.inner != 0};
         wide.values = (const char *)values.data, wide.value_strides = dense;
@@ -73,7 +75,8 @@ static inline oar_status oar_put_in_lanes(const oar_call *call, const oar_put_de
         counts.inner = counts.index_run = 1;
     counts.values = NULL, counts.constant.words[0] = 1;
     memset(&counts.value_strides, 0, sizeof counts.value_strides);
-    counts.dtype = OAR_I64, counts.size = sizeof(int64_t), counts.include_self = true;
+    counts.dtype = counts.value_dtype = OAR_I64, counts.size = sizeof(int64_t),
+    counts.include_self = true;
     const int64_t rows = put->outer * put->length, bytes = rows * counts.inner * counts.size;
     OAR_WORKSPACE(call, counts.out, bytes);
     counts.arr = counts.out;
@@ -95,5 +98,5 @@ static inline oar_status oar_put_run(const oar_call *call, const oar_put_device 
     const bool may_spoil = put->reduce == OAR_PUT_MEAN && device->refuses_later && !call->created;
     return lanes == put->dtype && !may_spoil
                ? oar_put_in_lanes(call, device, put)
-               : oar_put_in(call, device, put, lanes, oar_put_in_lanes);
+               : oar_put_in(call, device, put, lanes, lanes, oar_put_in_lanes);
 }

@@ -3,7 +3,8 @@
 //
 // Routes on the CPU:
 //   put.rows     an index moves a row of values with vectors
-//   put.bands    threads share out the rows of the output, where its columns are too few
+//   put.bands    threads share out the rows of the output, where its columns are too few,
+//                and halves are widened a band at a time
 //   put.tally    each thread adds integers into a copy of its own
 //   put.touched  only the halves that indices name are widened
 // On a GPU:
@@ -51,7 +52,7 @@ static inline oar_status oar_scatter_dense(const oar_call *call, const oar_put_d
     put->outer = oar_tensor_extent(arr, 0, axis),
     put->inner = oar_tensor_extent(arr, axis + 1, rank);
     put->length = arr->shape[axis], put->count = shape[axis];
-    put->dtype = arr->dtype, put->size = oar_element_bytes(arr->dtype);
+    put->dtype = put->value_dtype = arr->dtype, put->size = oar_element_bytes(arr->dtype);
     put->reduce = s->reduce, put->include_self = s->include_self;
 
     oar_tensor index_room, value_room;

@@ -22,7 +22,8 @@ typedef struct oar_put {
     int64_t outer, length, inner, count;
     int64_t index_run; // the inner positions that one step of index_strides.inner covers
     oar_dtype dtype;
-    int size; // of an element, in bytes
+    oar_dtype value_dtype; // the same, except that the CPU can add f32 to f64
+    int size;              // of an element of `arr`, in bytes
     oar_put_reduce reduce;
     bool include_self;
 } oar_put;
@@ -69,9 +70,8 @@ static inline oar_element oar_put_blank(oar_put_reduce reduce, oar_dtype dtype) 
     return blank;
 }
 
-// Divides sum `i`, in which `count` values met. Integers round down.
-OAR_SHARED void oar_put_divide(const oar_put_means *means, int64_t i, int64_t count) {
-    const int64_t terms = count + means->include_self;
+// Divides sum `i`, which has so many terms. Integers round down.
+OAR_SHARED void oar_put_divide(const oar_put_means *means, int64_t i, int64_t terms) {
     if (terms < 2)
         return;
     if (means->dtype == OAR_F32) {

@@ -6,7 +6,7 @@
 enum { ROWS_AHEAD = 16, PREFETCHED_BYTES = 256, CHOSEN_ROWS = 512 };
 
 typedef struct tile {
-    oar_walk_part part;
+    oar_walk_part part;      // `picked` is the first row of its band
     int64_t start;           // in bytes of `arr` and `out`, for row 0
     int64_t first_row, rows; // its band
 } tile;
@@ -44,8 +44,8 @@ static int choose_rows(const oar_walk *walk, const tile *t, int64_t slab, int64_
             oar_wrap_index(oar_load_index(indices + j * along.index, list.dtype, 0), list.extent);
         if (row >= (uint64_t)list.extent)
             return -1;
-        chosen[count] =
-            (oar_row_pair){picked + (int64_t)row * walk->step, ordered + j * along.ordered};
+        chosen[count] = (oar_row_pair){picked + ((int64_t)row - t->first_row) * walk->step,
+                                       ordered + j * along.ordered};
         count += row - (uint64_t)t->first_row < (uint64_t)t->rows;
     }
     return count;
@@ -83,7 +83,8 @@ static __attribute__((noinline)) bool combine_tile(const oar_put_job *job, const
                 const int count = choose_rows(&job->walk, t, slab, column, first, chosen);
                 if (count < 0)
                     return false;
-                job->combine(part->picked, part->ordered, chosen, count, width);
+                OAR_SIMD_NAME(oar_combine_pairs)
+                (&job->put, part->picked, part->ordered, chosen, count, width);
             }
         }
     }
@@ -101,7 +102,7 @@ VEC_INLINE bool put_as(const oar_put_job *job, const tile *t, oar_dtype adds, in
 // This and the functions above return false at an index that is out of range.
 static __attribute__((noinline)) bool put_tile(const oar_put_job *restrict job,
                                                const tile *restrict t) {
-    switch (job->put.reduce == OAR_PUT_ADD ? job->put.dtype : OAR_DTYPE_NONE) {
+    switch (job->put.reduce == OAR_PUT_ADD ? job->put.value_dtype : OAR_DTYPE_NONE) {
     case OAR_I8:
     case OAR_U8: return put_as(job, t, OAR_U8, 1);
     case OAR_I16:
@@ -112,7 +113,8 @@ static __attribute__((noinline)) bool put_tile(const oar_put_job *restrict job,
     case OAR_U64: return put_as(job, t, OAR_U64, 8);
     case OAR_F16: return put_as(job, t, OAR_F16, 4);
     case OAR_BF16: return put_as(job, t, OAR_BF16, 4);
-    case OAR_F32: return put_as(job, t, OAR_F32, 4);
+    case OAR_F32:
+        return job->put.size == 4 ? put_as(job, t, OAR_F32, 4) : put_as(job, t, OAR_F32, 8);
     case OAR_F64: return put_as(job, t, OAR_F64, 8);
     default: return put_as(job, t, OAR_DTYPE_NONE, (int)job->walk.size);
     }
@@ -144,7 +146,7 @@ static bool clear_tile(const oar_put_job *job, const tile *t) {
 static bool fill_tile(const oar_put_job *job, const tile *t) {
     if (job->put.reduce != OAR_PUT_ASSIGN && !job->put.include_self && !clear_tile(job, t))
         return false;
-    return job->combine ? combine_tile(job, t) : put_tile(job, t);
+    return job->put.reduce > OAR_PUT_ADD ? combine_tile(job, t) : put_tile(job, t);
 }
 
 VEC_INLINE void convert_lanes(const oar_put *put, oar_dtype dtype, bool widens, int64_t at,
@@ -187,9 +189,12 @@ static void convert_named(const oar_put_job *job, const tile *t, bool widens) {
                     put->indices.extent);
                 if (index >= (uint64_t)put->length)
                     return;
+                if (index - (uint64_t)t->first_row >= (uint64_t)t->rows)
+                    continue;
                 const int64_t row = slab * put->length + (int64_t)index;
                 convert_run(put, widens, t->start + (row * put->inner + c) * 2,
-                            (float *)t->part.picked + row * job->tile_width + c, run);
+                            (float *)t->part.picked + (row - t->first_row) * job->tile_width + c,
+                            run);
             }
         }
     }
@@ -197,12 +202,12 @@ static void convert_named(const oar_put_job *job, const tile *t, bool widens) {
 
 static void convert_tile(const oar_put_job *job, const tile *t, bool widens) {
     const oar_put *put = &job->put;
-    const int64_t rows = t->part.extents[2] * put->length;
+    const int64_t rows = t->part.extents[2] * t->rows;
     float *sums = (float *)t->part.picked;
     if (job->sparse_sums)
         convert_named(job, t, widens);
-    else if (job->tiles == 1)
-        convert_run(put, widens, t->start, sums, rows * put->inner);
+    else if (job->tile_width == put->inner)
+        convert_run(put, widens, t->start + t->first_row * put->inner * 2, sums, rows * put->inner);
     else
         for (int64_t row = 0; row < rows; row++)
             convert_run(put, widens, t->start + row * put->inner * 2, sums + row * job->tile_width,
@@ -221,7 +226,7 @@ static tile tile_at(const oar_put_job *job, int64_t item, int64_t end) {
               .first_row = bands ? place * job->band_rows : 0};
     t.rows = oar_min_i64(job->band_rows, put->length - t.first_row);
     const char *values = put->values ? put->values : (const char *)&put->constant;
-    t.part = (oar_walk_part){put->out + t.start,
+    t.part = (oar_walk_part){put->out + t.start + t.first_row * put->inner * put->size,
                              (char *)values + (outer * axes[2].ordered + column * axes[0].ordered),
                              (const char *)put->indices.data +
                                  (outer * axes[2].index + column * axes[0].index),
@@ -244,7 +249,7 @@ void OAR_SIMD_NAME(oar_put_tiles)(void *opaque, int64_t begin, int64_t end, int3
             memcpy(put->out + at, put->arr + at, (size_t)(t.part.extents[2] * t.rows * row_bytes));
         }
         if (job->sums) {
-            const int64_t room = job->batch * put->length * job->tile_width;
+            const int64_t room = job->batch * job->band_rows * job->tile_width;
             t.part.picked = (char *)(job->sums + (job->sums_by_item ? item : worker) * room);
             convert_tile(job, &t, true);
         }

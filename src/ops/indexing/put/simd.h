@@ -14,10 +14,9 @@ typedef struct oar_put_job {
     int64_t batch; // whole outer positions that are copied at a time, to be changed in the cache
     bool in_rows;  // one index moves a row of values
     oar_walk walk; // along a row, over the indices, and over the outer positions
-    oar_combine_fn *combine; // for a product or an extreme
-    float *sums;             // for adding halves: room for some batches in f32
-    bool sums_by_item;       // or else by worker
-    bool sparse_sums;        // only what the indices name passes through them
+    float *sums;   // for adding halves: room for some batches in f32
+    bool sums_by_item; // or else by worker
+    bool sparse_sums;  // only what the indices name passes through them
     atomic_bool failed;
 } oar_put_job;
 

@@ -10,9 +10,9 @@ void OAR_SIMD_NAME(oar_write_series)(void *series, int64_t i, int64_t end, int32
     const int size = oar_dtype_size(s.dtype);
     char *out = s.out;
     if (s.dtype >= OAR_F32) {
-        vf64 positions = __builtin_convertvector(v_iota_i64() + i, vf64);
-        for (; i + LANES64 <= end; i += LANES64, positions += LANES64) {
-            const vf64 values = s.real_start + positions * s.real_step;
+        const vf64 lanes = __builtin_convertvector(v_iota_i64(), vf64);
+        for (; i + LANES64 <= end; i += LANES64) {
+            const vf64 values = s.real_start + ((double)i + lanes) * s.real_step;
             const half_vf32 rounded = __builtin_convertvector(values, half_vf32);
             if (size == 8)
                 v_store(out + i * 8, (vu8)values);
@@ -29,12 +29,12 @@ void OAR_SIMD_NAME(oar_write_series)(void *series, int64_t i, int64_t end, int32
             v_store(out + i * 4, (vu8)values);
     }
     for (; i < end; i++) {
-        const oar_arg value = s.dtype >= OAR_F16
-                                  ? oar_arg_float(s.real_start + (double)i * s.real_step)
-                                  : oar_arg_int((int64_t)(s.start + (uint64_t)i * s.step));
-        if (value.kind == OAR_ARG_INT && size == 8)
-            memcpy(out + i * 8, &value.integer, 8);
+        const int64_t integer = (int64_t)(s.start + (uint64_t)i * s.step);
+        if (s.dtype >= OAR_F16)
+            oar_store_f64(out, s.dtype, i, s.real_start + (double)i * s.real_step);
+        else if (size == 8)
+            memcpy(out + i * 8, &integer, 8);
         else
-            oar_store_f64(out, s.dtype, i, oar_real_of(&value));
+            oar_store_f64(out, s.dtype, i, (double)integer);
     }
 }

@@ -1,5 +1,8 @@
 // A tile, or a repeat by a number, is a copy from a view of x with a stride of 0 along new axes. A
 // tensor of repeats is spelled out as indices, by which the slices are then taken.
+//
+// Route:
+//   repeat.direct  single elements as wide as an index are spelled out in its place
 #pragma once
 
 #include "engines/copy/matrix.h"
@@ -64,6 +67,7 @@ static inline oar_status oar_run_tile(const oar_call *call, oar_relayout_fn *rel
 typedef struct oar_repeats {
     const void *data;
     void *indices;
+    const void *labels; // NULL, or what is written in place of each index, in its dtype
     oar_dtype dtype, index_dtype;
     int64_t count, stride; // which is 0 where one number serves all
     int64_t capacity;
@@ -77,6 +81,10 @@ typedef struct oar_repeats {
 
 OAR_SHARED int64_t oar_repeats_at(const oar_repeats *r, int64_t i) {
     return oar_load_index(r->data, r->dtype, i * r->stride);
+}
+
+OAR_SHARED int64_t oar_repeats_label(const oar_repeats *r, oar_dtype index_dtype, int64_t i) {
+    return r->labels ? oar_load_index(r->labels, index_dtype, i) : i;
 }
 
 // It stops far above any capacity, so that it cannot overflow.
@@ -114,13 +122,26 @@ static inline oar_status oar_run_repeat_interleave(const oar_call *call, oar_rep
         OAR_TRY(oar_as_matrix(call, device.relayout, args->x.tensor, x.rank, &x));
     const int axis = flattens ? 0 : oar_wrap_axis(args->axis.integer, x.rank);
     const oar_tensor *given = args->repeats.tensor;
-    oar_tensor indices;
-    OAR_TRY(oar_new_indices(call, out->shape[axis], x.shape[axis], &indices));
-    const oar_repeats repeats = {oar_tensor_data(given), indices.data,
-                                 given->dtype,           indices.dtype,
-                                 x.shape[axis],          oar_tensor_count(given) > 1,
-                                 out->shape[axis],       args->padded.integer != 0};
+    const int size = oar_element_bytes(x.dtype);
+    const bool direct = (size == 4 || size == 8) && x.dtype < OAR_C64 && oar_tensor_is_dense(&x) &&
+                        oar_tensor_count(&x) == x.shape[axis] &&
+                        oar_route(call, "repeat.direct", true);
+    oar_tensor indices = *out;
+    indices.dtype = size == 4 ? OAR_I32 : OAR_I64;
+    if (!direct)
+        OAR_TRY(oar_new_indices(call, out->shape[axis], x.shape[axis], &indices));
+    const oar_repeats repeats = {oar_tensor_data(given),
+                                 oar_tensor_data(&indices),
+                                 direct ? oar_tensor_data(&x) : NULL,
+                                 given->dtype,
+                                 indices.dtype,
+                                 x.shape[axis],
+                                 oar_tensor_count(given) > 1,
+                                 out->shape[axis],
+                                 args->padded.integer != 0};
     OAR_TRY(device.spell_out(call, &repeats));
+    if (direct)
+        return OAR_OK;
     oar_take take;
     oar_take_slices(&take, &x, axis, &indices, OAR_BAD_INDEX_MESSAGE("repeats"),
                     oar_tensor_data(out));

@@ -72,21 +72,26 @@ __global__ void __launch_bounds__(block_threads)
         sums.starts[sums.tiles] = total;
 }
 
-// After a fault every index is a bad one, which the take then deals with.
+// After a fault it writes `spoilt` everywhere, unless the output is one that the caller gave.
 __global__ void __launch_bounds__(block_threads)
-    find_slices(oar_repeats r, running_sums sums, gpu::fault_site fault) {
+    find_slices(oar_repeats r, running_sums sums, gpu::fault_site fault, int64_t spoilt,
+                bool given) {
     __shared__ int64_t bounds[2]; // the slices of the block's first and last positions
     const int64_t first = int64_t(blockIdx.x) * tile, total = sums.starts[sums.tiles];
     const bool fits = oar_repeats_sum_fits(&r, total);
     if (!fits && gpu::grid_thread() == 0)
         fault.report(total, r.capacity);
+    if (!fits && given)
+        return;
     if (threadIdx.x < 2)
         bounds[threadIdx.x] = sums.slice_at(first + threadIdx.x * (tile - 1), 0, r.count - 1);
     __syncthreads();
     for (int64_t at = first + threadIdx.x; at < oar_min_i64(first + tile, r.capacity);
          at += block_threads)
-        oar_store_index(r.indices, r.index_dtype, at,
-                        fits ? sums.slice_at(at, bounds[0], bounds[1]) : r.count);
+        oar_store_index(
+            r.indices, r.index_dtype, at,
+            fits ? oar_repeats_label(&r, r.index_dtype, sums.slice_at(at, bounds[0], bounds[1]))
+                 : spoilt);
 }
 
 oar_status spell_out(const oar_call *call, const oar_repeats *r) {
@@ -97,8 +102,11 @@ oar_status spell_out(const oar_call *call, const oar_repeats *r) {
     OAR_TRY(gpu::arrival_counters(call, 1, &arrivals));
     OAR_TRY(gpu::launch(call, sum_repeats, {sums.tiles, block_threads}, *r, sums, arrivals,
                         gpu::fault_site_for(call, OAR_BAD_VALUE, OAR_BAD_REPEAT)));
+    // An index that is out of range leaves it to the take to deal with a fault.
+    const int64_t spoilt = r->labels ? int8_t(oar_undefined_byte(call->dtype)) : r->count;
     return gpu::launch(call, find_slices, {oar_ceil_div(r->capacity, tile), block_threads}, *r,
-                       sums, gpu::fault_site_for(call, OAR_BAD_VALUE, OAR_BAD_REPEATS));
+                       sums, gpu::fault_site_for(call, OAR_BAD_VALUE, OAR_BAD_REPEATS), spoilt,
+                       r->labels && !call->created);
 }
 
 oar_status run_tile(const oar_call *call) { return oar_run_tile(call, gpu::relayout); }

@@ -70,39 +70,87 @@ oar_status oar_repeat_interleave_infer(const oar_arg *list, oar_tensor *outputs)
     return OAR_OK;
 }
 
-enum { WRITTEN_AHEAD = 8 }; // indices, whatever the repeat, so that short ones cost no branch
+enum {
+    STRETCH = 8192,   // repeats, which one thread sums and then spells out
+    WRITTEN_AHEAD = 8 // indices, whatever the repeat, so that short ones cost no branch
+};
 
-// Goes on counting once there is no more room.
-static inline __attribute__((always_inline)) oar_status spell_out_as(const oar_repeats r,
-                                                                     oar_dtype index_dtype) {
-    int64_t sum = 0;
-    for (int64_t i = 0; i < r.count; i++) {
-        const int64_t times = oar_repeats_at(&r, i);
-        if ((uint64_t)times > (uint64_t)r.capacity)
-            return oar_fail(OAR_BAD_VALUE, OAR_BAD_REPEAT, (long long)i, (long long)times,
-                            (long long)r.capacity);
-        int64_t at = sum;
-        sum = oar_repeats_add(sum, times);
-        if (sum + WRITTEN_AHEAD > r.capacity) {
-            for (; at < oar_min_i64(sum, r.capacity); at++)
-                oar_store_index(r.indices, index_dtype, at, i);
-            continue;
+typedef struct spelling {
+    oar_repeats repeats;
+    int64_t *starts; // of each stretch in the result, and then the end
+} spelling;
+
+// Leaves each stretch's sum after its start. A bad repeat makes that too large.
+static void sum_stretches(void *opaque, int64_t begin, int64_t end, int32_t worker) {
+    const spelling *job = opaque;
+    const oar_repeats r = job->repeats;
+    for (int64_t stretch = begin; stretch < end; stretch++) {
+        uint64_t sum = 0, bits = 0;
+        for (int64_t i = stretch * STRETCH, stop = oar_min_i64(i + STRETCH, r.count); i < stop;
+             i++) {
+            const uint64_t times = (uint64_t)oar_repeats_at(&r, i);
+            sum += times, bits |= times;
         }
-        do {
-            for (int k = 0; k < WRITTEN_AHEAD; k++)
-                oar_store_index(r.indices, index_dtype, at + k, i);
-        } while ((at += WRITTEN_AHEAD) < sum);
+        job->starts[stretch + 1] = bits < 2 * OAR_MAX_ELEMENTS ? (int64_t)sum : r.capacity + 1;
     }
-    if (!oar_repeats_sum_fits(&r, sum))
-        return oar_fail(OAR_BAD_VALUE, OAR_BAD_REPEATS, (long long)sum, (long long)r.capacity);
-    for (; sum < r.capacity; sum++)
-        oar_store_index(r.indices, index_dtype, sum, r.count - 1);
-    return OAR_OK;
 }
 
-static oar_status spell_out(const oar_call *call, const oar_repeats *repeats) {
-    return repeats->index_dtype == OAR_I32 ? spell_out_as(*repeats, OAR_I32)
-                                           : spell_out_as(*repeats, OAR_I64);
+// The repeats may have changed since they were summed, so the stretch's room bounds each.
+static inline __attribute__((always_inline)) void spell_stretch(const spelling *job,
+                                                                int64_t stretch, oar_dtype dtype) {
+    const oar_repeats r = job->repeats;
+    const int64_t stop = oar_min_i64((stretch + 1) * STRETCH, r.count),
+                  end = job->starts[stretch + 1];
+    int64_t at = job->starts[stretch], label = 0;
+    for (int64_t i = stretch * STRETCH; i < stop; i++) {
+        const uint64_t times = (uint64_t)oar_repeats_at(&r, i);
+        const int64_t next = times < (uint64_t)(end - at) ? at + (int64_t)times : end;
+        label = oar_repeats_label(&r, dtype, i);
+        if (next + WRITTEN_AHEAD <= end) {
+            do {
+#pragma GCC unroll 8
+                for (int k = 0; k < WRITTEN_AHEAD; k++)
+                    oar_store_index(r.indices, dtype, at + k, label);
+            } while ((at += WRITTEN_AHEAD) < next);
+        }
+        for (; at < next; at++)
+            oar_store_index(r.indices, dtype, at, label);
+        at = next;
+    }
+    for (; at < end; at++)
+        oar_store_index(r.indices, dtype, at, label);
+}
+
+static void spell_stretches(void *opaque, int64_t begin, int64_t end, int32_t worker) {
+    const spelling *job = opaque;
+    for (int64_t stretch = begin; stretch < end; stretch++)
+        job->repeats.index_dtype == OAR_I32 ? spell_stretch(job, stretch, OAR_I32)
+                                            : spell_stretch(job, stretch, OAR_I64);
+}
+
+static oar_status refuse_repeats(const oar_repeats *r, int64_t sum) {
+    for (int64_t i = 0; i < r->count; i++) {
+        const int64_t times = oar_repeats_at(r, i);
+        if (times < 0 || times > r->capacity)
+            return oar_fail(OAR_BAD_VALUE, OAR_BAD_REPEAT, (long long)i, (long long)times,
+                            (long long)r->capacity);
+    }
+    return oar_fail(OAR_BAD_VALUE, OAR_BAD_REPEATS, (long long)sum, (long long)r->capacity);
+}
+
+static oar_status spell_out(const oar_call *call, const oar_repeats *r) {
+    const int64_t stretches = oar_ceil_div(r->count, STRETCH);
+    spelling job = {*r};
+    OAR_WORKSPACE(call, job.starts, stretches + 1);
+    oar_parallel_for(call, stretches, 4, sum_stretches, &job);
+    job.starts[0] = 0;
+    for (int64_t stretch = 0; stretch < stretches; stretch++)
+        job.starts[stretch + 1] = oar_repeats_add(job.starts[stretch], job.starts[stretch + 1]);
+    if (!oar_repeats_sum_fits(r, job.starts[stretches]))
+        return refuse_repeats(r, job.starts[stretches]);
+    job.starts[stretches] = r->capacity;
+    oar_parallel_for(call, stretches, 1, spell_stretches, &job);
+    return OAR_OK;
 }
 
 static oar_status run_repeat_interleave(const oar_call *call) {
