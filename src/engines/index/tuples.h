@@ -13,20 +13,21 @@ typedef struct oar_tuples {
 } oar_tuples;
 
 // Sets position `i`. Returns the first axis whose index is out of range, or else the width.
-OAR_SHARED int oar_flatten_tuple(const oar_tuples *t, int width, int64_t i) {
+OAR_SHARED int oar_flatten_tuple(const oar_tuples *t, int64_t i) {
     uint64_t position = 0;
-    int bad = width;
-    for (int axis = 0; axis < width; axis++) {
-        const int64_t extent = t->extents[axis];
+    int axis = 0;
+    for (; axis < t->width; axis++) {
+        const uint64_t extent = (uint64_t)t->extents[axis];
         const uint64_t index =
-            oar_wrap_index(oar_load_index(t->data, t->dtype, i * width + axis), extent);
-        bad = index >= (uint64_t)extent && axis < bad ? axis : bad;
-        position = position * (uint64_t)extent + index;
+            oar_wrap_index(oar_load_index(t->data, t->dtype, i * t->width + axis), (int64_t)extent);
+        if (index >= extent) {
+            position = t->position_dtype == OAR_I32 ? INT32_MAX : INT64_MAX; // which is bad too
+            break;
+        }
+        position = position * extent + index;
     }
-    // A bad tuple gives a position that is bad too.
-    const int64_t worst = t->position_dtype == OAR_I32 ? INT32_MAX : INT64_MAX;
-    oar_store_index(t->positions, t->position_dtype, i, bad < width ? worst : (int64_t)position);
-    return bad;
+    oar_store_index(t->positions, t->position_dtype, i, (int64_t)position);
+    return axis;
 }
 
 typedef oar_status oar_flatten_fn(const oar_call *call, const oar_tuples *tuples);

@@ -9,7 +9,7 @@ constexpr int block_threads = 256;
 __global__ void __launch_bounds__(block_threads)
     flatten_tuples(const __grid_constant__ oar_tuples t, gpu::fault_site fault) {
     for (int64_t i = gpu::grid_thread(); i < t.count; i += gpu::grid_threads())
-        if (const int axis = oar_flatten_tuple(&t, t.width, i); axis < t.width)
+        if (const int axis = oar_flatten_tuple(&t, i); axis < t.width)
             fault.report(oar_load_index(t.data, t.dtype, i * t.width + axis), t.extents[axis]);
 }
 

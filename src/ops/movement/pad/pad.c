@@ -114,13 +114,17 @@ static void write_box(const pad_job *job, box b, int64_t bytes) {
     oar_cpu_copy_cached(job->call, &plan);
 }
 
-// Writes indices [begin, end) of axis `a`, for every position in the box.
+// Writes indices [begin, end) of axis `a`, for every position in the box. The inside goes first, as
+// its long runs bring the lines into the cache faster than the borders would.
 static void write_runs(const pad_job *job, box b, int a, int64_t begin, int64_t end) {
-    while (begin < end) {
-        const run r = run_at(job->plan.axes[a], job->plan.mode, begin);
-        const int64_t count = oar_min_i64(r.count, end - begin);
-        box part = {NULL, b.target + begin * job->to[a], b.outer, b.axes};
-        begin += count;
+    const int64_t before = job->plan.axes[a].before;
+    int64_t at = before > begin && before < end ? before : begin;
+    for (int64_t left = end - begin; left > 0;) {
+        const run r = run_at(job->plan.axes[a], job->plan.mode, at);
+        const int64_t count = oar_min_i64(r.count, oar_min_i64(left, end - at));
+        box part = {NULL, b.target + at * job->to[a], b.outer, b.axes};
+        at = at + count < end ? at + count : begin;
+        left -= count;
         if (r.first == CONSTANT || !b.source) {
             write_box(job, part, count * job->to[a]);
             continue;
