@@ -98,6 +98,48 @@ def test_agrees_with_paddle_and_pytorch(rng):
     same(oarlock.nonzero(x, True), [c.numpy() for c in paddle.nonzero(paddle.to_tensor(x), True)])
 
 
+@pytest.mark.parametrize("shape", [(3, 8_193), (2, 3, 20_001), (9_000, 7), (5, 41, 1, 333)])
+def test_rows_shorter_and_longer_than_a_tile(rng, shape):
+    mask = rng.random(shape) < 0.9
+    same(oarlock.nonzero(mask), np.argwhere(mask))
+
+
+@pytest.mark.peers
+@pytest.mark.filterwarnings("ignore:Dynamo does not know")  # bincount breaks the graph to wait
+def test_the_family_compiles_once_for_every_size():
+    torch = importlib.import_module("torch")
+    importlib.import_module("oarlock.torch")
+
+    def run(x, labels):
+        return (
+            oarlock.masked_select(x, x > 0, padded=True)[0],
+            oarlock.median(x, 1),
+            oarlock.quantile(x, [0.1, 0.7], 0),
+            oarlock.histogram(x.detach(), 5),
+            *oarlock.unique(labels, return_counts=True, axis=1, padded=True),
+            *oarlock.unique_consecutive(labels, True, padded=True),
+            *oarlock.bincount(labels[0], minlength=4, padded=True),
+        )
+
+    def check(rows, columns):
+        x, labels = torch.randn(rows, columns, requires_grad=True), torch.randint(4, (2, columns))
+        found = [function(x, labels) for function in (compiled, run)]
+        gradients = [torch.autograd.grad(sum(r.sum() for r in each[:3]), x) for each in found]
+        torch.testing.assert_close(*found)
+        torch.testing.assert_close(*gradients)
+
+    torch.compiler.reset()
+    compiled = torch.compile(run, fullgraph=True, dynamic=True, backend="aot_eager")
+    check(3, 6)
+    with torch.compiler.set_stance("fail_on_recompile"):
+        check(8, 5)
+    assert torch.compile(oarlock.bincount, backend="aot_eager")(torch.tensor([2])).tolist() == [
+        0,
+        0,
+        1,
+    ]
+
+
 @pytest.mark.gpu
 def test_more_than_2_to_the_31_rows_on_a_gpu():
     torch = importlib.import_module("torch")

@@ -20,7 +20,7 @@ typedef struct tile_axis {
     float lead, inverse;
 } tile_axis;
 
-enum { REACH = 2 * OAR_COMPACT_TILE, MOST_VECTOR_RANK = 3 };
+enum { REACH = 2 * OAR_COMPACT_TILE, MOST_VECTOR_RANK = 4 };
 
 VEC_INLINE tile_axis tile_axis_of(int64_t start, int64_t extent) {
     const int64_t cut = oar_max_i64(extent - REACH, 0);
@@ -58,14 +58,14 @@ VEC_INLINE void unravel(const oar_compact_batch *batch, const oar_unraveller *u,
     for (int64_t next = 0, count = batch->count; next < count; next += LANES32) {
         const int64_t i = oar_min_i64(next, count - LANES32);
         vi32 steps = (vi32)v_load(offsets + i), indices[MOST_VECTOR_RANK];
-#pragma GCC unroll 3
+#pragma GCC unroll 4
         for (int axis = rank - 1; axis > 0; axis--)
             indices[axis] = advance(axes[axis], &steps);
         indices[0] = steps + (int32_t)outermost;
-#pragma GCC unroll 3
+#pragma GCC unroll 4
         for (int part = 0; part < rank; part++) {
             vi32 cells = rank == 1 ? indices[0] : v_permute_i32(indices[0], lanes[part]);
-#pragma GCC unroll 3
+#pragma GCC unroll 4
             for (int axis = 1; axis < rank; axis++)
                 cells = v_select_i32(v_eq_i32(columns[part], v_splat_i32(axis)),
                                      v_permute_i32(indices[axis], lanes[part]), cells);
@@ -82,6 +82,7 @@ void OAR_SIMD_NAME(oar_unravel)(const oar_compact_batch *batch, const void *user
     case 1: unravel(batch, u, 1); break;
     case 2: unravel(batch, u, 2); break;
     case 3: unravel(batch, u, 3); break;
+    case 4: unravel(batch, u, 4); break;
     default: unravel_each(batch, u); break;
     }
 }

@@ -102,7 +102,7 @@ static void draw_bincount(oar_case *c, oar_dtype dtype) {
     const int64_t count = oar_case_extent(c, oar_case_budget(c)), bins = oar_case_extent(c, 70000);
     const bool wild = oar_case_chance(c, 0.15);
     const oar_tensor *x = oar_case_tensor(c, dtype, 1, &count, OAR_FILL_BITS);
-    const int bits = (int)oar_min_i64(8 * oar_dtype_size(dtype) - 1, 40);
+    const int bits = (int)oar_min_i64(8 * oar_element_bytes(dtype) - 1, 40);
     const int64_t most = oar_case_chance(c, 0.1) ? INT64_MAX : bins + oar_case_int(c, 0, 2);
     for (int64_t i = 0; !wild && i < count; i++)
         oar_store_f64(oar_tensor_data(x), dtype, i,

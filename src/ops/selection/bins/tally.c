@@ -93,13 +93,23 @@ static void add_weights(const uint32_t *slots, const double *weights, int64_t co
         table[slots[i]] += weights[i];
 }
 
+// Whether neighbours often share a bin. If they do not, 1,000 bins fill twice as fast in one table.
+static bool is_crowded(const uint32_t *slots, int64_t count) {
+    enum { SAMPLES = 64, LEAST_REPEATS = 6 };
+    if (count <= SAMPLES)
+        return false;
+    int repeats = 0;
+    for (int i = 0; i < SAMPLES; i++)
+        repeats += slots[i] == slots[i + 1];
+    return repeats >= LEAST_REPEATS;
+}
+
 static void tally_part(const tallying *job, int64_t part) {
     const oar_binning *b = job->binning;
     _Alignas(64) uint64_t buffer[OAR_SLAB];
     _Alignas(64) uint32_t slots[OAR_SLAB];
     void *table = table_of(job, part * job->copies);
     memset(table, 0, (size_t)(job->copies * job->pitch * job->slot_size));
-    const int64_t step = job->copies > 1 ? job->pitch : 0;
     const int64_t end = oar_min_i64((part + 1) * job->part_length, b->count);
     uint64_t top = 0;
     for (int64_t at = part * job->part_length; at < end; at += OAR_SLAB) {
@@ -112,6 +122,7 @@ static void tally_part(const tallying *job, int64_t part) {
                 x, b->carrier, count, job->tally->origin, (uint32_t)b->bins, slots);
             top = seen > top ? seen : top;
         }
+        const int64_t step = job->copies > 1 && is_crowded(slots, count) ? job->pitch : 0;
         if (b->weights)
             add_weights(slots, oar_read_slab(&job->weights, at, count, buffer), count, table, step,
                         ahead_of(&job->x, at), ahead_of(&job->weights, at));
