@@ -17,6 +17,7 @@
 #include <oarlock/image.h>
 #include <oarlock/indexing.h>
 #include <oarlock/movement.h>
+#include <oarlock/norms.h>
 #include <oarlock/order.h>
 #include <oarlock/proposals.h>
 #include <oarlock/reduce.h>
@@ -25,6 +26,7 @@
 #include <oarlock/search.h>
 #include <oarlock/selection.h>
 #include <oarlock/suppression.h>
+#include <oarlock/windows.h>
 
 // End of the generated part.
 

@@ -35,6 +35,8 @@ _HOMES = {
     "Kernel": "_registry",
     "Plugin": "_registry",
     "Selection": "_registry",
+    "adaptive_avg_pool2d": "_windows",
+    "avg_pool2d": "_windows",
     "bincount": "_selection",
     "box_coder": "_boxes",
     "call": "_registry",
@@ -47,6 +49,7 @@ _HOMES = {
     "index_add": "_indexing",
     "kernels": "_registry",
     "matrix_nms": "_suppression",
+    "max_pool2d": "_windows",
     "median": "_selection",
     "nonzero": "_selection",
     "norm": "_reduce",
@@ -88,6 +91,9 @@ if TYPE_CHECKING:
     from oarlock._signatures import *  # noqa: F403
     from oarlock._suppression import generate_proposals as generate_proposals
     from oarlock._suppression import matrix_nms as matrix_nms
+    from oarlock._windows import adaptive_avg_pool2d as adaptive_avg_pool2d
+    from oarlock._windows import avg_pool2d as avg_pool2d
+    from oarlock._windows import max_pool2d as max_pool2d
 else:
     del TYPE_CHECKING
     _PUBLIC = {name for name in {*globals(), *_HOMES, *_core.list_ops()} if name[0] != "_"}

@@ -1,0 +1,13 @@
+// The normalize engine on a GPU.
+#pragma once
+
+#include "gpu/kernel.cuh"
+
+#include "engines/normalize/normalize.h"
+
+namespace gpu::normalize {
+
+// No extent of the request is 0.
+oar_status run(const oar_call *call, const oar_normalization &request);
+
+} // namespace gpu::normalize

@@ -1,0 +1,272 @@
+// A thread's share of a line, which it holds in registers, and the steps that both kernels take
+// on it. A team of threads takes turns along the line.
+#pragma once
+
+#include "gpu/team.cuh"
+
+#include "engines/normalize/summary.h"
+
+namespace gpu::normalize {
+
+template <typename Real>
+struct formulas;
+
+#define OAR_FORMULAS(Real, suffix)                                                                 \
+    template <>                                                                                    \
+    struct formulas<Real> {                                                                        \
+        using summary = oar_summary_##suffix;                                                      \
+        using norm = oar_norm_##suffix;                                                            \
+        __device__ static Real first_centre(oar_norm_kind kind) {                                  \
+            return oar_first_centre_##suffix(kind);                                                \
+        }                                                                                          \
+        __device__ static summary recentred(oar_norm_kind kind, summary s, Real centre) {          \
+            return oar_recentred_##suffix(kind, s, centre);                                        \
+        }                                                                                          \
+        __device__ static summary merged(oar_norm_kind kind, summary a, summary b) {               \
+            return oar_merged_##suffix(kind, a, b);                                                \
+        }                                                                                          \
+        __device__ static norm norm_of(oar_norm_kind kind, summary s, Real epsilon) {              \
+            return oar_norm_of_##suffix(kind, s, epsilon);                                         \
+        }                                                                                          \
+    };
+OAR_FORMULAS(float, f32)
+OAR_FORMULAS(double, f64)
+#undef OAR_FORMULAS
+
+__device__ inline float quick_exp(float x) { return __expf(x); }
+__device__ inline double quick_exp(double x) { return oar_exp_f64(x); }
+// It passes over NaN, which the spread then meets.
+__device__ inline float greater(float a, float b) { return fmaxf(a, b); }
+__device__ inline double greater(double a, double b) { return fmax(a, b); }
+__device__ inline float fused(float a, float b, float c) { return fmaf(a, b, c); }
+__device__ inline double fused(double a, double b, double c) { return fma(a, b, c); }
+
+// A weight or a bias.
+struct factors {
+    const void *data;
+    bool is_wide;
+
+    factors() = default;
+    factors(const oar_tensor *tensor)
+        : data(gpu::data<void>(tensor)), is_wide(tensor && tensor->dtype >= OAR_F32) {}
+
+    // Of `Count` neighbouring channels. Where there are none, each is `absent`.
+    template <typename T, int Count>
+    __device__ pack<wide<T>, Count> at(int64_t channel, wide<T> absent) const {
+        pack<wide<T>, Count> found;
+        if (data && (sizeof(T) >= 4 || is_wide)) {
+            found = *reinterpret_cast<const decltype(found) *>(static_cast<const wide<T> *>(data) +
+                                                               channel);
+        } else if (data) {
+            const auto stored =
+                *reinterpret_cast<const pack<T, Count> *>(static_cast<const T *>(data) + channel);
+            for (int i = 0; i < Count; i++)
+                found.items[i] = widen(stored.items[i]);
+        } else {
+            for (int i = 0; i < Count; i++)
+                found.items[i] = absent;
+        }
+        return found;
+    }
+};
+
+// The request, as the kernels take it. Lines are numbered in the order of their first elements.
+struct job {
+    oar_norm_kind kind;
+    const void *x;
+    void *out, *scales;
+    int64_t lines, length, width;
+    double epsilon;
+    factors weight, bias;
+    int64_t line_channels, groups; // a line has that many channels, and that many lines have all
+    gpu::teams teams;
+
+    explicit job(const oar_normalization &n)
+        : kind(n.kind), x(n.x), out(n.out), scales(n.scales), lines(n.slabs * n.width),
+          length(n.length), width(n.width), epsilon(n.epsilon), weight(n.affine.weight),
+          bias(n.affine.bias), line_channels(n.width > 1 ? 1 : n.length / n.affine.run),
+          groups(oar_affine_is_given(&n.affine) ? n.affine.channels / line_channels : 1), teams() {}
+
+    __device__ bool is_affine() const { return weight.data || bias.data; }
+    __device__ int64_t start_of(int64_t line) const {
+        return width == 1 ? line * length : line / width * (length - 1) * width + line;
+    }
+    __device__ int64_t first_channel(int64_t line) const {
+        return groups == 1 ? 0 : line % groups * line_channels;
+    }
+};
+
+// `Items` packs. The elements of a pack follow each other in one line, or with `Across` they
+// belong to neighbouring lines.
+template <typename Stored, int Pack, int Items, bool Across = false>
+struct share {
+    using T = Stored;
+    using Real = wide<T>;
+    using math = formulas<Real>;
+    using summary = typename math::summary;
+    using norm = typename math::norm;
+    static constexpr int lines = Across ? Pack : 1, pack_steps = Across ? 1 : Pack;
+    static constexpr int steps = Items * pack_steps; // the most of each line
+
+    Real values[Items][Pack];
+    int items;      // those in use
+    int first_step; // in the stretch of the line that the team has
+    int64_t stride; // in elements, from one item to the next
+
+    __device__ static constexpr int line_of(int element) { return Across ? element : 0; }
+    __device__ Real count() const { return Real(items * pack_steps); }
+
+    // The team has the next `length` steps from `x`, or as many as it holds.
+    __device__ void load(const job &j, const T *x, int64_t length) {
+        const int team = j.teams.size(), member = j.teams.member();
+        const int packs = int(min(length, int64_t(team) * steps)) / pack_steps;
+        items = (packs - member + team - 1) >> j.teams.size_bits;
+        first_step = member * pack_steps;
+        stride = int64_t(team * pack_steps) * j.width;
+        x += first_step * j.width;
+        pack<T, Pack> stored[Items] = {};
+#pragma unroll
+        for (int k = 0; k < Items; k++, x += stride)
+            if (k < items)
+                stored[k] = *reinterpret_cast<const pack<T, Pack> *>(x);
+        each([&](Real &value, int k, int e) { value = widen(stored[k].items[e]); });
+    }
+
+    // The greatest values, or the sums for a mean.
+    __device__ void find_centres(oar_norm_kind kind, Real (&centres)[lines]) {
+        for (Real &centre : centres)
+            centre = math::first_centre(kind);
+        if (oar_norm_is_softmax(kind))
+            each_in_use(
+                [&](Real &value, int line) { centres[line] = greater(centres[line], value); });
+        else if (kind == OAR_NORM_STANDARD)
+            each([&](Real &value, int, int e) { centres[line_of(e)] += value; });
+    }
+
+    // Turns the values into what a norm maps, and adds up their sums.
+    __device__ void centre_on(oar_norm_kind kind, const Real (&centres)[lines],
+                              Real (&drifts)[lines], Real (&spreads)[lines]) {
+        for (int line = 0; line < lines; line++)
+            drifts[line] = spreads[line] = 0;
+        if (oar_norm_is_softmax(kind))
+            each_in_use([&](Real &value, int line) {
+                const Real below = value - centres[line], term = quick_exp(below);
+                spreads[line] += term;
+                value = kind == OAR_NORM_SOFTMAX ? term : below;
+            });
+        else
+            each_in_use([&](Real &value, int line) {
+                value -= centres[line];
+                drifts[line] += value;
+                spreads[line] = fused(value, value, spreads[line]);
+            });
+    }
+
+    // Maps the centred values to `out`, which matches the `x` of `load`. With `weighs`, step s of
+    // the stretch belongs to channel `channel` + s / run.
+    __device__ void store(const job &j, T *out, const norm (&norms)[lines], bool weighs,
+                          int64_t channel, divisor<uint32_t> run) {
+        out += first_step * j.width;
+        const int apart = j.teams.size() * pack_steps;
+        if (Across || !weighs)
+            store_each(out, [&](int, Real(&own)[Pack]) {
+                for (int e = 0; e < Pack; e++) {
+                    const norm &n = norms[line_of(e)];
+                    own[e] = fused(own[e] - n.offset, n.scale, n.shift);
+                }
+            });
+        else if (Pack > 1 && run.value == 1)
+            store_each(out, [&](int k, Real(&own)[Pack]) {
+                weigh<Pack>(j, channel + first_step + k * apart, norms[0], own);
+            });
+        else
+            store_each(out, [&](int k, Real(&own)[Pack]) {
+                weigh<1>(j, channel + run.quotient(first_step + k * apart), norms[0], own);
+            });
+    }
+
+  private:
+    template <typename Body>
+    __device__ void each(Body body) {
+#pragma unroll
+        for (int k = 0; k < Items; k++)
+#pragma unroll
+            for (int e = 0; e < Pack; e++)
+                body(values[k][e], k, e);
+    }
+
+    template <typename Body>
+    __device__ void each_in_use(Body body) {
+#pragma unroll
+        for (int k = 0; k < Items; k++)
+            if (k < items)
+#pragma unroll
+                for (int e = 0; e < Pack; e++)
+                    body(values[k][e], line_of(e));
+    }
+
+    template <int Channels>
+    __device__ static void weigh(const job &j, int64_t channel, norm n, Real (&own)[Pack]) {
+        const auto weights = j.weight.at<T, Channels>(channel, 1);
+        const auto biases = j.bias.at<T, Channels>(channel, n.shift);
+        for (int e = 0; e < Pack; e++)
+            own[e] = fused(own[e] - n.offset, n.scale * weights.items[e % Channels],
+                           biases.items[e % Channels]);
+    }
+
+    template <typename Map>
+    __device__ void store_each(T *out, Map map) {
+#pragma unroll
+        for (int k = 0; k < Items; k++, out += stride) {
+            if (k < items) {
+                map(k, values[k]);
+                pack<T, Pack> stored;
+                for (int e = 0; e < Pack; e++)
+                    stored.items[e] = narrow<T>(values[k][e]);
+                *reinterpret_cast<pack<T, Pack> *>(out) = stored;
+            }
+        }
+    }
+};
+
+// These leave room in the 64 registers of a full block. Each item also needs its address.
+constexpr int packed_values = 32, loose_values = 16;
+template <typename T>
+using loose_share = share<T, 1, loose_values>;
+template <typename T>
+using packed_share = share<T, 16 / sizeof(T), packed_values * sizeof(T) / 16>;
+template <typename T>
+using crossing_share = share<T, 4, packed_values / 4, true>;
+
+// Calls `body` with the widest share that the request's alignment allows. f64 is too rare for more
+// than one.
+template <typename Body>
+oar_status for_share(const oar_normalization &n, Body body) {
+    return for_float(n.dtype, [&](auto element) {
+        using T = decltype(element);
+        if constexpr (sizeof(T) < 8) {
+            constexpr int along = packed_share<T>::pack_steps, across = crossing_share<T>::lines;
+            const oar_affine &affine = n.affine;
+            const bool weighs_in_packs =
+                affine.run == 1 ? aligned(16, data<void>(affine.weight), data<void>(affine.bias))
+                                : affine.run % along == 0;
+            if (n.width == 1 && n.length % along == 0 && weighs_in_packs && aligned(16, n.x, n.out))
+                return body(packed_share<T>());
+            if (n.width % across == 0 && aligned(across * sizeof(T), n.x, n.out))
+                return body(crossing_share<T>());
+        }
+        return body(loose_share<T>());
+    });
+}
+
+// The threads side by side that read `bytes` of each step, or all its lines if those are fewer.
+template <typename Share>
+int64_t threads_across(const oar_normalization &n, int bytes) {
+    return oar_min_i64(power_of_two_above(n.width / Share::lines),
+                       bytes / int(sizeof(typename Share::T) * Share::lines));
+}
+
+// For lines that no block can hold.
+oar_status run_streamed(const oar_call *call, const oar_normalization &n);
+
+} // namespace gpu::normalize
