@@ -61,6 +61,14 @@ def test_by_sorting_and_by_selection(backend, routes, rng, route, shape):
         np.testing.assert_allclose(quantile(backend, x, q, 0), np.quantile(x, q, 0))
 
 
+@pytest.mark.parametrize("length", [40, 2_500, 33_000])
+def test_the_index_among_ties_is_that_of_a_stable_sort(backend, rng, length):
+    x = rng.integers(0, 3, (2, length)).astype(np.float16)
+    x[1, [30, 39]] = np.nan
+    indices = median(backend, x, 1, mode="min")[1]
+    assert indices.tolist() == [x[0].argsort(kind="stable")[(length - 1) // 2], 30]
+
+
 def test_one_q_adds_no_axis_even_in_a_list(backend):
     assert quantile(backend, np.ones((2, 3)), [0.5], 1).shape == (2,)
     assert quantile(backend, np.ones((2, 3)), np.array([0.5, 1]), 1).shape == (2, 2)

@@ -142,6 +142,7 @@ static const oar_workload median_workloads[] = {
     {"4M f32", build, {OAR_F32, 1 << 22}},
     {"1000x1000 f32", build, {OAR_F32, 1000, 1000, 0, 0, 1}},
     {"1000x1000 f32, min", build, {OAR_F32, 1000, 1000, 0, 0, 1, true}},
+    {"256x20000 f32", build, {OAR_F32, 256, 20000, 0, 0, 1}},
     {"30000x64 f32", build, {OAR_F32, 30000, 64, 0, 0, 1}},
     {"25x256x256 u8, axis 0", build, {OAR_U8, 25, 256, 256}},
     {0},
@@ -152,6 +153,7 @@ static const oar_workload quantile_workloads[] = {
     {"1M f32, 20 quantiles", build, {OAR_F32, 1 << 20, 0, 0, 0, 0, 20}},
     {"16x49152 f32", build, {OAR_F32, 16, 49152, 0, 0, 1, 1}},
     {"1000x1000 f32, 3 quantiles", build, {OAR_F32, 1000, 1000, 0, 0, 1, 3}},
+    {"1000x1000 f32, 20 quantiles", build, {OAR_F32, 1000, 1000, 0, 0, 1, 20}},
     {0},
 };
 
