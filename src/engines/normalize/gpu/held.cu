@@ -8,6 +8,7 @@ namespace {
 constexpr int usual_threads = 256, row_threads = 128;
 constexpr int sector_bytes = 32, cache_line_bytes = 128;
 constexpr int staged_slab_elements = 512; // a longer row has a whole warp, which reads it in order
+constexpr int ragged_row_bytes = 512;
 constexpr int staged_tile_bytes = 16384;
 constexpr int brief_steps = 8;    // lines up to this would leave most of a loose share unused
 constexpr int busy_threads = 512; // with fewer on each processor, larger teams finish sooner
@@ -17,7 +18,6 @@ using brief_share = share<T, 1, 4>;
 
 struct held_job : job {
     using job::job;
-    divisor<uint32_t> run;
     // Small slabs would be read in scraps, so a block may first copy this many to shared memory.
     int staged_slabs = 0;
 };
@@ -50,7 +50,7 @@ __device__ void normalize_line(const held_job &j, const T *x, T *out, int64_t li
             math::norm_of(j.kind, {count, centres[i], drifts[i], spreads[i]}, Real(j.epsilon));
     if (j.scales && exists && j.teams.member() == 0)
         static_cast<Real *>(j.scales)[line] = norms[0].scale;
-    own.store(j, out, norms, j.is_affine(), j.first_channel(line), j.run);
+    own.store(j, out, norms, j.is_affine(), j.first_channel(line), 0);
 }
 
 // Both sides are aligned to 16 bytes.
@@ -107,11 +107,6 @@ __global__ void __launch_bounds__(usual_threads, 4)
 }
 
 template <typename Share>
-int64_t least_team(const oar_normalization &n) {
-    return power_of_two_above(oar_ceil_div(n.length, Share::steps));
-}
-
-template <typename Share>
 oar_status run_staged(const oar_call *call, const oar_normalization &n, held_job j) {
     constexpr int size = sizeof(typename Share::T);
     const int64_t team = least_team<Share>(n), at_once = usual_threads / team;
@@ -151,11 +146,12 @@ template <typename Share>
 oar_status run_held(const oar_call *call, const oar_normalization &n) {
     using T = typename Share::T;
     held_job j(n);
-    j.run = divisor<uint32_t>(oar_min_i64(n.affine.run, INT32_MAX));
     if constexpr (sizeof(T) < 8) {
         const bool brief = n.length <= brief_steps;
         const int64_t run_bytes = (n.width > 1 ? n.width : n.length) * int64_t(sizeof(T));
-        const bool in_scraps = run_bytes < sector_bytes || (n.width == 1 && Share::pack_steps == 1);
+        const bool has_edges = n.length % Share::pack_steps != 0 && run_bytes < ragged_row_bytes;
+        const bool in_scraps =
+            run_bytes < sector_bytes || (n.width == 1 && (Share::pack_steps == 1 || has_edges));
         if (n.length * n.width <= staged_slab_elements && aligned(16, n.x, n.out) &&
             oar_route(call, "normalize.stage", in_scraps))
             return brief ? run_staged<brief_share<T>>(call, n, j)

@@ -79,13 +79,15 @@ struct job {
     double epsilon;
     factors weight, bias;
     int64_t line_channels, groups; // a line has that many channels, and that many lines have all
+    divisor<uint32_t> run;
     gpu::teams teams;
 
     explicit job(const oar_normalization &n)
         : kind(n.kind), x(n.x), out(n.out), scales(n.scales), lines(n.slabs * n.width),
           length(n.length), width(n.width), epsilon(n.epsilon), weight(n.affine.weight),
           bias(n.affine.bias), line_channels(n.width > 1 ? 1 : n.length / n.affine.run),
-          groups(oar_affine_is_given(&n.affine) ? n.affine.channels / line_channels : 1), teams() {}
+          groups(oar_affine_is_given(&n.affine) ? n.affine.channels / line_channels : 1),
+          run(oar_min_i64(n.affine.run, INT32_MAX)), teams() {}
 
     __device__ bool is_affine() const { return weight.data || bias.data; }
     __device__ int64_t start_of(int64_t line) const {
@@ -96,8 +98,17 @@ struct job {
     }
 };
 
+// With the weight and the bias of one channel.
+template <typename T, typename Norm>
+__device__ Norm weighed(const job &j, int64_t channel, Norm norm) {
+    norm.scale *= j.weight.at<T, 1>(channel, 1).items[0];
+    norm.shift = j.bias.at<T, 1>(channel, norm.shift).items[0];
+    return norm;
+}
+
 // `Items` packs. The elements of a pack follow each other in one line, or with `Across` they
-// belong to neighbouring lines.
+// belong to neighbouring lines. Packs are aligned, so a row may have elements before its first and
+// after its last. These are its edges, and a member takes one.
 template <typename Stored, int Pack, int Items, bool Across = false>
 struct share {
     using T = Stored;
@@ -108,28 +119,40 @@ struct share {
     static constexpr int lines = Across ? Pack : 1, pack_steps = Across ? 1 : Pack;
     static constexpr int steps = Items * pack_steps; // the most of each line
 
-    Real values[Items][Pack];
-    int items;      // those in use
-    int first_step; // in the stretch of the line that the team has
-    int64_t stride; // in elements, from one item to the next
+    static constexpr bool has_edges = pack_steps > 1;
+    static constexpr int most_edges = 2 * (pack_steps - 1);
+
+    Real values[Items][Pack], edge;
+    int items;                 // those in use
+    int first_step, edge_step; // in the stretch of the line that the team has; -1 for no edge
+    int64_t stride;            // in elements, from one item to the next
 
     __device__ static constexpr int line_of(int element) { return Across ? element : 0; }
-    __device__ Real count() const { return Real(items * pack_steps); }
+    __device__ bool holds_edge() const { return has_edges && edge_step >= 0; }
+    __device__ Real count() const { return Real(items * pack_steps + holds_edge()); }
 
     // The team has the next `length` steps from `x`, or as many as it holds.
     __device__ void load(const job &j, const T *x, int64_t length) {
         const int team = j.teams.size(), member = j.teams.member();
-        const int packs = int(min(length, int64_t(team) * steps)) / pack_steps;
+        const int stretch = int(min(length, int64_t(team) * steps));
+        const int head =
+            min(stretch, int(-reinterpret_cast<uintptr_t>(x) / sizeof(T) % pack_steps));
+        const int packs = int(unsigned(stretch - head) / pack_steps);
+        const int64_t width = has_edges ? 1 : j.width;
         items = (packs - member + team - 1) >> j.teams.size_bits;
-        first_step = member * pack_steps;
-        stride = int64_t(team * pack_steps) * j.width;
-        x += first_step * j.width;
+        first_step = head + member * pack_steps;
+        stride = int64_t(team * pack_steps) * width;
+        edge_step = member < head ? member : member + packs * pack_steps;
+        edge_step = edge_step < stretch ? edge_step : -1;
+        const T stored_edge = holds_edge() ? x[edge_step] : T{};
+        x += first_step * width;
         pack<T, Pack> stored[Items] = {};
 #pragma unroll
         for (int k = 0; k < Items; k++, x += stride)
             if (k < items)
                 stored[k] = *reinterpret_cast<const pack<T, Pack> *>(x);
         each([&](Real &value, int k, int e) { value = widen(stored[k].items[e]); });
+        edge = widen(stored_edge);
     }
 
     // The greatest values, or the sums for a mean.
@@ -140,7 +163,7 @@ struct share {
             each_in_use(
                 [&](Real &value, int line) { centres[line] = greater(centres[line], value); });
         else if (kind == OAR_NORM_STANDARD)
-            each([&](Real &value, int, int e) { centres[line_of(e)] += value; });
+            each_in_use([&](Real &value, int line) { centres[line] += value; });
     }
 
     // Turns the values into what a norm maps, and adds up their sums.
@@ -163,25 +186,29 @@ struct share {
     }
 
     // Maps the centred values to `out`, which matches the `x` of `load`. With `weighs`, step s of
-    // the stretch belongs to channel `channel` + s / run.
+    // the stretch belongs to channel `channel` + (`lead` + s) / run.
     __device__ void store(const job &j, T *out, const norm (&norms)[lines], bool weighs,
-                          int64_t channel, divisor<uint32_t> run) {
-        out += first_step * j.width;
-        const int apart = j.teams.size() * pack_steps;
+                          int64_t channel, int lead) {
+        if (holds_edge()) {
+            const norm n = weighs
+                               ? weighed<T>(j, channel + j.run.quotient(lead + edge_step), norms[0])
+                               : norms[0];
+            out[edge_step] = narrow<T>(mapped(edge, n));
+        }
+        out += first_step * (has_edges ? 1 : j.width);
+        const int first = lead + first_step, apart = j.teams.size() * pack_steps;
         if (Across || !weighs)
             store_each(out, [&](int, Real(&own)[Pack]) {
-                for (int e = 0; e < Pack; e++) {
-                    const norm &n = norms[line_of(e)];
-                    own[e] = fused(own[e] - n.offset, n.scale, n.shift);
-                }
+                for (int e = 0; e < Pack; e++)
+                    own[e] = mapped(own[e], norms[line_of(e)]);
             });
-        else if (Pack > 1 && run.value == 1)
+        else if (Pack > 1 && j.run.value == 1)
             store_each(out, [&](int k, Real(&own)[Pack]) {
-                weigh<Pack>(j, channel + first_step + k * apart, norms[0], own);
+                weigh_steps(j, channel + first + k * apart, norms[0], own);
             });
         else
             store_each(out, [&](int k, Real(&own)[Pack]) {
-                weigh<1>(j, channel + run.quotient(first_step + k * apart), norms[0], own);
+                weigh_runs(j, channel, first + k * apart, norms[0], own);
             });
     }
 
@@ -203,15 +230,30 @@ struct share {
 #pragma unroll
                 for (int e = 0; e < Pack; e++)
                     body(values[k][e], line_of(e));
+        if (holds_edge())
+            body(edge, 0);
     }
 
-    template <int Channels>
-    __device__ static void weigh(const job &j, int64_t channel, norm n, Real (&own)[Pack]) {
-        const auto weights = j.weight.at<T, Channels>(channel, 1);
-        const auto biases = j.bias.at<T, Channels>(channel, n.shift);
+    __device__ static Real mapped(Real value, norm n) {
+        return fused(value - n.offset, n.scale, n.shift);
+    }
+
+    __device__ static void weigh_steps(const job &j, int64_t channel, norm n, Real (&own)[Pack]) {
+        const auto weights = j.weight.at<T, Pack>(channel, 1);
+        const auto biases = j.bias.at<T, Pack>(channel, n.shift);
         for (int e = 0; e < Pack; e++)
-            own[e] = fused(own[e] - n.offset, n.scale * weights.items[e % Channels],
-                           biases.items[e % Channels]);
+            own[e] = fused(own[e] - n.offset, n.scale * weights.items[e], biases.items[e]);
+    }
+
+    // A run is no shorter than a pack, which therefore has at most two channels.
+    __device__ static void weigh_runs(const job &j, int64_t channel, int step, norm n,
+                                      Real (&own)[Pack]) {
+        const uint32_t runs = j.run.quotient(step);
+        const int left = int((runs + 1) * j.run.value - step);
+        const norm first = weighed<T>(j, channel + runs, n);
+        const norm second = Pack > 1 && left < Pack ? weighed<T>(j, channel + runs + 1, n) : first;
+        for (int e = 0; e < Pack; e++)
+            own[e] = mapped(own[e], e == 0 || e < left ? first : second);
     }
 
     template <typename Map>
@@ -248,15 +290,23 @@ oar_status for_share(const oar_normalization &n, Body body) {
             constexpr int along = packed_share<T>::pack_steps, across = crossing_share<T>::lines;
             const oar_affine &affine = n.affine;
             const bool weighs_in_packs =
-                affine.run == 1 ? aligned(16, data<void>(affine.weight), data<void>(affine.bias))
-                                : affine.run % along == 0;
-            if (n.width == 1 && n.length % along == 0 && weighs_in_packs && aligned(16, n.x, n.out))
+                !oar_affine_is_given(&affine) || affine.run >= along ||
+                (affine.run == 1 && n.length % along == 0 &&
+                 aligned(16, data<void>(affine.weight), data<void>(affine.bias)));
+            if (n.width == 1 && n.length >= along && weighs_in_packs && aligned(16, n.x, n.out))
                 return body(packed_share<T>());
             if (n.width % across == 0 && aligned(across * sizeof(T), n.x, n.out))
                 return body(crossing_share<T>());
         }
         return body(loose_share<T>());
     });
+}
+
+// The fewest threads that hold a line, its edges included.
+template <typename Share>
+int64_t least_team(const oar_normalization &n) {
+    const int64_t edges = n.length % Share::pack_steps ? Share::most_edges : 0;
+    return power_of_two_above(oar_max_i64(oar_ceil_div(n.length, Share::steps), edges));
 }
 
 // The threads side by side that read `bytes` of each step, or all its lines if those are fewer.

@@ -19,7 +19,6 @@ struct streamed_job : job {
     int64_t parts = 1, part_steps = 0, pool = 1;
     bool weighs_steps = false; // otherwise each line is a channel, whose norm has its weight
     void *summaries = nullptr, *norms = nullptr; // [lines, parts] and [lines]
-    divisor<uint32_t> single = divisor<uint32_t>(1);
 };
 
 // Merges the members' summaries, which have `count` values between them.
@@ -111,7 +110,7 @@ __global__ void __launch_bounds__(3 * part_threads, 1)
             centres[i] = norms[i].centre;
         own.centre_on(j.kind, centres, drifts, spreads);
         own.store(j, static_cast<T *>(j.out) + start + step * j.width, norms, j.weighs_steps,
-                  channel + step, j.single);
+                  channel, int(step));
     }
 }
 
@@ -132,21 +131,20 @@ __global__ void settle_norms(const __grid_constant__ streamed_job j, teams team)
     const auto pooled = math::norm_of(j.kind, all[0], Real(j.epsilon));
 #pragma unroll 1
     for (int64_t line = first + team.member(); line < first + lines; line += team.size()) {
-        auto norm = pooled;
-        if (j.is_affine() && !j.weighs_steps) {
-            const int64_t channel = j.first_channel(line);
-            norm.scale *= j.weight.at<T, 1>(channel, 1).items[0];
-            norm.shift = j.bias.at<T, 1>(channel, norm.shift).items[0];
-        }
-        static_cast<typename math::norm *>(j.norms)[line] = norm;
+        static_cast<typename math::norm *>(j.norms)[line] =
+            j.is_affine() && !j.weighs_steps ? weighed<T>(j, j.first_channel(line), pooled)
+                                             : pooled;
     }
 }
 
 template <typename Share>
-oar_status run_in_parts(const oar_call *call, streamed_job j, int64_t across) {
-    const int64_t stretches_alone = oar_ceil_div(j.length, Share::steps);
-    const int64_t team = oar_min_i64(power_of_two_above(stretches_alone), part_threads / across);
-    const int64_t stretches = oar_ceil_div(stretches_alone, team);
+oar_status run_in_parts(const oar_call *call, const oar_normalization &n) {
+    streamed_job j(n);
+    j.pool = n.pool;
+    j.weighs_steps = oar_affine_is_given(&n.affine) && n.width == 1 && n.affine.run == 1;
+    const int64_t across = threads_across<Share>(n, cache_line_bytes);
+    const int64_t team = oar_min_i64(least_team<Share>(n), part_threads / across);
+    const int64_t stretches = oar_ceil_div(j.length, team * Share::steps);
     const int64_t blocks = oar_ceil_div(j.lines / Share::lines, part_threads / team);
     const int64_t wanted =
         oar_ceil_div(int64_t(limits(call).processors) * blocks_per_processor, blocks);
@@ -174,19 +172,27 @@ oar_status run_in_parts(const oar_call *call, streamed_job j, int64_t across) {
     return launch(call, normalize_streamed<Share>, shape, j);
 }
 
+// A group's channels become lines, which are pooled.
+oar_normalization by_channel(oar_normalization n) {
+    if (n.affine.run > 1 && oar_affine_is_given(&n.affine)) {
+        n.pool = n.length / n.affine.run;
+        n.slabs *= n.pool;
+        n.length = n.affine.run;
+    }
+    return n;
+}
+
 template <typename Share>
 oar_status run_with(const oar_call *call, const oar_normalization &n) {
     streamed_job j(n);
-    j.pool = n.pool;
-    j.weighs_steps = oar_affine_is_given(&n.affine) && n.width == 1 && n.affine.run == 1;
-    const bool weighs_lines = oar_affine_is_given(&n.affine) && !j.weighs_steps;
     const int64_t across = threads_across<Share>(n, cache_line_bytes);
     const int64_t team = line_threads / across,
                   blocks = oar_ceil_div(j.lines / Share::lines, across);
-    if (weighs_lines || n.pool > 1 || n.length < team ||
+    if (oar_norm_has_channel_columns(&n) || n.length < team ||
         n.length > most_stretches * team * Share::steps ||
         !oar_route(call, "normalize.one_launch", 2 * blocks >= limits(call).processors))
-        return run_in_parts<Share>(call, j, across);
+        return run_in_parts<Share>(call, by_channel(n));
+    j.weighs_steps = oar_affine_is_given(&n.affine);
     j.teams = teams(across, team);
     j.part_steps = n.length;
     return launch(call, normalize_streamed<Share>, {blocks, line_threads}, j);
@@ -194,13 +200,7 @@ oar_status run_with(const oar_call *call, const oar_normalization &n) {
 
 } // namespace
 
-oar_status run_streamed(const oar_call *call, const oar_normalization &request) {
-    oar_normalization n = request;
-    if (n.affine.run > 1 && oar_affine_is_given(&n.affine)) { // a line for each channel, pooled
-        n.pool = n.length / n.affine.run;
-        n.slabs *= n.pool;
-        n.length = n.affine.run;
-    }
+oar_status run_streamed(const oar_call *call, const oar_normalization &n) {
     return for_share(n, [&](auto share) { return run_with<decltype(share)>(call, n); });
 }
 
