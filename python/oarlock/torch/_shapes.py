@@ -22,6 +22,7 @@ from oarlock.torch._formulas import (
     example_of,
     indexing,
     movement,
+    norms,
     order,
     scan,
     search,
@@ -29,7 +30,7 @@ from oarlock.torch._formulas import (
     windows,
 )
 
-_FAMILIES = (detection, indexing, movement, order, scan, search, selection, windows)
+_FAMILIES = (detection, indexing, movement, norms, order, scan, search, selection, windows)
 _FORMULAS = {name: formula for family in _FAMILIES for name, formula in family.FORMULAS.items()}
 
 
