@@ -40,8 +40,7 @@ static __global__ void __launch_bounds__(block_threads)
         return;
     }
     // For each word: where its first byte goes, and in one register its piece's width (above bit 8)
-    // and
-    // the bytes that the piece has left in that row.
+    // and the bytes that the piece has left in that row.
     uint32_t words[dealt_words] = {}, places[dealt_words], steps[dealt_words];
 #pragma unroll
     for (int i = 0; i < dealt_words; i++) {
@@ -103,8 +102,7 @@ inline oar_status join_bytes(const oar_call *call, const oar_concat_args &args, 
         odd |= piece.width % 2;
     }
     // Pieces of even widths are joined as fast in registers, and rows of a multiple of 8 bytes
-    // would
-    // bring a warp's bytes to few banks.
+    // would bring a warp's bytes to few banks.
     if (!oar_route(call, "concat.deal", odd && width % 8 != 0 && rows * width >= 8 * slab_bytes))
         return OAR_OK;
     const int64_t slab_rows = int64_t(columns.slab_bands) * band_rows;
