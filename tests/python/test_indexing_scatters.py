@@ -108,6 +108,14 @@ def test_whole_rows_add_up_alike_in_place_and_unaligned(backend, rng, dtype, sha
         assert_array_equal(backend.get(x), ours)
 
 
+def test_more_updates_than_a_block_lists_at_once(backend, rng):
+    """On a GPU these are over 512 chunks, and some bins get several rounds of them."""
+    index = (400_000 * rng.random(2_200_000) ** 2).astype(np.int32)
+    value = rng.integers(-9, 9, len(index)).astype(np.float32)
+    ours = run(backend, oarlock.index_add, np.ones(400_000, np.float32), index, 0, value)
+    assert_array_equal(ours, 1 + np.bincount(index, value, 400_000))
+
+
 @pytest.mark.parametrize("op", ["gather_nd", "scatter_nd_add"])
 @pytest.mark.parametrize("bad", [3, -4, -(2**31)])
 def test_each_index_of_a_tuple_is_checked(backend, op, bad):

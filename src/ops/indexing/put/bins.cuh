@@ -3,6 +3,7 @@
 // by bin. In the next, a block holds a bin in shared memory and collects its part of every chunk.
 #pragma once
 
+#include "fours.cuh"
 #include "tile.cuh"
 
 #include OAR_PORT_CUB(block, block_scan)
@@ -23,12 +24,23 @@ struct binning {
         using type = T;
         using term = T;
         static constexpr bool adds = true;
-        static __device__ T term_of(T value, int) { return value; }
+        static __device__ T term_of(oar_put_reduce, T value, int) { return value; }
     };
 
     struct alignas(sizeof(T) < 8 ? 8 : 16) record {
         uint16_t element, number; // within the bin, and within the chunk
         T value;
+    };
+
+    // A record as one load gives it. The compiler would load its members one by one.
+    struct packed {
+        gpu::pack<uint32_t, sizeof(record) / 4> words;
+
+        __device__ record unpacked() const {
+            record r;
+            memcpy(&r, &words, sizeof r);
+            return r;
+        }
     };
 
     static constexpr int batch = sizeof(T) < 8 ? 8 : 4, chunk = batch * bin_threads;
@@ -94,13 +106,13 @@ __global__ void __launch_bounds__(bin_threads, 2)
 // Reads the records of a block's bin.
 template <typename T>
 struct bin_reader {
-    using record = typename binning<T>::record;
+    using packed = typename binning<T>::packed;
     static constexpr int chunk = binning<T>::chunk;
 
-    // For a run of chunks, one for each thread.
+    // For the parts that are not empty in a run of chunks, which has a chunk for each thread.
     struct storage {
-        uint32_t firsts[bin_threads]; // how many of the records come before the chunk's own
-        uint32_t shifts[bin_threads]; // from a record's place among those to its place in the chunk
+        uint32_t firsts[bin_threads + 1]; // the records before the part's own; beyond them, all
+        uint32_t shifts[bin_threads];     // from a record's number to its place in the run
         bin_scan::TempStorage scan;
     };
 
@@ -124,9 +136,17 @@ struct bin_reader {
     template <typename Visit>
     __device__ void each_run(part own, Visit visit) const {
         for (uint32_t run = 0; run < b.chunks.value; run += bin_threads) {
-            uint32_t before, total;
-            bin_scan(shared.scan).ExclusiveSum(own.end - own.begin, before, total);
-            shared.firsts[threadIdx.x] = before, shared.shifts[threadIdx.x] = own.begin - before;
+            constexpr uint32_t one_part = 2 * bin_threads * chunk; // counted above the records
+            const uint32_t records = own.end - own.begin;
+            uint32_t before, all;
+            bin_scan(shared.scan).ExclusiveSum(records > 0 ? one_part + records : 0, before, all);
+            const uint32_t nth = before / one_part, first = before % one_part,
+                           total = all % one_part;
+            if (records > 0)
+                shared.firsts[nth] = first,
+                shared.shifts[nth] = threadIdx.x * chunk + own.begin - first;
+            if (threadIdx.x + 1 >= all / one_part)
+                shared.firsts[threadIdx.x + 1] = total;
             __syncthreads();
             if (run + bin_threads < b.chunks.value)
                 own = part_of(run + bin_threads + threadIdx.x);
@@ -135,8 +155,8 @@ struct bin_reader {
         }
     }
 
-    // Which chunk of the run holds its record `n`.
-    __device__ uint32_t chunk_of(uint32_t n) const {
+    // Which part of the run holds its record `n`.
+    __device__ uint32_t part_with(uint32_t n) const {
         uint32_t nth = 0;
 #pragma unroll
         for (int half = bin_threads / 2; half > 0; half /= 2)
@@ -144,33 +164,54 @@ struct bin_reader {
         return nth;
     }
 
-    __device__ record record_at(uint32_t run, uint32_t nth, uint32_t n) const {
-        const record *records = b.records + size_t(outer) * b.chunks.value * chunk;
-        return records[(run + nth) * chunk + n + shared.shifts[nth]];
+    __device__ packed record_at(uint32_t run, uint32_t place) const {
+        const size_t first = size_t(outer * b.chunks.value + run) * chunk;
+        return (reinterpret_cast<const packed *>(b.records) + first)[place];
+    }
+
+    // The update's number in its run.
+    static __device__ uint32_t number_of(uint32_t place, packed record) {
+        return place / chunk * chunk + record.unpacked().number;
+    }
+
+    // All threads call this together. It calls visit(i, place) for a thread's records among the
+    // `Batch` times `bin_threads` from `first` on. A warp searches only for its first record of
+    // each step, and for all steps at once.
+    template <int Batch, typename Visit>
+    __device__ void find(uint32_t first, uint32_t total, Visit visit) const {
+        uint32_t found = 0;
+#pragma unroll
+        for (int i = 0; i < Batch; i++) {
+            const uint32_t n = first + i * bin_threads + threadIdx.x;
+            if (i % gpu::warp_width == 0)
+                found = part_with(n + gpu::lane() * (bin_threads - 1));
+            uint32_t nth = port::shuffle(found, i % gpu::warp_width);
+            if (n >= total)
+                continue;
+            while (shared.firsts[nth + 1] <= n)
+                nth++;
+            visit(i, n + shared.shifts[nth]);
+        }
     }
 
     // All threads call visit(some) together. some(each) calls each(record, number) a few times.
-    // Updates are numbered from 1, and 0 means no record.
+    // Updates are numbered from 1.
     template <typename Visit>
     __device__ void read(part own, Visit visit) const {
         constexpr int batch = 4;
         each_run(own, [&](uint32_t run, uint32_t total) {
             for (uint32_t first = 0; first < total; first += batch * bin_threads) {
-                record loaded[batch] = {};
-                uint32_t numbers[batch] = {};
-#pragma unroll
-                for (int i = 0; i < batch; i++) {
-                    const uint32_t n = first + i * bin_threads + threadIdx.x;
-                    if (n >= total)
-                        break;
-                    const uint32_t nth = chunk_of(n);
-                    numbers[i] = (run + nth) * chunk + 1;
-                    loaded[i] = record_at(run, nth, n);
-                }
+                packed loaded[batch] = {};
+                uint32_t places[batch] = {};
+                find<batch>(first, total, [&](int i, uint32_t place) {
+                    places[i] = place, loaded[i] = record_at(run, place);
+                });
                 visit([&](auto each) {
 #pragma unroll
                     for (int i = 0; i < batch; i++)
-                        each(loaded[i], numbers[i] + loaded[i].number);
+                        if (first + i * bin_threads + threadIdx.x < total)
+                            each(loaded[i].unpacked(),
+                                 run * chunk + number_of(places[i], loaded[i]) + 1);
                 });
             }
         });
@@ -196,13 +237,10 @@ __global__ void __launch_bounds__(bin_threads, resident_bins)
     if (arr != out)
         gpu::copy_stretch(arr + start, elements, count);
     reader.read(part, [&](auto some) {
-        some([&](auto record, uint32_t number) {
-            if (number != 0)
-                atomicMax(latest + record.element, number);
-        });
+        some([&](auto record, uint32_t number) { atomicMax(latest + record.element, number); });
         __syncthreads();
         some([&](auto record, uint32_t number) {
-            if (number != 0 && latest[record.element] == number)
+            if (latest[record.element] == number)
                 elements[record.element] = record.value;
         });
         __syncthreads();
@@ -214,10 +252,13 @@ __global__ void __launch_bounds__(bin_threads, resident_bins)
             out[start + i] = elements[i];
 }
 
+// Where one round holds all of a bin's records, they stay in registers for the second pass.
 template <typename T>
-__global__ void __launch_bounds__(bin_threads, resident_bins)
+__global__ void __launch_bounds__(bin_threads, 2)
     add_in_bins(const T *arr, T *out, uint32_t slab, const __grid_constant__ binning<T> b,
                 gpu::index_guard guard) {
+    // A round has room to spare for two updates to each element of a usual bin of f32.
+    constexpr uint32_t batch = sizeof(T) < 8 ? 18 : 9, round = batch * bin_threads;
     __shared__ typename bin_reader<T>::storage storage;
     if (!guard.passes())
         return;
@@ -225,35 +266,33 @@ __global__ void __launch_bounds__(bin_threads, resident_bins)
     const auto part = reader.part_of(threadIdx.x);
     const uint32_t size = 1U << b.bin_bits;
     const auto rule = cleared_shared_slots<add_floats<T>>(size);
-    const auto for_terms = [&](auto use) {
-        reader.read(part, [&](auto some) {
-            some([&](auto record, uint32_t number) {
-                if (number != 0)
-                    use(record.element, gpu::widen(record.value));
-            });
+    typename binning<T>::packed held[batch] = {};
+#pragma unroll 1
+    for (int pass = 0; pass < 2; pass++) {
+        reader.each_run(part, [&](uint32_t run, uint32_t total) {
+            const bool are_held = pass > 0 && b.chunks.value <= bin_threads && total <= round;
+            for (uint32_t first = 0; first < total; first += round) {
+                if (!are_held)
+                    reader.template find<batch>(first, total, [&](int i, uint32_t place) {
+                        held[i] = reader.record_at(run, place);
+                    });
+#pragma unroll
+                for (uint32_t i = 0, n = first + threadIdx.x; i < batch; i++, n += bin_threads) {
+                    const auto record = held[i].unpacked();
+                    if (n >= total)
+                        break;
+                    if (pass == 0)
+                        rule.announce(record.element, gpu::widen(record.value));
+                    else
+                        rule.template combine<true>(record.element, gpu::widen(record.value));
+                }
+            }
         });
-    };
-    for_terms([&](uint32_t at, auto term) { rule.announce(at, term); });
-    for_terms([&](uint32_t at, auto term) { rule.template combine<true>(at, term); });
-
-    constexpr int batch = 8;
-    for (uint32_t first = threadIdx.x; first < size; first += batch * bin_threads) {
-        T selves[batch] = {};
-        uint32_t places[batch];
-#pragma unroll
-        for (int i = 0; i < batch; i++) {
-            const uint32_t nth = first + i * bin_threads, element = b.element_of(reader.bin, nth);
-            places[i] = nth < size && element < slab ? reader.outer * slab + element : UINT32_MAX;
-            if (places[i] != UINT32_MAX)
-                selves[i] = arr[places[i]];
-        }
-#pragma unroll
-        for (int i = 0; i < batch; i++) {
-            const uint32_t nth = first + i * bin_threads;
-            if (places[i] != UINT32_MAX)
-                out[places[i]] = rule.added_to(selves[i], nth, rule.read(nth));
-        }
     }
+    sums_in_fours(arr, size, [&](uint32_t nth) {
+        const uint32_t element = b.element_of(reader.bin, nth);
+        return span{reader.outer * slab + element, min(int(size - nth), int(slab - element))};
+    }).write(rule, out);
 }
 
 // The first launch. `b` has its bins, and the second launch will have so many `blocks`.

@@ -134,6 +134,8 @@ static double draw_term(oar_case *c, oar_dtype dtype, oar_put_reduce reduce) {
         return oar_case_chance(c, 0.5) ? 0.5 : 2;
     if ((reduce == OAR_PUT_MIN || reduce == OAR_PUT_MAX) && oar_case_chance(c, 0.1))
         return dtype >= OAR_F32 ? NAN : -INFINITY;
+    if ((reduce == OAR_PUT_MIN || reduce == OAR_PUT_MAX) && oar_case_chance(c, 0.3))
+        return oar_case_chance(c, 0.5) ? -0.0 : 0.0; // of which the first must stay
     if (oar_case_chance(c, 0.0005))
         return INFINITY;
     return (double)oar_case_int(c, -20, 20) / 4;

@@ -1,6 +1,6 @@
 // Where a block can hold the slots of a tile of the output in shared memory, one launch does all.
 // Longer lines go by bins, or as whole rows. The rest is sorted if it adds floats, and otherwise
-// goes in stages. Products and extremes go as whole rows, or are sorted.
+// goes in stages. Products, and extremes of any dtype but f32, go as whole rows or are sorted.
 #include "bins.cuh"
 #include "engines/map/gpu/map.cuh"
 #include "ordered.cuh"
@@ -18,11 +18,12 @@ struct two {
 template <typename Rule>
 using shared_tile = tile<Rule, uint32_t, sizeof(typename Rule::type) <= 4 ? 8 : 4>;
 
-// How a tile's elements reach the output. For the last the tile is one aligned stretch.
+// How a tile's elements reach the output.
 enum class passage {
     by_element,
+    in_fours,     // for sums of floats, in a tile that is one stretch
     none,         // they are there already, and only the touched ones use their slots
-    around_slots, // the same after a copy
+    around_slots, // the same after a copy, in a tile that is one aligned stretch
 };
 
 template <typename Rule>
@@ -38,14 +39,19 @@ __global__ void __launch_bounds__(most_threads)
     t.slot_per_row = false;
     const uint32_t step = blockDim.x, round = step * t.batch;
     uint32_t own[t.batch];
-    if (way == passage::around_slots) {
+    const T *arr = reinterpret_cast<const T *>(p.arr);
+    T *out = reinterpret_cast<T *>(p.out);
+    const auto stretch = [&] {
         const auto length = uint32_t(p.length), inner = uint32_t(p.inner);
         const uint32_t last_outer = min(t.origin.outer + extents.outer, uint32_t(p.outer)) - 1;
         const uint32_t start = (t.origin.outer * length + t.origin.along) * inner;
         const uint32_t end =
             (last_outer * length + min(t.origin.along + extents.along, length)) * inner;
-        gpu::copy_stretch(reinterpret_cast<const T *>(p.arr) + start,
-                          reinterpret_cast<T *>(p.out) + start, end - start);
+        return span{start, int(end - start)};
+    };
+    if (way == passage::around_slots) {
+        const span all = stretch();
+        gpu::copy_stretch(arr + all.place, out + all.place, all.count);
     }
     __syncthreads();
     uint32_t left = t.updates.count; // the first updates, which are yet to be combined
@@ -67,6 +73,16 @@ __global__ void __launch_bounds__(most_threads)
     }
     for (uint32_t i = threadIdx.x; i < left; i += round)
         t.template combine<true>(p, guard, i, step);
+    if constexpr (Rule::announces) {
+        if (way == passage::in_fours) {
+            const span all = stretch();
+            sums_in_fours sums(arr, all.count, [&](uint32_t nth) {
+                return span{all.place + nth, all.count - int(nth)};
+            });
+            __syncthreads();
+            return sums.write(t.rule, out);
+        }
+    }
     __syncthreads();
     const bool sparse = way != passage::by_element;
     const bool touched =
@@ -107,8 +123,10 @@ struct tiling {
 // that reading them once for each of its tiles would cost too much, unless processors would idle.
 tiling choose_tiles(const oar_put &p, int64_t slot_bytes, const gpu::device_limits &limits) {
     const int64_t work = p.outer * p.inner * (p.length + p.count);
+    // Sums of floats take more steps, which only other blocks of the processor can overlap.
+    const int64_t largest = slot_bytes > 8 ? 4096 : 8192;
     const int64_t usual =
-        oar_min_i64(8192, oar_max_i64(2048, work / (3 * int64_t(limits.processors))));
+        oar_min_i64(largest, oar_max_i64(2048, work / (3 * int64_t(limits.processors))));
     const int64_t width = p.inner < 16 ? p.inner : 8,
                   columns = p.outer * oar_ceil_div(p.inner, width);
     const int64_t cuts = oar_max_i64(limits.processors / columns, 1);
@@ -173,7 +191,7 @@ template <typename Rule>
 oar_status launch(const oar_call *call, const oar_put &p) {
     using T = typename Rule::type;
     const auto over_whole_output = [&](auto index) {
-        if constexpr (Rule::announces)
+        if constexpr (Rule::announces || (compares<Rule> && sizeof index == 8))
             return put_by_sorting(call, p);
         else
             return staged_put<Rule, decltype(index)>{call}.run(p);
@@ -213,10 +231,12 @@ oar_status launch(const oar_call *call, const oar_put &p) {
     // With this many elements to an update it pays to visit only the touched ones.
     const bool sparse =
         oar_route(call, "put.touched", (sizeof(T) < 4 ? 2 : 8) * p.count <= p.length);
-    const passage way = !sparse                  ? passage::by_element
+    const passage every =
+        Rule::announces && tiles.strips == 1 ? passage::in_fours : passage::by_element;
+    const passage way = !sparse                  ? every
                         : p.arr == p.out         ? passage::none
                         : tiles.are_stretches(p) ? passage::around_slots
-                                                 : passage::by_element;
+                                                 : every;
     gpu::index_guard guard;
     OAR_TRY(gpu::guard_given_output(call, p.indices, tiles.count(), &guard));
     return gpu::launch(call, put_in_tiles<Rule>, {tiles.count(), threads, size_t(shared_bytes)}, p,
@@ -232,11 +252,18 @@ oar_status put_values(const oar_call *call, const oar_put *put) {
         OAR_TRY(put_values(call, &blanks));
         p.arr = p.out;
     }
+    bool done = false;
+    if (p.reduce != OAR_PUT_ASSIGN && p.dtype >= OAR_F16)
+        OAR_TRY(put_few(call, p, &done));
+    if (done)
+        return OAR_OK;
     if (p.reduce > OAR_PUT_ADD) {
-        bool done = false;
         if (p.dtype >= OAR_F16)
             OAR_TRY(put_by_rows(call, p, true, &done));
-        return done ? OAR_OK : put_by_sorting(call, p);
+        if (done)
+            return OAR_OK;
+        return p.dtype == OAR_F32 && p.reduce != OAR_PUT_MUL ? launch<extreme>(call, p)
+                                                             : put_by_sorting(call, p);
     }
     const bool adds = p.reduce == OAR_PUT_ADD;
     if (adds && (OAR_DTYPE(p.dtype) & OAR_DTYPES_FLOAT))

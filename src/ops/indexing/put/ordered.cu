@@ -1,9 +1,23 @@
 #include "ordered.cuh"
 
+#include "few.cuh"
 #include "rows.cuh"
 #include "sorted.cuh"
 
 namespace put {
+
+constexpr int most_few = 128; // updates, through which a thread looks in about a microsecond
+
+oar_status put_few(const oar_call *call, const oar_put &p, bool *done) {
+    // Each update looks at all others of its line, which must cost less than copying the line.
+    const bool pays = p.count * oar_max_i64(p.count, 16) <= 4 * p.length;
+    *done = p.inner == 1 && p.count > 0 && p.count <= block_threads && fits_32_bits(p) &&
+            oar_route(call, "put.few", pays && p.count <= most_few);
+    if (!*done)
+        return OAR_OK;
+    return gpu::for_float(p.dtype,
+                          [&](auto sample) { return launch_few<decltype(sample)>(call, p); });
+}
 
 oar_status put_by_rows(const oar_call *call, const oar_put &p, bool pays, bool *done) {
     const bool serves = p.values && p.inner > 1 && p.index_strides.inner == 0 &&

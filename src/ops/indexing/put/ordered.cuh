@@ -8,6 +8,9 @@
 
 namespace put {
 
+// For floats. `done` is left alone unless the lines are dense and have few updates.
+oar_status put_few(const oar_call *call, const oar_put &p, bool *done);
+
 // For floats, where `pays`. `done` is left alone unless each index covers a whole row, and the
 // shapes suit. That, and the order of the terms, follow from the shapes alone.
 oar_status put_by_rows(const oar_call *call, const oar_put &p, bool pays, bool *done);

@@ -200,12 +200,12 @@ __global__ void __launch_bounds__(bin_threads, resident_bins)
         for (uint32_t begin = 0, end; begin < total; begin = end) {
             // The records of a chunk come in no fixed order, so a round takes whole chunks.
             end = total - begin <= most_keys ? total
-                                             : storage.firsts[reader.chunk_of(begin + most_keys)];
+                                             : storage.firsts[reader.part_with(begin + most_keys)];
             for (uint32_t n = begin + threadIdx.x; n < end; n += bin_threads) {
-                const uint32_t nth = reader.chunk_of(n);
-                const auto record = reader.record_at(run, nth, n);
-                strip.keys[n - begin] =
-                    uint32_t(record.element) << number_bits | (nth * most_keys + record.number);
+                const uint32_t place = n + storage.shifts[reader.part_with(n)];
+                const auto record = reader.record_at(run, place);
+                strip.keys[n - begin] = uint32_t(record.unpacked().element) << number_bits |
+                                        reader.number_of(place, record);
             }
             sort_keys(strip.keys, end - begin);
             strip.combine_sorted(values, end - begin);

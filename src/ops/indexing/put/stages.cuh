@@ -130,7 +130,7 @@ struct staged_put {
         OAR_TRY(gpu::guard_given_output(call, p.indices, (elements + updates) / 1024 + 1, &guard));
         // The steps that write no element see a row with one index as one element.
         oar_put lines = p;
-        if (!Rule::adds && p.index_strides.inner == 0)
+        if (!reads_values<Rule> && p.index_strides.inner == 0)
             lines.inner = 1;
         if constexpr (sums_in_place<Rule>) {
             slots = reinterpret_cast<Slot *>(p.out);

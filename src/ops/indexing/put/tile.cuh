@@ -118,7 +118,9 @@ struct tile {
                               p.index_strides)
                         : 0;
                 terms[i] = Rule::term_of(
-                    Rule::adds ? value_at<T>(p, exists ? at.offset(p.value_strides) : 0) : T{},
+                    p.reduce,
+                    reads_values<Rule> ? value_at<T>(p, exists ? at.offset(p.value_strides) : 0)
+                                       : T{},
                     int(at.along));
             }
         };
@@ -170,21 +172,24 @@ struct tile {
         for (int i = 0; i < batch; i++)
             if (own[i] < elements.count)
                 closed[i] = rule.read(slot_per_row ? elements.inner.quotient(own[i]) : own[i]);
-        T results[batch] = {};
+        T results[batch] = {}, selves[batch] = {};
         Index places[batch];
 #pragma unroll
         for (int i = 0; i < batch; i++) {
             position<Index> at;
             // A slot that was never cleared holds anything. Indices that change can lead to one.
-            const bool assigned = !Rule::adds && Index(closed[i] - 1) < Index(p.count);
+            Index winner = ~Index(0);
+            if constexpr (!Rule::adds)
+                winner = Rule::winner(closed[i]);
             if (!locate(p, own[i], at, places[i]) || (copied && closed[i] == 0))
                 places[i] = ~Index(0);
-            else if (assigned)
-                results[i] =
-                    value_at<T>(p, position<Index>{at.outer, Index(closed[i] - 1), at.inner}.offset(
-                                       p.value_strides));
+            else if (!Rule::adds && winner < Index(p.count))
+                results[i] = value_at<T>(
+                    p, position<Index>{at.outer, winner, at.inner}.offset(p.value_strides));
             else
                 results[i] = reinterpret_cast<const T *>(p.arr)[places[i]];
+            if (compares<Rule> && places[i] != ~Index(0))
+                selves[i] = reinterpret_cast<const T *>(p.arr)[places[i]];
         }
 #pragma unroll
         for (int i = 0; i < batch; i++) {
@@ -192,6 +197,9 @@ struct tile {
                 continue;
             if constexpr (Rule::adds)
                 results[i] = rule.added_to(results[i], own[i], closed[i]);
+            if constexpr (compares<Rule>)
+                results[i] = p.reduce == OAR_PUT_MIN ? OAR_PUT_LESSER(selves[i], results[i])
+                                                     : OAR_PUT_GREATER(selves[i], results[i]);
             reinterpret_cast<T *>(p.out)[places[i]] = results[i];
         }
     }
