@@ -1,9 +1,10 @@
 // The formulas of the folds, as a LANE template for floats and for unsigned integers. Each fold has
 // four, which it may share with another:
 //
-//     start(s)                      sets the state `s` to that of no elements
-//     lift(s, x, most, count, f)    sets it to that of `count` elements, from 1 to the constant
-//     `most` join(s, t)                    adds the state `t` to it finish(s, f) gives the result
+//     start(s)                    sets the state `s` to that of no elements
+//     lift(s, x, most, count, f)  sets it to that of `count` elements, 1 to the constant `most`
+//     join(s, t)                  adds the state `t` to it
+//     finish(s, f)                gives the result
 //
 // The device supplies LANE(magnitude), LANE(root), LANE(quick_exp) and LANE(quick_divide) for
 // floats, and LANE(signed_max) and LANE(is_set) for integers.
@@ -138,6 +139,8 @@ LANE_FUNCTION LANE_REAL LANE(turn_negatives)(LANE_REAL x, const oar_fold *f) {
     return top < 8 ? x : x ^ ((0 - (x >> top)) & LANE(top_of)(f->keys.of_negatives));
 }
 LANE_FUNCTION LANE_REAL LANE(bound_key)(LANE_REAL x, const oar_fold *f) {
+    if (sizeof(LANE_SCALAR) == 1) // no float, so every bit is kept, and the offset is one bit
+        return x ^ LANE(top_of)(f->keys.inverted ^ f->keys.offset);
     x = (x & LANE(top_of)(f->keys.kept)) ^ LANE(top_of)(f->keys.inverted);
     return LANE(turn_negatives)(x, f) + LANE(top_of)(f->keys.offset);
 }

@@ -5,13 +5,13 @@
 
 enum {
     RUN = 16,                          // the most joins in a row at each level of the tree
-    RUN_LINES = RUN * OAR_MOST_LIFTED, // that one call of `across` folds
-    LEVELS = 4,                        // the first for such a call, and each further one for a run
-    LONGEST_PART = 1 << 18,            // which the levels hold
-    WIDENED_BYTES = 256,               // of the lanes of narrow rows that are taken as one line
-    LEAST_WIDENED = 33,                // rows, to repay joining their columns afterwards
-    TRANSPOSED_BYTES = 8192,
-    AHEAD = 8192 // bytes, for prefetching memory that is read in order
+    RUN_LINES = RUN * OAR_MOST_LIFTED, // that the first level holds
+    LEVELS = 4,
+    LONGEST_PART = 1 << 18, // which the levels hold
+    WIDENED_BYTES = 256,    // of the lanes of narrow rows that are taken as one line
+    LEAST_WIDENED = 33,     // rows, to repay joining their columns afterwards
+    AHEAD = 8192,           // bytes, for prefetching memory that is read in order
+    TRANSPOSED_BYTES = 8192
 };
 
 typedef struct fold_job {
@@ -25,9 +25,10 @@ typedef struct fold_job {
 
 // Elements, or the states that an earlier step has left.
 typedef struct source {
-    oar_fold_sheets at;
+    oar_fold_lines at;
     oar_fold_across *across;
     int size, planes;
+    uintptr_t end; // that no load from the first plane may pass
 } source;
 
 typedef struct tile {
@@ -52,9 +53,14 @@ static void put(const fold_job *job, const oar_reduce_piece *piece, int64_t outp
         copy_states(job, p->out + output * job->size, piece->out_plane, states, count);
         return;
     }
-    job->loops->finish(states, count, &job->fold);
-    char *out = p->out + output * oar_element_bytes(p->out_dtype);
-    if (p->out_dtype != OAR_BOOL && oar_element_bytes(p->out_dtype) == job->size) {
+    const int out_size = oar_element_bytes(p->out_dtype);
+    const bool is_lane = p->out_dtype != OAR_BOOL && out_size == job->size;
+    const int direct = is_lane ? count & -OAR_FOLD_SLACK : 0; // which fill whole vectors
+    char *out = p->out + output * out_size;
+    job->loops->finish(states, direct, &job->fold, out);
+    states += direct * job->size, out += direct * job->size, count -= direct;
+    job->loops->finish(states, count, &job->fold, states);
+    if (is_lane) {
         memcpy(out, states, (size_t)count * job->size);
     } else {
         const oar_cast_plan cast = oar_cast_plan_of(job->loops->lane, p->out_dtype);
@@ -62,34 +68,84 @@ static void put(const fold_job *job, const oar_reduce_piece *piece, int64_t outp
     }
 }
 
-// Folds the columns of one sheet, and returns the tile with their states. Each level gathers a run
-// of the one below, and the number of runs so far, written in base RUN, says how many it has. If
-// the sheet is prefetched, `next` is the bytes from its first line to what follows the last.
+// Whether the vectors that hold `count` of the lines lie before the end.
+static bool is_readable(const source *from, const char *first, int count) {
+    const int64_t reach = oar_max_i64((count - 1) * from->at.step, 0) +
+                          ((from->at.width * from->size + OAR_FOLD_SLACK - 1) & -OAR_FOLD_SLACK);
+    return (uintptr_t)first + (uintptr_t)reach <= from->end;
+}
+
+// A few lines at a time. Where their last vector might pass the end, that part of them is copied.
+static __attribute__((noinline)) void fold_run_to_end(const fold_job *job, const source *from,
+                                                      char *states) {
+    char spare[OAR_MOST_FIELDS][OAR_MOST_LIFTED][OAR_FOLD_SLACK];
+    const oar_fold_lines *all = &from->at;
+    const int rest = all->width * from->size % OAR_FOLD_SLACK,
+              whole = all->width - rest / from->size;
+    for (int done = 0; done < all->count; done += OAR_MOST_LIFTED) {
+        const char *first = all->first + done * all->step;
+        const int count = (int)oar_min_i64(all->count - done, OAR_MOST_LIFTED);
+        const bool copies = !is_readable(from, first, count);
+        from->across(
+            &(oar_fold_lines){first, all->step, count, copies ? whole : all->width, all->plane},
+            &job->fold, states, done > 0);
+        if (!copies)
+            continue;
+        memset(spare, 0, (size_t)from->planes * sizeof spare[0]);
+        for (int plane = 0; plane < from->planes; plane++)
+            for (int line = 0; line < count; line++)
+                memcpy(spare[plane][line],
+                       first + plane * all->plane + line * all->step + whole * from->size,
+                       (size_t)rest);
+        from->across(&(oar_fold_lines){spare[0][0], OAR_FOLD_SLACK, count, all->width - whole,
+                                       sizeof spare[0]},
+                     &job->fold, states + whole * job->size, done > 0);
+    }
+}
+
+// Sets a state for each column of up to RUN_LINES lines.
+static inline void fold_run(const fold_job *job, const source *from, char *states) {
+    if (is_readable(from, from->at.first, from->at.count))
+        from->across(&from->at, &job->fold, states, false);
+    else
+        fold_run_to_end(job, from, states);
+}
+
+// The same for `count` sets of lines, `pitch` bytes apart, whose states follow each other.
+static void fold_runs(const fold_job *job, source from, int count, int64_t pitch, char *states) {
+    for (; count > 0; count--, states += from.at.width * job->size) {
+        fold_run(job, &from, states);
+        from.at.first = moved(from.at.first, pitch);
+    }
+}
+
+// Folds the columns of any number of lines, and returns the tile with their states. Each level
+// gathers a run of the one below, and the number of runs so far, written in base RUN, says how many
+// it has. For prefetching, `next` is the bytes from the first line to what follows the last.
 static char *fold_lines(const fold_job *job, source from, int64_t lines, int64_t next,
                         tile tiles[LEVELS]) {
-    oar_fold_sheets *sheet = &from.at;
-    const char *const first = sheet->first;
+    const char *const first = from.at.first;
+    const int64_t step = from.at.step;
     char *levels[LEVELS];
     for (int level = 0; level < LEVELS; level++)
         levels[level] = tiles[level].states;
-    const bool skips = sheet->ahead != 0 && OAR_MOST_LIFTED * sheet->step > AHEAD;
+    const bool skips = from.at.ahead != 0 && OAR_MOST_LIFTED * step > AHEAD;
     if (skips)
-        sheet->ahead = sheet->ahead_at_end = OAR_MOST_LIFTED * sheet->step;
+        from.at.ahead = from.at.ahead_at_end = OAR_MOST_LIFTED * step;
     for (int64_t line = 0; line < lines; line += RUN_LINES) {
         const bool is_last = line + RUN_LINES >= lines;
-        sheet->first = first + line * sheet->step;
-        sheet->lines = is_last ? (int)(lines - line) : RUN_LINES;
+        from.at.first = first + line * step;
+        from.at.count = is_last ? (int)(lines - line) : RUN_LINES;
         if (skips && is_last)
-            sheet->ahead_at_end =
-                next - (lines - 1) / OAR_MOST_LIFTED * OAR_MOST_LIFTED * sheet->step;
-        from.across(sheet, &job->fold, levels[0]);
+            from.at.ahead_at_end = next - (lines - 1) / OAR_MOST_LIFTED * OAR_MOST_LIFTED * step;
+        fold_run(job, &from, levels[0]);
         int64_t earlier = line / RUN_LINES;
         for (int level = 1; level < LEVELS; level++, earlier /= RUN) {
             char *const full = levels[level - 1];
             if (earlier % RUN == 0)
                 levels[level - 1] = levels[level], levels[level] = full;
             else
-                job->loops->join(levels[level], full, sheet->width);
+                job->loops->join(levels[level], full, from.at.width);
             if (!is_last && earlier % RUN != RUN - 1)
                 break;
         }
@@ -97,24 +153,28 @@ static char *fold_lines(const fold_job *job, source from, int64_t lines, int64_t
     return levels[LEVELS - 1];
 }
 
-// Short rows are transposed, which makes them columns. `from.at.step` parts them.
-static void fold_short_rows(const fold_job *job, source from, int rows, int length, char *states) {
+// Short rows, `from.at.step` bytes apart, are transposed, which makes them columns.
+static __attribute__((noinline)) void fold_short_rows(const fold_job *job, source from, int rows,
+                                                      int length, char *states) {
     _Alignas(64) char transposed[TRANSPOSED_BYTES];
     const int room = TRANSPOSED_BYTES / from.planes, padded = (length * from.size + 15) / 16 * 16;
     const int step = room * from.size / padded / 64 * 64, most = step / from.size;
-    const char *const first = from.at.first;
-    const uintptr_t end = from.at.end;
-    from.at.width = length;
+    source columns = {
+        {transposed, step, length, 0, room}, from.across, from.size, from.planes, UINTPTR_MAX};
     for (int row = 0; row < rows; row += most) {
-        from.at.lines = (int)oar_min_i64(most, rows - row);
+        columns.at.width = (int)oar_min_i64(most, rows - row);
         for (int plane = 0; plane < from.planes; plane++) {
-            from.at.first = moved(first, row * from.at.step + plane * from.at.plane);
-            from.at.end = end + (uintptr_t)(plane * from.at.plane);
-            job->table->transpose(&from.at, from.size, transposed + plane * room, step);
+            const int64_t shift = plane * from.at.plane;
+            const oar_fold_lines some = {moved(from.at.first, row * from.at.step + shift),
+                                         from.at.step,
+                                         columns.at.width,
+                                         length,
+                                         0,
+                                         from.at.ahead};
+            job->table->transpose(&some, from.size, from.end + (uintptr_t)shift,
+                                  transposed + plane * room, step);
         }
-        const oar_fold_sheets columns = {transposed, 1,    length,      from.at.lines,
-                                         0,          step, UINTPTR_MAX, room};
-        from.across(&columns, &job->fold, states + row * job->size);
+        fold_run(job, &columns, states + row * job->size);
     }
 }
 
@@ -127,8 +187,8 @@ static void fold_long_rows(const fold_job *job, source from, int rows, int64_t l
     source body = from;
     body.at.width = width, body.at.step = (int64_t)width * from.size;
     if (lines <= RUN_LINES) {
-        body.at.count = rows, body.at.pitch = pitch, body.at.lines = (int)lines;
-        body.across(&body.at, &job->fold, states);
+        body.at.count = (int)lines;
+        fold_runs(job, body, rows, pitch, states);
     }
     for (int row = 0; lines > RUN_LINES && row < rows; row++) {
         body.at.first = moved(from.at.first, row * pitch);
@@ -136,10 +196,11 @@ static void fold_long_rows(const fold_job *job, source from, int rows, int64_t l
                     fold_lines(job, body, lines, 0, tiles), width);
     }
     const uintptr_t end = (uintptr_t)states + (uintptr_t)(rows * width * job->size);
-    const source spread = {{states, .step = (int64_t)width * job->size, .end = end, .plane = plane},
+    const source spread = {{states, (int64_t)width * job->size, .plane = plane},
                            job->loops->across,
                            job->size,
-                           job->loops->fields};
+                           job->loops->fields,
+                           end};
     fold_short_rows(job, spread, rows, width, tiles[0].states);
     if (lines * width < length) {
         from.at.first += lines * body.at.step, from.at.ahead = 0;
@@ -148,10 +209,14 @@ static void fold_long_rows(const fold_job *job, source from, int rows, int64_t l
     }
 }
 
-// Lines are as wide as a vector at least, and wider if that leaves them a run's worth.
-static int line_width(const fold_job *job, int64_t length) {
+// Lines are as wide as a vector at least, and wider if that leaves them a run's worth. Beyond a
+// cache line they would be prefetched out of order, and a row of 16M f32 would take half as long
+// again.
+static int line_width(const fold_job *job, const source *from, int64_t length) {
+    const int64_t widest = oar_min_i64(from->at.ahead ? 64 / from->size : OAR_FOLD_LONGEST_ROW,
+                                       OAR_FOLD_LONGEST_ROW / job->loops->fields);
     int width = 64 / job->size;
-    while (width < OAR_FOLD_LONGEST_ROW / job->loops->fields && 2 * width * RUN <= length)
+    while (width < widest && 2 * width * RUN <= length)
         width *= 2;
     return width;
 }
@@ -160,7 +225,8 @@ static void scan_rows(const fold_job *job, const oar_reduce_piece *piece, source
                       tile tiles[LEVELS]) {
     const oar_reduce_pass *p = &piece->pass;
     const bool is_short = p->length <= OAR_FOLD_LONGEST_ROW / from.planes;
-    const int width = is_short ? 1 : line_width(job, p->length), most = job->capacity / width;
+    const int width = is_short ? 1 : line_width(job, &from, p->length),
+              most = job->capacity / width;
     tile spread;
     from.at.step = p->inner_stride * p->size;
     for (int64_t outer = 0; outer < p->outer; outer++) {
@@ -193,9 +259,9 @@ static char *fold_tile(const fold_job *job, const oar_reduce_piece *piece, sourc
     if (rest > 0) {
         char *const last = tiles[states == tiles[0].states].states;
         from.at.first += (p->length >> bits) * from.at.step;
-        from.at.lines = 1;
+        from.at.count = 1;
         from.at.width = (int)((rest - 1) * p->stride) + columns;
-        from.across(&from.at, &job->fold, last);
+        fold_run(job, &from, last);
         job->loops->join(states, last, from.at.width);
     }
     for (int half = rows / 2; half > 0; half /= 2)
@@ -208,22 +274,22 @@ static void scan_columns(const fold_job *job, const oar_reduce_piece *piece, sou
                          tile tiles[LEVELS]) {
     const oar_reduce_pass *p = &piece->pass;
     const int columns = (int)p->inner;
-    // Small tiles share a call. Their order of joins is that of any tile that is not widened.
+    // Small tiles share the steps that follow their one run.
     const bool is_small = p->length < LEAST_WIDENED && p->length * p->stride * p->size <= AHEAD;
     const int most = is_small ? job->capacity / columns : 1;
-    from.at.pitch = p->outer_stride * p->size;
+    const int64_t pitch = p->outer_stride * p->size;
     for (int64_t outer = 0; outer < p->outer; outer += most) {
-        from.at.first = moved(p->x, outer * from.at.pitch);
-        from.at.count = (int)oar_min_i64(most, p->outer - outer);
+        from.at.first = moved(p->x, outer * pitch);
+        const int count = (int)oar_min_i64(most, p->outer - outer);
         char *states = tiles[0].states;
         if (is_small) {
-            from.at.lines = (int)p->length, from.at.width = columns;
+            from.at.count = (int)p->length, from.at.width = columns;
             from.at.step = p->stride * p->size;
-            from.across(&from.at, &job->fold, states);
+            fold_runs(job, from, count, pitch, states);
         } else {
             states = fold_tile(job, piece, from, tiles);
         }
-        put(job, piece, outer * columns, from.at.count * columns, states);
+        put(job, piece, outer * columns, count * columns, states);
     }
 }
 
@@ -232,14 +298,11 @@ static void scan(const oar_reduce_piece *piece, const void *user) {
     const oar_reduce_pass *p = &piece->pass;
     const bool has_states = p->dtype == OAR_DTYPE_NONE;
     const int64_t ahead = piece->prefetch ? AHEAD : 0;
-    const source from = {{.count = 1,
-                          .end = oar_reduce_end_of(p),
-                          .plane = piece->x_plane,
-                          .ahead = ahead,
-                          .ahead_at_end = ahead},
+    const source from = {{.plane = piece->x_plane, ahead, ahead},
                          has_states ? job->loops->across : job->of_elements,
                          p->size,
-                         has_states ? job->loops->fields : 1};
+                         has_states ? job->loops->fields : 1,
+                         oar_reduce_end_of(p)};
     tile tiles[LEVELS];
     (p->stride == 1 ? scan_rows : scan_columns)(job, piece, from, tiles);
 }

@@ -15,20 +15,20 @@ enum {
 // States are kept in tiles, which hold an array of this many bytes for each field.
 static inline int oar_fold_plane(int fields) { return OAR_REDUCE_TILE / fields + OAR_FOLD_SLACK; }
 
-// `count` sheets, each of `lines` lines of `width` neighbouring elements.
-typedef struct oar_fold_sheets {
+// `count` lines of `width` neighbouring elements.
+typedef struct oar_fold_lines {
     const char *first;
-    int count, lines, width;
-    int64_t pitch, step; // bytes from a sheet to the next, and from a line to the next
-    uintptr_t end;       // that no load may pass
-    int64_t plane;       // bytes between the fields, if the elements are states
+    int64_t step; // bytes from a line to the next
+    int count, width;
+    int64_t plane; // bytes between the fields, if the elements are states
     // Bytes from a load to one that is worth prefetching, or 0. The second is for the last few
     // lines.
     int64_t ahead, ahead_at_end;
-} oar_fold_sheets;
+} oar_fold_lines;
 
-// Sets a state for each column of each sheet. There is at least one line.
-typedef void oar_fold_across(const oar_fold_sheets *sheets, const oar_fold *fold, char *states);
+// Sets a state for each column, or joins to it. It reads whole vectors, of at least one line.
+typedef void oar_fold_across(const oar_fold_lines *lines, const oar_fold *fold, char *states,
+                             bool joins);
 
 // What the folds with one kind of state share.
 typedef struct oar_fold_loops {
@@ -36,8 +36,8 @@ typedef struct oar_fold_loops {
     void (*start)(char *states, int count);
     // Joins each of `count` states at `from` to one at `to`.
     void (*join)(char *to, const char *from, int count);
-    // Replaces the first field of each state by its result.
-    void (*finish)(char *states, int count, const oar_fold *fold);
+    // Stores the results of `count` states as whole vectors of lanes. `results` may be `states`.
+    void (*finish)(const char *states, int count, const oar_fold *fold, char *results);
     oar_dtype lane;
     int fields;
 } oar_fold_loops;
@@ -48,9 +48,9 @@ typedef struct oar_fold_table {
         oar_fold_across *across;
         const oar_fold_loops *loops;
     } of[OAR_FOLD_KINDS][OAR_C64];
-    // Makes each line of one sheet a column of `to`, whose own lines are `to_step` apart. It fills
-    // whole vectors, and lines up to a multiple of 16 / `size`.
-    void (*transpose)(const oar_fold_sheets *rows, int size, char *to, int to_step);
+    // Makes each of the rows a column of `to`, whose own lines are `to_step` apart. It fills whole
+    // vectors, and lines up to a multiple of 16 / `size`. No load passes `end`.
+    void (*transpose)(const oar_fold_lines *rows, int size, uintptr_t end, char *to, int to_step);
 } oar_fold_table;
 
 OAR_SIMD_DECLARE(const oar_fold_table, oar_fold_table);

@@ -3,6 +3,7 @@
 
 #include "engines/reduce/cpu/fold.h"
 #include "simd/widen.h"
+#include "simd/widths.h"
 
 // A state in each lane. As a struct, it would be copied through memory.
 typedef vu8 vstates[OAR_MOST_FIELDS];
@@ -30,96 +31,102 @@ VEC_INLINE void store_states(const formulas *f, const vstates s, char *to) {
         v_store(to + field * oar_fold_plane(f->fields), s[field]);
 }
 
-VEC_INLINE vu8 load_elements(const formulas *f, const char *from, oar_dtype dtype) {
-    return dtype == f->lane     ? v_load(from)
-           : f->lane == OAR_F32 ? (vu8)v_load_as_f32(from, dtype, LANES32)
-                                : (vu8)v_load_as_i64(from, dtype);
+VEC_INLINE void put_states(const formulas *f, vstates own, char *states, bool joins) {
+    if (joins) {
+        vstates before;
+        load_states(f, before, states, oar_fold_plane(f->fields));
+        f->join(own, before);
+    }
+    store_states(f, own, states);
 }
 
-// One vector in each of a few lines.
-typedef struct strip {
-    const char *first;
-    int64_t step, plane;
-} strip;
-
-typedef char spare_strip[OAR_MOST_FIELDS][OAR_MOST_LIFTED][VEC_BYTES];
-
-// A copy of a strip of which only `bytes` in each line may be read.
-static __attribute__((noinline, cold)) void copy_strip(const char *first, const oar_fold_sheets *s,
-                                                       int lines, int planes, int bytes,
-                                                       spare_strip spare) {
-    memset(spare, 0, (size_t)planes * sizeof spare[0]);
-    for (int plane = 0; plane < planes; plane++)
-        for (int line = 0; line < lines; line++)
-            memcpy(spare[plane][line], first + plane * s->plane + line * s->step, (size_t)bytes);
+VEC_INLINE void across_states(const formulas *f, const oar_fold_lines *l, char *states,
+                              bool joins) {
+    for (int batch = 0; batch < l->count; batch += OAR_MOST_LIFTED, joins = true) {
+        const int count = (int)oar_min_i64(l->count - batch, OAR_MOST_LIFTED);
+        for (int at = 0; at < l->width * oar_dtype_size(f->lane); at += VEC_BYTES) {
+            const char *first = l->first + batch * l->step + at;
+            vstates own, other;
+            load_states(f, own, first, l->plane);
+#pragma GCC unroll 1
+            for (int line = 1; line < count; line++) {
+                load_states(f, other, first + line * l->step, l->plane);
+                f->join(own, other);
+            }
+            put_states(f, own, states + at, joins);
+        }
+    }
 }
 
 VEC_INLINE void prefetch(const char *from, int64_t ahead) {
     __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)ahead), 0, 2);
 }
 
-// Folds a strip, and joins it to the states unless it is the first. `lift` is NULL for states.
-VEC_INLINE void take_strip(const formulas *f, lift_fn *lift, oar_dtype dtype, const oar_fold *fold,
-                           strip from, int lines, char *states, bool is_first) {
-    vstates own, other;
-    if (lift) {
+VEC_INLINE vu8 load_elements(const char *from, oar_dtype dtype, oar_dtype lane) {
+    return dtype == lane      ? v_load(from)
+           : lane == OAR_F32  ? (vu8)v_load_as_f32(from, dtype, LANES32)
+           : lane == OAR_U64  ? (vu8)v_load_as_i64(from, dtype)
+           : dtype == OAR_U8  ? (vu8)v_load_u8_as_u32((const uint8_t *)from)
+           : dtype == OAR_U16 ? (vu8)((vu32)v_load_signed(from, 2) & UINT16_MAX)
+                              : (vu8)v_load_signed(from, oar_dtype_size(dtype));
+}
+
+// For up to OAR_MOST_LIFTED lines. `lifted` is the dtype of the lift's lanes. Where a few elements
+// give a small integer, those are narrower than the state's, so that each step takes more elements.
+VEC_INLINE void lift_lines(const formulas *f, lift_fn *lift, oar_dtype lifted, oar_dtype dtype,
+                           oar_fold_lines l, const oar_fold *fold, char *states, bool joins) {
+    const int size = oar_dtype_size(lifted), lanes = VEC_BYTES / size;
+    const int bytes = lanes * oar_dtype_size(dtype);
+    for (int column = 0; column < l.width; column += lanes, l.first += bytes) {
+        const bool fetches = l.ahead != 0 && (column * oar_dtype_size(dtype) & 63) == 0;
+        for (int line = 0; fetches && line < l.count; line++)
+            prefetch(l.first + line * l.step, l.ahead);
         vu8 x[OAR_MOST_LIFTED] = {0};
 #pragma GCC unroll 8
         for (int line = 0; line < OAR_MOST_LIFTED; line++)
-            if (line == 0 || line < lines)
-                x[line] = load_elements(f, from.first + line * from.step, dtype);
-        lift(own, x, lines, fold);
-    } else {
-        load_states(f, own, from.first, from.plane);
-#pragma GCC unroll 1
-        for (int line = 1; line < lines; line++) {
-            load_states(f, other, from.first + line * from.step, from.plane);
-            f->join(own, other);
+            if (line == 0 || line < l.count)
+                x[line] = load_elements(l.first + line * l.step, dtype, lifted);
+        vstates own;
+        lift(own, x, l.count, fold);
+        if (lifted == f->lane) {
+            put_states(f, own, states, joins);
+            states += VEC_BYTES;
+            continue;
+        }
+        const vu8 narrow = own[0];
+        const oar_dtype as_signed = size == 1 ? OAR_I8 : size == 2 ? OAR_I16 : OAR_I32;
+        for (int at = 0; at < lanes && column + at < l.width; at += LANES64, states += VEC_BYTES) {
+            own[0] = (vu8)v_load_as_i64((const char *)&narrow + at * size, as_signed);
+            put_states(f, own, states, joins);
         }
     }
-    if (!is_first) {
-        load_states(f, other, states, oar_fold_plane(f->fields));
-        f->join(own, other);
-    }
-    store_states(f, own, states);
 }
 
-// `is_cheap` adds a loop for whole strips, which spares them the tests for a shorter one.
-VEC_INLINE void fold_across(const formulas *f, lift_fn *lift, oar_dtype dtype, bool is_cheap,
-                            const oar_fold_sheets *sheets, const oar_fold *given, char *states) {
-    const oar_fold_sheets s = *sheets;
+// A cheap lift gets a loop of its own for the usual number of lines, which is spared the tests for
+// fewer. The baseline is for old processors, and stays small instead.
+VEC_INLINE void across_elements(const formulas *f, lift_fn *lift, oar_dtype lifted, oar_dtype dtype,
+                                bool is_cheap, const oar_fold_lines *l, const oar_fold *given,
+                                char *states, bool joins) {
+#if VEC_BYTES == 16 && !defined(VEC_NEON)
+    is_cheap = false;
+#endif
     const oar_fold fold = *given;
-    const int size = oar_dtype_size(dtype), bytes = lanes_of(f) * size, width = s.width * size;
-    spare_strip spare;
-    for (int sheet = 0; sheet < s.count; sheet++, states += s.width * oar_dtype_size(f->lane)) {
-        for (int line = 0; line < s.lines; line += OAR_MOST_LIFTED) {
-            const int lines = (int)oar_min_i64(s.lines - line, OAR_MOST_LIFTED);
-            const int64_t ahead = line + lines < s.lines ? s.ahead : s.ahead_at_end;
-            const char *const first = s.first + sheet * s.pitch + line * s.step;
-            char *to = states;
-            int at = 0;
-            for (; is_cheap && lines == OAR_MOST_LIFTED && at + bytes <= width; at += bytes) {
-                for (int i = 0; ahead != 0 && at % 64 == 0 && i < OAR_MOST_LIFTED; i++)
-                    prefetch(first + at + i * s.step, ahead);
-                take_strip(f, lift, dtype, &fold, (strip){first + at, s.step}, OAR_MOST_LIFTED, to,
-                           line == 0);
-                to += VEC_BYTES;
-            }
-            for (; at < width; at += bytes, to += VEC_BYTES) {
-                strip from = {first + at, s.step, s.plane};
-                if (ahead != 0 && at % 64 == 0) {
-#pragma GCC unroll 1
-                    for (int i = 0; i < lines; i++)
-                        prefetch(from.first + i * s.step, ahead);
-                }
-                const int64_t reach = oar_max_i64((lines - 1) * s.step, 0) + bytes;
-                if (__builtin_expect((uintptr_t)from.first + (uintptr_t)reach > s.end, 0)) {
-                    copy_strip(from.first, sheets, lines, lift ? 1 : f->fields, width - at, spare);
-                    from = (strip){spare[0][0], VEC_BYTES, sizeof spare[0]};
-                }
-                take_strip(f, lift, dtype, &fold, from, lines, to, line == 0);
-            }
+    const int64_t step = l->step;
+    const int width = l->width;
+    const char *first = l->first;
+    for (int left = l->count;;
+         left -= OAR_MOST_LIFTED, first += OAR_MOST_LIFTED * step, joins = true) {
+        const bool is_last = left <= OAR_MOST_LIFTED;
+        oar_fold_lines batch = {first, step, OAR_MOST_LIFTED,
+                                width, 0,    is_last ? l->ahead_at_end : l->ahead};
+        if (is_cheap && left >= OAR_MOST_LIFTED) {
+            lift_lines(f, lift, lifted, dtype, batch, &fold, states, joins);
+        } else {
+            batch.count = is_last ? left : OAR_MOST_LIFTED;
+            lift_lines(f, lift, lifted, dtype, batch, &fold, states, joins);
         }
+        if (is_last)
+            return;
     }
 }
 
@@ -145,11 +152,12 @@ VEC_INLINE void fold_join(const formulas *f, char *to, const char *from, int cou
     }
 }
 
-VEC_INLINE void fold_finish(const formulas *f, char *states, int count, oar_fold fold) {
-    for (; count > 0; count -= lanes_of(f), states += VEC_BYTES) {
+VEC_INLINE void fold_finish(const formulas *f, const char *states, int count, oar_fold fold,
+                            char *results) {
+    for (; count > 0; count -= lanes_of(f), states += VEC_BYTES, results += VEC_BYTES) {
         vstates own;
         load_states(f, own, states, oar_fold_plane(f->fields));
-        v_store(states, f->finish(own, &fold));
+        v_store(results, f->finish(own, &fold));
     }
 }
 
@@ -165,9 +173,9 @@ VEC_INLINE void fold_finish(const formulas *f, char *states, int count, oar_fold
     }                                                                                              \
     static const formulas name##_##suffix = {name##_##suffix##_start, name##_##suffix##_join,      \
                                              name##_##suffix##_finish, dtype, field_count};        \
-    static void name##_##suffix##_across(const oar_fold_sheets *sheets, const oar_fold *fold,      \
-                                         char *states) {                                           \
-        fold_across(&name##_##suffix, NULL, dtype, false, sheets, fold, states);                   \
+    static void name##_##suffix##_across(const oar_fold_lines *lines, const oar_fold *fold,        \
+                                         char *states, bool joins) {                               \
+        across_states(&name##_##suffix, lines, states, joins);                                     \
     }                                                                                              \
     static void name##_##suffix##_starts(char *states, int count) {                                \
         fold_start(&name##_##suffix, states, count);                                               \
@@ -175,8 +183,9 @@ VEC_INLINE void fold_finish(const formulas *f, char *states, int count, oar_fold
     static void name##_##suffix##_joins(char *to, const char *from, int count) {                   \
         fold_join(&name##_##suffix, to, from, count);                                              \
     }                                                                                              \
-    static void name##_##suffix##_results(char *states, int count, const oar_fold *fold) {         \
-        fold_finish(&name##_##suffix, states, count, *fold);                                       \
+    static void name##_##suffix##_results(const char *states, int count, const oar_fold *fold,     \
+                                          char *results) {                                         \
+        fold_finish(&name##_##suffix, states, count, *fold, results);                              \
     }                                                                                              \
     static const oar_fold_loops name##_##suffix##_loops = {name##_##suffix##_across,               \
                                                            name##_##suffix##_starts,               \
@@ -185,14 +194,14 @@ VEC_INLINE void fold_finish(const formulas *f, char *states, int count, oar_fold
                                                            dtype,                                  \
                                                            field_count};
 
-// Defines NAME_across_DTYPE from v_NAME_lift_SUFFIX, for states of the loops STATE_SUFFIX.
-#define OAR_FOLD_ACROSS(name, state, suffix, dtype, is_cheap)                                      \
+// Defines NAME_across_DTYPE from v_NAME_lift_SUFFIX, whose lanes are of the dtype `lifted`.
+#define OAR_FOLD_ACROSS(name, state, suffix, lifted, dtype, is_cheap)                              \
     VEC_INLINE void name##_lift_##dtype(vu8 *s, const vu8 *x, int count, const oar_fold *fold) {   \
         v_##name##_lift_##suffix((v##suffix *)s, (const v##suffix *)x, OAR_MOST_LIFTED, count,     \
                                  fold);                                                            \
     }                                                                                              \
-    static void name##_across_##dtype(const oar_fold_sheets *sheets, const oar_fold *fold,         \
-                                      char *states) {                                              \
-        fold_across(&state##_##suffix, name##_lift_##dtype, OAR_##dtype, is_cheap, sheets, fold,   \
-                    states);                                                                       \
+    static void name##_across_##dtype(const oar_fold_lines *lines, const oar_fold *fold,           \
+                                      char *states, bool joins) {                                  \
+        across_elements(&(state), name##_lift_##dtype, lifted, OAR_##dtype, is_cheap, lines, fold, \
+                        states, joins);                                                            \
     }

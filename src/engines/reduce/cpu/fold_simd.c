@@ -3,6 +3,7 @@
 #include "simd/blocks.h"
 #include "simd/log.h"
 #include "simd/ordered.h"
+#include "simd/quick_exp.h"
 
 #define FLOAT_PRIMITIVES(suffix, bits, square_root)                                                \
     VEC_INLINE v##suffix v_magnitude_##suffix(v##suffix x) {                                       \
@@ -13,8 +14,8 @@
             x[i] = square_root(x[i]);                                                              \
         return x;                                                                                  \
     }                                                                                              \
-    VEC_INLINE v##suffix v_quick_exp_##suffix(v##suffix x) { return v_exp_##suffix(x); }           \
     VEC_INLINE v##suffix v_quick_divide_##suffix(v##suffix x, v##suffix y) { return x / y; }
+VEC_INLINE vf64 v_quick_exp_f64(vf64 x) { return v_exp_f64(x); }
 FLOAT_PRIMITIVES(f32, vu32, __builtin_sqrtf)
 FLOAT_PRIMITIVES(f64, vu64, __builtin_sqrt)
 
@@ -47,11 +48,14 @@ OAR_FOLD_LOOPS(bound, bound, u16, OAR_U16, 1)
 OAR_FOLD_LOOPS(bound, bound, u32, OAR_U32, 1)
 OAR_FOLD_LOOPS(bound, bound, u64, OAR_U64, 1)
 
-// Each row is: kind, lift, state, lanes, dtype of the elements, whether the lift is cheap.
+// Each row is: kind, lift, loops, the lift's lanes, dtype of the elements, whether the lift is
+// cheap.
 // clang-format off
 #define FLOAT_ROWS(row, kind, name, state, is_cheap)                                               \
-    row(kind, name, state, f32, F16, is_cheap) row(kind, name, state, f32, BF16, is_cheap)         \
-    row(kind, name, state, f32, F32, is_cheap) row(kind, name, state, f64, F64, is_cheap)
+    row(kind, name, state##_f32, f32, F16, is_cheap)                                               \
+    row(kind, name, state##_f32, f32, BF16, is_cheap)                                              \
+    row(kind, name, state##_f32, f32, F32, is_cheap)                                               \
+    row(kind, name, state##_f64, f64, F64, is_cheap)
 #define ROWS(row)                                                                                  \
     FLOAT_ROWS(row, SUM, sum, sum, true)                                                           \
     FLOAT_ROWS(row, PRODUCT, product, product, true)                                               \
@@ -59,19 +63,28 @@ OAR_FOLD_LOOPS(bound, bound, u64, OAR_U64, 1)
     FLOAT_ROWS(row, SQUARES, squares, sum, true)                                                   \
     FLOAT_ROWS(row, DEVIATIONS, deviations, deviations, true)                                      \
     FLOAT_ROWS(row, LOG_SUM_EXP, log_sum_exp, log_sum_exp, false)                                  \
-    row(POWERS, powers, log_sum_exp, f32, F32, false)                                              \
-    row(POWERS, powers, log_sum_exp, f64, F64, false)                                              \
-    row(SUM, sum, sum, u64, I8, true) row(SUM, sum, sum, u64, U8, true)                            \
-    row(SUM, sum, sum, u64, I16, true) row(SUM, sum, sum, u64, U16, true)                          \
-    row(SUM, sum, sum, u64, I32, true) row(SUM, sum, sum, u64, U32, true)                          \
-    row(SUM, sum, sum, u64, U64, true) row(PRODUCT, product, product, u64, U64, false)             \
-    row(COUNT, count, sum, u64, U8, true) row(COUNT, count, sum, u64, U16, true)                   \
-    row(COUNT, count, sum, u64, U32, true) row(COUNT, count, sum, u64, U64, true)                  \
-    row(BOUND, bound, bound, u8, U8, true) row(BOUND, bound, bound, u16, U16, true)                \
-    row(BOUND, bound, bound, u32, U32, true) row(BOUND, bound, bound, u64, U64, true)
+    row(POWERS, powers, log_sum_exp_f32, f32, F32, false)                                          \
+    row(POWERS, powers, log_sum_exp_f64, f64, F64, false)                                          \
+    row(SUM, sum, sum_u64, u32, I8, true)        row(SUM, sum, sum_u64, u32, U8, true)             \
+    row(SUM, sum, sum_u64, u32, I16, true)       row(SUM, sum, sum_u64, u32, U16, true)            \
+    row(SUM, sum, sum_u64, u64, I32, true)       row(SUM, sum, sum_u64, u64, U32, true)            \
+    row(SUM, sum, sum_u64, u64, U64, true)       row(PRODUCT, product, product_u64, u64, U64, false) \
+    row(COUNT, count, sum_u64, u8, U8, true)     row(COUNT, count, sum_u64, u16, U16, true)        \
+    row(COUNT, count, sum_u64, u32, U32, true)   row(COUNT, count, sum_u64, u64, U64, true)        \
+    row(BOUND, bound, bound_u8, u8, U8, true)    row(BOUND, bound, bound_u16, u16, U16, true)      \
+    row(BOUND, bound, bound_u32, u32, U32, true) row(BOUND, bound, bound_u64, u64, U64, true)
 // clang-format on
 
-#define ACROSS(kind, ...) OAR_FOLD_ACROSS(__VA_ARGS__)
+#define DTYPE_OF(x)                                                                                \
+    _Generic(x, vf32                                                                               \
+             : OAR_F32, vf64                                                                       \
+             : OAR_F64, vu8                                                                        \
+             : OAR_U8, vu16                                                                        \
+             : OAR_U16, vu32                                                                       \
+             : OAR_U32, vu64                                                                       \
+             : OAR_U64)
+#define ACROSS(kind, name, state, suffix, ...)                                                     \
+    OAR_FOLD_ACROSS(name, state, suffix, DTYPE_OF((v##suffix){0}), __VA_ARGS__)
 ROWS(ACROSS)
 
 // Transposes as many rows as a vector has elements, 16 bytes of each at a time.
@@ -91,37 +104,51 @@ VEC_INLINE void transpose_group(const char *first, int64_t step, int bytes, char
     }
 }
 
-VEC_INLINE void transpose_as(oar_fold_sheets s, char *to, int to_step, int size) {
-    const int group = VEC_BYTES / size, bytes = s.width * size, padded = (bytes + 15) / 16 * 16;
-    const int64_t span = group * s.step;
-    const bool is_packed = s.step > 0 && s.step <= 2 * padded + 64;
-    char spare[OAR_FOLD_LONGEST_ROW * VEC_BYTES];
-    for (int row = 0; row < s.lines; row += group, to += VEC_BYTES) {
-        const char *first = s.first + row * s.step;
-        int64_t step = s.step;
-        for (int64_t at = 0; s.ahead != 0 && is_packed && at < span; at += 64)
-            prefetch(first + at, s.ahead);
-        // Rows past the last are read too, if they lie before the end.
-        if (step < 0 ? row + group > s.lines || (uintptr_t)first + padded > s.end
-                     : (uintptr_t)first + (uintptr_t)(span - step + padded) > s.end) {
-            memset(spare, 0, (size_t)group * padded);
-            for (int i = 0; i < group && row + i < s.lines; i++)
-                memcpy(spare + i * padded, first + i * step, (size_t)bytes);
-            first = spare, step = padded;
-        }
-        transpose_group(first, step, bytes, to, to_step, size);
+VEC_INLINE void transpose_groups(oar_fold_lines rows, char *to, int to_step, int size) {
+    const int group = VEC_BYTES / size;
+    const int64_t span = group * rows.step;
+    for (; rows.count > 0; rows.count -= group, rows.first += span, to += VEC_BYTES) {
+        for (int64_t at = 0; rows.ahead != 0 && at < span; at += 64)
+            prefetch(rows.first + at, rows.ahead);
+        transpose_group(rows.first, rows.step, rows.width * size, to, to_step, size);
     }
 }
 
-static void transpose(const oar_fold_sheets *rows, int size, char *to, int to_step) {
+// It reads whole groups of rows, and whole blocks of 16 bytes.
+static __attribute__((noinline)) void transpose_freely(const oar_fold_lines *rows, int size,
+                                                       char *to, int to_step) {
     switch (size) {
-    case 1: transpose_as(*rows, to, to_step, 1); break;
-    case 2: transpose_as(*rows, to, to_step, 2); break;
-    case 4: transpose_as(*rows, to, to_step, 4); break;
-    default: transpose_as(*rows, to, to_step, 8); break;
+    case 1: transpose_groups(*rows, to, to_step, 1); break;
+    case 2: transpose_groups(*rows, to, to_step, 2); break;
+    case 4: transpose_groups(*rows, to, to_step, 4); break;
+    default: transpose_groups(*rows, to, to_step, 8); break;
+    }
+}
+
+// Rows past the last are read too, if they lie before the end. Other groups are copied first.
+static void transpose(const oar_fold_lines *rows, int size, uintptr_t end, char *to, int to_step) {
+    const int group = VEC_BYTES >> __builtin_ctz(size), bytes = rows->width * size,
+              padded = (bytes + 15) & -16;
+    oar_fold_lines direct = *rows;
+    direct.count = (rows->count + (rows->step < 0 ? 0 : group - 1)) & -group;
+    while (direct.count > 0 &&
+           (uintptr_t)rows->first +
+                   (uintptr_t)(oar_max_i64((direct.count - 1) * rows->step, 0) + padded) >
+               end)
+        direct.count -= group;
+    if (rows->step > 2 * padded + 64) // most of what would be prefetched lies between the rows
+        direct.ahead = 0;
+    transpose_freely(&direct, size, to, to_step);
+    char spare[OAR_FOLD_LONGEST_ROW * VEC_BYTES];
+    for (int row = direct.count; row < rows->count; row += group) {
+        memset(spare, 0, (size_t)group * padded);
+        for (int i = 0; i < group && row + i < rows->count; i++)
+            memcpy(spare + i * padded, rows->first + (row + i) * rows->step, (size_t)bytes);
+        transpose_freely(&(oar_fold_lines){spare, padded, group, rows->width}, size,
+                         to + row * size, to_step);
     }
 }
 
 #define ENTRY(kind, name, state, suffix, dtype, is_cheap)                                          \
-    [OAR_FOLD_##kind][OAR_##dtype] = {name##_across_##dtype, &state##_##suffix##_loops},
+    [OAR_FOLD_##kind][OAR_##dtype] = {name##_across_##dtype, &state##_loops},
 const oar_fold_table OAR_SIMD_NAME(oar_fold_table) = {{ROWS(ENTRY)}, transpose};

@@ -15,6 +15,19 @@ static __attribute__((noinline)) void put_positions(const oar_running_max *j, in
         narrow[i] = (int32_t)positions[i];
 }
 
+// The hardware does not foresee the jump from one step of a strip to the next.
+static __attribute__((noinline)) void prefetch_step(const oar_running_max *j, int64_t at,
+                                                    int count) {
+    const int size = oar_dtype_size(j->dtype), position_size = oar_dtype_size(j->position_dtype);
+    for (int64_t byte = at * size; count < j->width && byte < (at + count) * size; byte += 64) {
+        __builtin_prefetch((const void *)((uintptr_t)j->x + byte));
+        __builtin_prefetch((const void *)((uintptr_t)j->values + byte), 1);
+    }
+    for (int64_t byte = at * position_size; count < j->width && byte < (at + count) * position_size;
+         byte += 64)
+        __builtin_prefetch((const void *)((uintptr_t)j->positions + byte), 1);
+}
+
 #define LANE_TEMPLATE "engines/scan/cpu/running_max_tmpl.h"
 #include "simd/for_unsigned.h"
 

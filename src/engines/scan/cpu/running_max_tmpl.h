@@ -77,6 +77,7 @@ static void LANE(scan_wide)(const oar_running_max *job, int columns) {
         memset(best_keys, 0, count * sizeof *best_keys);
         for (int64_t step = 0; step < j.length; step++, at += j.width) {
             const LANE_SCALAR *x = (const LANE_SCALAR *)j.x + at;
+            prefetch_step(&j, at + j.width, columns);
             const LANE_SCALAR *keys = LANE(keys_of)(spare, x, columns, j.dtype);
             for (int i = 0; i < columns; i++) {
                 const LANE_SCALAR key = keys[i], best = best_keys[i];
