@@ -292,6 +292,18 @@ def test_matches_paddle(rng, op, arguments):
 
 
 @pytest.mark.peers
+@pytest.mark.parametrize("op", DEFINITIONS)
+def test_matches_pytorch_at_special_values(rng, op):
+    torch = importlib.import_module("torch")
+    x = torch.tensor(rng.choice([0, -0.0, 1, -2.5, 7, inf, -inf, nan], (300, 3)).astype("float32"))
+    name = {"max": "amax", "min": "amin"}.get(op, op)
+    for axis in (0, 1):
+        torch.testing.assert_close(
+            getattr(oarlock, op)(x, axis=axis), getattr(torch, name)(x, dim=axis), equal_nan=True
+        )
+
+
+@pytest.mark.peers
 @pytest.mark.parametrize(
     ("op", "values", "options"),
     [
@@ -314,6 +326,33 @@ def test_gradients_at_ties_and_zeros_are_pytorchs(op, values, options):
         for library in (oarlock, torch)
     )
     assert ours == pytest.approx(theirs)
+
+
+def every_fold(x):
+    reductions = ("sum", "mean", "prod", "max", "min", "var", "std", "logsumexp", "norm")
+    scans = oarlock.cumsum(x), oarlock.cumprod(x, 1), oarlock.cummax(x, 0)[0]
+    tests = oarlock.all(x, 1), oarlock.any(x), oarlock.count_nonzero(x, 0, True)
+    return [*(getattr(oarlock, op)(x, axis=(0, -1)) for op in reductions), *scans], tests
+
+
+@pytest.mark.peers
+def test_one_compiled_graph_and_its_gradient_serve_every_size():
+    torch = importlib.import_module("torch")
+    importlib.import_module("oarlock.torch")
+
+    def outcome(function, x):
+        floats, tests = function(x)
+        return floats, tests, torch.autograd.grad(sum(each.square().sum() for each in floats), x)
+
+    def check(*shape):
+        x = torch.randn(shape, dtype=torch.float64, requires_grad=True)
+        torch.testing.assert_close(outcome(compiled, x), outcome(every_fold, x))
+
+    torch.compiler.reset()
+    compiled = torch.compile(every_fold, fullgraph=True, dynamic=True, backend="aot_eager")
+    check(3, 4, 5)
+    with torch.compiler.set_stance("fail_on_recompile"):
+        check(6, 2, 7)
 
 
 @pytest.mark.gpu

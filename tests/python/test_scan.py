@@ -216,6 +216,16 @@ def test_cumprod_and_cummax_agree_with_paddle(rng, dtype, arguments):
 
 
 @pytest.mark.peers
+def test_cumprod_and_cummax_agree_with_pytorch_at_special_values(rng):
+    torch = importlib.import_module("torch")
+    x = torch.tensor(rng.choice([0, -0.0, 1, -2, 2, INF, -INF, NAN], (300, 4)))
+    for axis in (0, 1):
+        same(oarlock.cumprod(x, axis).numpy(), x.cumprod(axis).numpy())
+        for ours, theirs in zip(oarlock.cummax(x, axis), x.cummax(axis), strict=True):
+            same(ours.numpy(), theirs.numpy())
+
+
+@pytest.mark.peers
 @pytest.mark.parametrize("dtype", ["uint8", "int32", "int64", "float32", "float64"])
 def test_agrees_with_paddle_and_pytorch(rng, dtype):
     paddle, torch = map(importlib.import_module, ("paddle", "torch"))
