@@ -38,12 +38,13 @@ ALIASES = {
 # PyTorch has these under another form. Its `equal` compares whole tensors.
 TORCH_FORMS: dict[str, Callable[..., Any]] = {
     "equal": lambda x, y: x == y,
+    "trunc_divide": lambda x, y: x.div(y, rounding_mode="trunc"),
     "scale": lambda x, scale, bias: x * scale + bias,
 }
 # Arguments after the tensors.
 NUMBERS = {"clip": (1, 3), "scale": (3, 1)}
 POSITIVE = ("sqrt", "rsqrt", "log", "log1p", "log2", "pow")
-NONZERO = ("reciprocal", "divide", "floor_divide", "remainder")
+NONZERO = ("reciprocal", "divide", "floor_divide", "trunc_divide", "remainder")
 
 
 def is_formula(operator: str) -> bool:
@@ -113,7 +114,9 @@ class Formula:
         libraries = ["torch"]
         if operands.dtype != "bfloat16" and namesake("numpy", self.operator):
             libraries += ["numpy", "cupy"]
-        if operands.dtype in ("float32", "float64", "int32", "int64"):
+        if operands.dtype in ("float32", "float64", "int32", "int64") and (
+            self.operator != "trunc_divide"  # Paddle has no function of this name
+        ):
             libraries += ["paddle"]
         peers = {name: peer(name, self.operator, operands.layout) for name in libraries}
         return {**peers, "torch compiled": lambda *xs: compiled(self.operator, operands)(*xs)}

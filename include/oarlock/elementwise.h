@@ -193,6 +193,15 @@ OAR_API oar_status oar_floor_divide(const oar_context *context, const oar_tensor
 OAR_API oar_status oar_floor_divide_mixed(const oar_context *context, oar_arg x, oar_arg y,
                                           oar_tensor *out);
 
+// Round x / y towards zero; that of floats is first rounded as by divide. An integer `y` of 0 is an
+// error, and the least signed integer over -1 wraps to itself.
+OAR_API oar_status oar_trunc_divide(const oar_context *context, const oar_tensor *x,
+                                    const oar_tensor *y, oar_tensor *out);
+
+// As oar_trunc_divide, with `x` and `y` from oar_arg_tensor, oar_arg_int or oar_arg_float.
+OAR_API oar_status oar_trunc_divide_mixed(const oar_context *context, oar_arg x, oar_arg y,
+                                          oar_tensor *out);
+
 // Give what floor_divide leaves of `x`, which has the sign of `y`, as Python's % does. An integer
 // `y` of 0 is an error.
 OAR_API oar_status oar_remainder(const oar_context *context, const oar_tensor *x,

@@ -36,6 +36,7 @@ _HOMES = {
     "Plugin": "_registry",
     "Selection": "_registry",
     "adaptive_avg_pool2d": "_windows",
+    "add": "_elementwise",
     "avg_pool2d": "_windows",
     "bincount": "_selection",
     "box_coder": "_boxes",
@@ -43,6 +44,7 @@ _HOMES = {
     "detect": "_detect",
     "devices": "_registry",
     "distribute_fpn_proposals": "_roi",
+    "divide": "_elementwise",
     "full": "_movement",
     "generate_proposals": "_suppression",
     "heads": "_detect",
@@ -57,8 +59,10 @@ _HOMES = {
     "plugins": "_registry",
     "repeat_interleave": "_movement",
     "select": "_registry",
+    "subtract": "_elementwise",
     "unique": "_selection",
     "unique_consecutive": "_selection",
+    "where": "_elementwise",
 }
 
 TYPE_CHECKING = False
@@ -68,6 +72,10 @@ if TYPE_CHECKING:
     from oarlock._detect import Head as Head
     from oarlock._detect import detect as detect
     from oarlock._detect import heads as heads
+    from oarlock._elementwise import add as add
+    from oarlock._elementwise import divide as divide
+    from oarlock._elementwise import subtract as subtract
+    from oarlock._elementwise import where as where
     from oarlock._indexing import index_add as index_add
     from oarlock._movement import full as full
     from oarlock._movement import repeat_interleave as repeat_interleave

@@ -46,6 +46,10 @@ LANE_FUNCTION LANE_REAL LANE(round_inward)(LANE_REAL x) {
     return LANE(copysign)(LANE(floor)(LANE(abs)(x)), x);
 }
 
+LANE_FUNCTION LANE_REAL LANE(trunc_divide)(LANE_REAL x, LANE_REAL y, LANE_SCALAR sign) {
+    return LANE(round_inward)(x / y);
+}
+
 // The greatest whole number up to the exact x / y, where `usual` says so. The rounded quotient may
 // be one too great, which the sign of the remainder shows.
 LANE_FUNCTION LANE_REAL LANE(whole_quotient)(LANE_REAL x, LANE_REAL y, LANE_MASK *usual) {

@@ -91,6 +91,12 @@ LANE_FUNCTION LANE_REAL LANE(floor_divide)(LANE_REAL x, LANE_REAL y, LANE_SCALAR
                                      LANE(magnitude)(y, sign) - LANE_ALL_IF(y == 0));
 }
 
+LANE_FUNCTION LANE_REAL LANE(trunc_divide)(LANE_REAL x, LANE_REAL y, LANE_SCALAR sign) {
+    const LANE_REAL negative = LANE(negative)(x ^ y, sign);
+    const LANE_REAL divisor = LANE(magnitude)(y, sign) - LANE_ALL_IF(y == 0);
+    return (LANE(quotient)(LANE(magnitude)(x, sign), divisor) ^ negative) - negative;
+}
+
 LANE_FUNCTION LANE_REAL LANE(remainder)(LANE_REAL x, LANE_REAL y, LANE_SCALAR sign) {
     return x - LANE(floor_divide)(x, y, sign) * y;
 }

@@ -1,4 +1,8 @@
-"""add, hardswish and where, and through them the map engine and the promotion of dtypes."""
+"""The map engine, the promotion of dtypes, and what all elementwise operators have in common."""
+
+import itertools
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
 import oarlock
-from backends import BFLOAT16, FLOATS, INTEGERS
+from backends import FLOATS, INTEGERS
+from elementwise import BINARY, UNARY, on_each_device, run, same
 
 REALS = [np.dtype(bool), *INTEGERS, *FLOATS]
 NAN, INF = float("nan"), float("inf")
@@ -16,15 +21,6 @@ NAN, INF = float("nan"), float("inf")
 def values(rng, shape, dtype):
     drawn = rng.integers(0, 2 if np.dtype(dtype).kind == "b" else 120, shape)
     return np.asarray(drawn / 4 if dtype in FLOATS else drawn).astype(dtype)
-
-
-def run(backend, op, *operands):
-    put = [backend.put(x) if isinstance(x, np.ndarray) else x for x in operands]
-    return backend.get(getattr(oarlock, op)(*put))
-
-
-def same(got, expected):
-    np.testing.assert_array_equal(got, np.asarray(expected), strict=True)
 
 
 @pytest.mark.parametrize("dtype", REALS, ids=str)
@@ -62,22 +58,34 @@ def test_views_of_many_tiles(backend, rng, view, dtypes):
     same(run(backend, "add", x, y), (x + y).copy())
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "common"),
-    [
-        ("bool", "int8", "int8"),
-        ("uint8", "int8", "int16"),
-        ("uint32", "int32", "int64"),
-        ("uint64", "int8", "float64"),
-        ("int64", "float16", "float16"),
-        ("float16", BFLOAT16, "float32"),
-        ("float32", "float64", "float64"),
-    ],
-)
-def test_promotion(backend, first, second, common):
-    x, y = np.array([0, 1]).astype(first), np.array([3, 4]).astype(second)
-    same(run(backend, "add", x, y), np.array([3, 5], common))
-    same(run(backend, "where", np.array([True, False]), y, x), np.array([3, 1], common))
+def promotion_table():
+    """The manual's, as {(first, second): common}."""
+    text = (Path(__file__).parents[2] / "docs/operators/elementwise.md").read_text()
+    table = re.search(r"^\| \| bool .*?\n\n", text, re.M | re.S)[0].replace("*", "")
+    heads, _, *rows = (re.findall(r"\w+", line) for line in table.strip().splitlines())
+    prefixes = {"i": "int", "u": "uint", "f": "float", "bf": "bfloat", "bool": "bool"}
+
+    def dtype(name):
+        return np.dtype(re.sub("[a-z]+", lambda kind: prefixes[kind[0]], name))
+
+    return {
+        (dtype(first), dtype(second)): dtype(common)
+        for first, *cells in rows
+        for second, common in zip(heads, cells, strict=True)
+    }
+
+
+@on_each_device
+def test_promotion_is_as_the_manual_states(backend):
+    table = promotion_table()
+    assert set(table) == set(itertools.product(REALS, REALS))
+    for (first, second), common in table.items():
+        x, y = np.array([0, 1]).astype(first), np.array([1, 0]).astype(second)
+        same(run(backend, "maximum", x, y), np.ones(2, common))
+        same(run(backend, "where", np.array([True, False]), x, y), np.zeros(2, common))
+        same(run(backend, "less_than", x, y), [True, False])
+        if np.dtype(bool) not in (first, second) and common.itemsize != 2:
+            assert run(backend, "atan2", x, y).dtype == (common if common in FLOATS else "float32")
 
 
 def test_numbers_take_the_tensors_dtype_unless_they_are_of_a_higher_class(backend):
@@ -98,18 +106,6 @@ def test_where_keeps_every_bit(backend):
     same(got.view(np.uint16), x.view(np.uint16))
 
 
-@pytest.mark.parametrize("dtype", ["float16", BFLOAT16], ids=str)
-def test_hardswish_of_every_half(backend, dtype):
-    x = np.arange(1 << 16, dtype=np.uint16).view(dtype)
-    with np.errstate(all="ignore"):
-        wide = x.astype(np.float64)
-        exact = np.where(wide <= -3, 0, np.where(wide >= 3, wide, wide * (wide + 3) / 6))
-        got = run(backend, "hardswish", x).astype(np.float64)
-    np.testing.assert_allclose(
-        got, exact, rtol=2**-11 * (1.001 if dtype == "float16" else 8.01), atol=2**-25
-    )
-
-
 def test_hardswish_at_its_edges_and_of_integers(backend):
     x = np.float32([-INF, -3, 3, 3e38, INF, NAN])
     same(run(backend, "hardswish", x), np.float32([0, 0, 3, 3e38, INF, NAN]))
@@ -127,6 +123,77 @@ def test_in_place(backend, rng, view, dtype):
     assert oarlock.add(x, backend.put(y), out=x) is x
     assert oarlock.add(x, x, out=x) is x
     same(backend.get(x), 2 * (start + y))
+
+
+def operands_for(op, rng, shape):
+    """Of a dtype that the result has too, if there is one."""
+    dtype = "bool" if op.startswith("logical") else "int16" if "bitwise" in op else "float32"
+    x, y = ((values(rng, shape, np.dtype("uint8")) % 7 + 1).astype(dtype) for _ in range(2))
+    x, y = np.asarray(x), np.asarray(y)
+    return [np.asarray(x > y), x, y] if op == "where" else [x, y] if op in BINARY else [x]
+
+
+@pytest.mark.parametrize("op", UNARY + BINARY + ["where"])
+@on_each_device
+def test_each_operator_on_0d_empty_and_strided_tensors_and_in_place(backend, rng, op):
+    function, operands = getattr(oarlock, op), operands_for(op, rng, (5, 14))
+    whole = run(backend, op, *operands)
+    for part in np.s_[2, 3, ...], np.s_[:0], np.s_[:, :0], np.s_[::-2, 1::3]:
+        same(run(backend, op, *(x[part] for x in operands)), whole[part])
+    for position, operand in enumerate(operands):
+        if operand.dtype == whole.dtype:
+            given = backend.put(operands)
+            assert function(*given, out=given[position]) is given[position]
+            same(backend.get(given[position]), whole)
+
+
+@pytest.mark.parametrize("op", BINARY)
+@on_each_device
+def test_a_number_acts_as_a_tensor_of_it(backend, rng, op):
+    x = operands_for(op, rng, 70)[0]
+    filled = np.full_like(x, 5)
+    same(run(backend, op, x, filled[0].item()), run(backend, op, x, filled))
+    same(run(backend, op, filled[0].item(), x), run(backend, op, filled, x))
+
+
+def test_tests_of_one_operand(backend):
+    for dtype in FLOATS:
+        x = np.array([0, -0.0, 1e-7, -2, INF, -INF, NAN], dtype)
+        for op in "isnan", "isinf", "isfinite", "logical_not":
+            same(run(backend, op, x), getattr(np, op)(x.astype(np.float64)))
+    same(run(backend, "isfinite", np.int64([2**63 - 1, 0])), [True, True])
+
+
+def test_alpha_multiplies_y(backend):
+    x, y = backend.put((np.int32([1, 2]), np.int32([10, 20])))
+    same(backend.get(oarlock.add(x, y, alpha=3)), np.int32([31, 62]))
+    same(backend.get(oarlock.subtract(x, y, alpha=0.5)), np.float32([-4, -8]))
+    same(backend.get(oarlock.subtract(x, 4, alpha=-2)), np.int32([9, 10]))
+
+
+def test_where_with_a_condition_alone_gives_indices():
+    rows, columns = oarlock.where(np.eye(2, 3, 1, bool))
+    assert (rows.tolist(), columns.tolist()) == ([0, 1], [1, 2])
+
+
+def test_round_to_places(backend):
+    x = np.float32([1.25, -1.75, 1250, 3e38, INF, NAN])
+    same(run(backend, "round", x, 1), np.float32([1.2, -1.8, 1250, 3e38, INF, NAN]))
+    same(run(backend, "round", x, -2), np.float32([0, 0, 1200, 3e38, INF, NAN]))
+
+
+def test_clip_to_tensors_numbers_and_none(backend):
+    x, least = np.float32([[-5, 0, 5, NAN]]), np.float32([[-1], [3]])
+    same(run(backend, "clip", x, least, 2), np.float32([[-1, 0, 2, NAN], [2, 2, 2, NAN]]))
+    same(run(backend, "clip", x, None, 1), np.float32([[-5, 0, 1, NAN]]))
+    same(run(backend, "clip", np.int8([-128, 127]), 0), np.int8([0, 127]))
+    same(run(backend, "clip", np.int8([-128, 127]), -0.5, 0.5), np.float32([-0.5, 0.5]))
+
+
+@pytest.mark.parametrize("act", ["relu", "sigmoid", "tanh"])
+def test_scale_with_an_activation(backend, act):
+    x = np.float32([-2, 0.25, 3])
+    same(run(backend, "scale", x, 2, 1, True, act), run(backend, act, x * 2 + 1))
 
 
 @pytest.mark.parametrize("choice", ["+map.runs", "-map.runs"])
@@ -150,23 +217,20 @@ X = np.zeros((2, 3), np.float32)
         (lambda: oarlock.add(1, 2), TypeError, "no other input is a tensor"),
         (lambda: oarlock.where(X, X, X), TypeError, "condition has dtype float32"),
         (lambda: oarlock.where(X > 0, np.float16([1]), 1e6), ValueError, "y is .* float16 cannot"),
+        (lambda: oarlock.where(X > 0, X), TypeError, "where: y"),
+        (lambda: oarlock.bitwise_and(X, 1), TypeError, "x has dtype float32"),
+        (lambda: oarlock.exp(np.complex64([1])), TypeError, "x has dtype complex64"),
+        (lambda: oarlock.exp(X, out=np.zeros((2, 3))), TypeError, "out must be float32"),
+        (lambda: oarlock.divide(X, X, rounding_mode="up"), ValueError, "rounding_mode is 'up'"),
+        (lambda: oarlock.clip(X, 2, 1), ValueError, "min is 2, which is above max, 1"),
+        (lambda: oarlock.clip(X, NAN), ValueError, "clip: min"),
+        (lambda: oarlock.round(X, 39), ValueError, "decimals is 39"),
+        (lambda: oarlock.scale(np.int8([1]), 0.5), ValueError, "scale is 0.5, but for int8"),
+        (lambda: oarlock.scale(X, act="gelu"), ValueError, "act is 'gelu'"),
+        (lambda: oarlock.softplus(X, 0), ValueError, "beta is 0"),
     ],
 )
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call()
     assert not X.any()
-
-
-@pytest.mark.peers
-def test_against_pytorch_and_paddle(rng):
-    import paddle
-    import torch
-
-    x, y = (4 * rng.standard_normal(shape, np.float32) for shape in [(5, 40, 33), (40, 1)])
-    for framework, tensor in (torch, torch.from_numpy), (paddle, paddle.to_tensor):
-        a, b = tensor(x), tensor(y)
-        same(oarlock.add(a, b).numpy(), framework.add(a, b).numpy())
-        same(oarlock.where(a > b, a, b).numpy(), framework.where(a > b, a, b).numpy())
-        theirs = framework.nn.functional.hardswish(a).numpy()
-        np.testing.assert_allclose(oarlock.hardswish(a).numpy(), theirs, rtol=1e-6, atol=1e-6)

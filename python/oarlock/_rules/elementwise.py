@@ -163,6 +163,7 @@ RULES: dict[str, Rule] = {
     **{name: _flat("x") for name in ("sign", "floor", "ceil", "round")},
     "trunc": _flat("input"),
     "floor_divide": _flat("x", "y"),
+    "trunc_divide": _flat("x", "y"),
     "cast": Rule({"x": lambda call, grad: _ops.cast(grad, call.x.dtype)}),
     "neg": Rule({"x": lambda call, grad: _ops.neg(grad)}),
     "scale": Rule({"x": _scale}, notes=lambda call: {"result": call.out} if call.act else {}),

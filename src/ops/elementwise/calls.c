@@ -270,6 +270,18 @@ oar_status oar_floor_divide_mixed(const oar_context *context, oar_arg x, oar_arg
     return oar_op_call(&oar_floor_divide_op, context, args);
 }
 
+oar_status oar_trunc_divide(const oar_context *context, const oar_tensor *x, const oar_tensor *y,
+                            oar_tensor *out) {
+    const oar_arg args[] = {oar_arg_tensor(x), oar_arg_tensor(y), oar_arg_output(out)};
+    return oar_op_call(&oar_trunc_divide_op, context, args);
+}
+
+oar_status oar_trunc_divide_mixed(const oar_context *context, oar_arg x, oar_arg y,
+                                  oar_tensor *out) {
+    const oar_arg args[] = {x, y, oar_arg_output(out)};
+    return oar_op_call(&oar_trunc_divide_op, context, args);
+}
+
 oar_status oar_remainder(const oar_context *context, const oar_tensor *x, const oar_tensor *y,
                          oar_tensor *out) {
     const oar_arg args[] = {oar_arg_tensor(x), oar_arg_tensor(y), oar_arg_output(out)};

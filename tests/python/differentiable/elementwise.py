@@ -2,7 +2,7 @@ from differentiable.inputs import real
 
 ANYWHERE = """abs neg sign square reciprocal exp expm1 sin cos tanh erf floor ceil round trunc scale
 relu leaky_relu sigmoid silu gelu softplus mish"""
-BINARY = "add subtract multiply divide floor_divide remainder maximum minimum atan2"
+BINARY = "add subtract multiply divide floor_divide trunc_divide remainder maximum minimum atan2"
 
 CALLS = {
     **{op: (op, real(2, 3)) for op in ANYWHERE.split()},
