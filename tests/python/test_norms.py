@@ -298,7 +298,7 @@ def test_agrees_with_paddle_and_pytorch(rng, name, dtype):
     pairs = [
         (oarlock.softmax(x, 1), theirs.softmax(x, 1)),
         (oarlock.log_softmax(x, -2, "float64"), theirs.log_softmax(x, -2, dtype=framework.float64)),
-        (oarlock.layer_norm(x, [6], w, b, 0.1), theirs.layer_norm(x, [6], w, b, 0.1)),
+        (oarlock.layer_norm(x, [6], w, b, 1e-3), theirs.layer_norm(x, [6], w, b, 1e-3)),
         (oarlock.layer_norm(x, [5, 6]), theirs.layer_norm(x, [5, 6])),
         (oarlock.group_norm(x, 3, weight=w, bias=b), theirs.group_norm(x, 3, weight=w, bias=b)),
     ]

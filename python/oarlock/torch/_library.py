@@ -29,6 +29,7 @@ _SCHEMA_TYPES = {
 # These are often computed from a shape. Any other integer is a constant of the trace.
 _SYMBOLIC = {
     "k",
+    "normalized_shape",
     "top_k",
     "shifts",
     "pad",
