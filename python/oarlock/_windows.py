@@ -17,7 +17,9 @@ def _padding(op: str, padding: Any, data_format: str) -> tuple[Any, str]:
             raise ValueError(f"{op}: padding is {padding!r}; expected SAME, VALID or sizes")
         return 0, padding.upper()
     if isinstance(padding, list | tuple) and padding and isinstance(padding[0], list | tuple):
-        if len(padding) != 4 or any(not isinstance(p, list | tuple) or len(p) != 2 for p in padding):
+        if len(padding) != 4 or any(
+            not isinstance(p, list | tuple) or len(p) != 2 for p in padding
+        ):
             raise ValueError(f"{op}: padding is {padding}; expected a pair for each of 4 axes")
         rows, channels = (1, 3) if data_format == "NHWC" else (2, 1)
         if any([*padding[0], *padding[channels]]):

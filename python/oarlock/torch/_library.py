@@ -36,6 +36,9 @@ _SYMBOLIC = {
     "repeat_times",
     "shape",
     "repeat_interleave.output_size",
+    "adaptive_avg_pool2d.output_size",
+    "kernel_size",
+    "stride",
 }
 
 

@@ -51,24 +51,3 @@ typedef struct oar_windows {
     oar_window_axis rows, columns;
     double divisor; // if not 0, it divides each sum instead
 } oar_windows;
-
-// One window over all `inputs`.
-static inline oar_window_axis oar_whole_axis(int64_t inputs) {
-    const oar_intervals all = {0, 0, inputs, 1, 0, inputs};
-    const oar_window_axis axis = {inputs, 1, all, all};
-    return axis;
-}
-
-// Where the one window is the whole plane, makes that plane a single row.
-static inline void oar_windows_flatten(oar_windows *w) {
-    const int64_t pixels = w->rows.inputs * w->columns.inputs;
-    if (w->rows.outputs > 1 || w->columns.outputs > 1 ||
-        oar_interval_length(&w->rows.taken, 0) * oar_interval_length(&w->columns.taken, 0) !=
-            pixels)
-        return;
-    if (w->divisor == 0)
-        w->divisor = (double)oar_interval_length(&w->rows.counted, 0) *
-                     (double)oar_interval_length(&w->columns.counted, 0);
-    w->rows = oar_whole_axis(1);
-    w->columns = oar_whole_axis(pixels);
-}

@@ -193,7 +193,7 @@ static void draw_adaptive(oar_case *c, oar_dtype dtype) {
 // sizes: dtype, four extents, whether they are NHWC, and then the kernel's size and its stride, or
 // the output's size.
 static void build_sliding(oar_case *c, const int64_t *sizes) {
-    const int64_t margin = (sizes[6] - 1) / 2;
+    const int64_t margin = sizes[6] > sizes[7] ? sizes[6] / 2 : 0;
     const oar_arg lists[] = {list_of(c, sizes + 6, 1), list_of(c, sizes + 7, 1),
                              list_of(c, &margin, 1)};
     oar_pooling p = {.data_format = sizes[5] ? "NHWC" : "NCHW", .padding_algorithm = "EXPLICIT"};
@@ -214,6 +214,13 @@ static const oar_workload sliding_workloads[] = {
     {"24x256x56x56 f32, 2x2 by 2", build_sliding, {OAR_F32, 24, 256, 56, 56, 0, 2, 2}},
     {"32x288x35x35 f32, 3x3 by 1", build_sliding, {OAR_F32, 32, 288, 35, 35, 0, 3, 1}},
     {"64x256x20x20 f32, 5x5 by 1", build_sliding, {OAR_F32, 64, 256, 20, 20, 0, 5, 1}},
+    {"128x256x20x20 f16, 5x5 by 1", build_sliding, {OAR_F16, 128, 256, 20, 20, 0, 5, 1}},
+    {"64x512x19x19 f32, 13x13 by 1", build_sliding, {OAR_F32, 64, 512, 19, 19, 0, 13, 1}},
+    {"16x80x128x128 f32, 3x3 by 1", build_sliding, {OAR_F32, 16, 80, 128, 128, 0, 3, 1}},
+    {"32x64x128x128 f16, 4x4 by 4", build_sliding, {OAR_F16, 32, 64, 128, 128, 0, 4, 4}},
+    {"16x64x128x128 f32, 8x8 by 8", build_sliding, {OAR_F32, 16, 64, 128, 128, 0, 8, 8}},
+    {"128x20x20x256 f16 NHWC, 5x5 by 1", build_sliding, {OAR_F16, 128, 20, 20, 256, 1, 5, 1}},
+    {"48x112x112x64 f16 NHWC, 3x3 by 2", build_sliding, {OAR_F16, 48, 112, 112, 64, 1, 3, 2}},
     {"24x112x112x64 f32 NHWC, 3x3 by 2", build_sliding, {OAR_F32, 24, 112, 112, 64, 1, 3, 2}},
     {"48x56x56x256 f16 NHWC, 2x2 by 2", build_sliding, {OAR_F16, 48, 56, 56, 256, 1, 2, 2}},
     {"4x1080x1920x3 f32 NHWC, 2x2 by 2", build_sliding, {OAR_F32, 4, 1080, 1920, 3, 1, 2, 2}},
@@ -224,6 +231,10 @@ static const oar_workload adaptive_workloads[] = {
     {"256x2048x7x7 f32, to 1", build_adaptive, {OAR_F32, 256, 2048, 7, 7, 0, 1}},
     {"32x256x56x56 f32, to 1", build_adaptive, {OAR_F32, 32, 256, 56, 56, 0, 1}},
     {"4x2048x60x60 f16, to 6", build_adaptive, {OAR_F16, 4, 2048, 60, 60, 0, 6}},
+    {"4x2048x60x60 f32, to 2", build_adaptive, {OAR_F32, 4, 2048, 60, 60, 0, 2}},
+    {"4x2048x65x65 f32, to 6", build_adaptive, {OAR_F32, 4, 2048, 65, 65, 0, 6}},
+    {"4x60x60x2048 f16 NHWC, to 6", build_adaptive, {OAR_F16, 4, 60, 60, 2048, 1, 6}},
+    {"128x17x17x512 f32 NHWC, to 7", build_adaptive, {OAR_F32, 128, 17, 17, 512, 1, 7}},
     {"128x512x17x17 f32, to 7", build_adaptive, {OAR_F32, 128, 512, 17, 17, 0, 7}},
     {"256x7x7x2048 f16 NHWC, to 1", build_adaptive, {OAR_F16, 256, 7, 7, 2048, 1, 1}},
     {"32x56x56x256 f32 NHWC, to 1", build_adaptive, {OAR_F32, 32, 56, 56, 256, 1, 1}},

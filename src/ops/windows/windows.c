@@ -1,4 +1,6 @@
 // The family's argument checks and CPU kernels.
+#include "cpu/device.h"
+#include "engines/reduce/cpu/fold.h"
 #include "engines/window/cpu/window.h"
 #include "ops/describe.h"
 #include "ops/windows/kernels.h"
@@ -136,10 +138,12 @@ oar_status oar_adaptive_avg_pool2d_grad_infer(const oar_arg *list, oar_tensor *o
     return check_gradient(&p, args->out_grad.tensor);
 }
 
-#define KERNELS(name, kernel, pooling, strided)                                                    \
+#define KERNELS(name, kernel, like)                                                                \
     static oar_status run_##name(const oar_call *call) {                                           \
-        return kernel(call, pooling(call->args), oar_windows_cpu);                                 \
+        return kernel(call, oar_##like##_pooling(call->args),                                      \
+                      (oar_pooling_engines){oar_windows_cpu, oar_fold_cpu, oar_cpu_relayout});     \
     }                                                                                              \
     const oar_kernel oar_##name##_cpu_kernels[] = {                                                \
-        {#name, #name "_simd", run_##name, OAR_DTYPES_FLOAT, strided}, {0}};
+        {#name, #name "_simd", run_##name, OAR_DTYPES_FLOAT, OAR_STRIDED(oar_##name##_args, x)},   \
+        {0}};
 OAR_EACH_POOLING(KERNELS)

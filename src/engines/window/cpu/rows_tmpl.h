@@ -92,8 +92,6 @@ LANE_FUNCTION void LANE(window_rows)(const oar_window_job *job, int64_t begin, i
     LANE_SCALAR *folded = (LANE_SCALAR *)(job->scratch + worker * job->scratch_bytes);
     LANE_SCALAR *results = folded + job->folded_lanes, *partial = results + job->result_lanes;
     const bool converts = size != sizeof *folded;
-    // Windows of a single row need no folding down.
-    const bool reads_x = w->rows.inputs == 1 && w->rows.outputs == 1 && !converts && !job->slides;
     for (int64_t row = 0; job->slides && row < job->batch; row++) {
         for (int64_t at = 0; at < job->margin; at++)
             folded[row * job->pitch + at] = LANE(neutral)(w->takes_max)[0];
@@ -103,7 +101,7 @@ LANE_FUNCTION void LANE(window_rows)(const oar_window_job *job, int64_t begin, i
     row_cursor down = {begin / w->rows.outputs, begin % w->rows.outputs}, at = down;
     for (int64_t first = begin; first < end; first += job->batch) {
         const int64_t rows = oar_min_i64(job->batch, end - first);
-        for (int64_t i = 0; i < rows && !reads_x; i++, next_row(&down, w)) {
+        for (int64_t i = 0; i < rows; i++, next_row(&down, w)) {
             const oar_interval taken = oar_interval_at(&w->rows.taken, down.row);
             const LANE(taps) taps = {input_row(w, down.plane, taken.begin), w->dtype,
                                      taken.end - taken.begin, in_lanes * size};
@@ -113,8 +111,7 @@ LANE_FUNCTION void LANE(window_rows)(const oar_window_job *job, int64_t begin, i
         char *stored = (char *)w->out + first * out_lanes * size;
         LANE_SCALAR *out = converts ? results : (LANE_SCALAR *)stored;
         for (int64_t i = 0; i < rows; i++, next_row(&at, w), out += out_lanes) {
-            const LANE_SCALAR *row = reads_x ? (const LANE_SCALAR *)input_row(w, at.plane, 0)
-                                             : folded + i * job->pitch + job->margin;
+            const LANE_SCALAR *row = folded + i * job->pitch + job->margin;
             const bool may_overrun = (end - first - i - 1) * out_lanes >= LANE_COUNT;
             if (w->takes_max)
                 LANE(across)(job, true, row, out, 1, partial, may_overrun);

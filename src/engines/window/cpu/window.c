@@ -5,8 +5,7 @@
 #include "math/scalar.h"
 
 enum {
-    BATCH_BYTES = 4096,      // rows are read back well after they were written
-    FLAT_PLANE_LANES = 8192, // a plane of halves this large is widened within the first cache
+    BATCH_BYTES = 4096, // rows are read back well after they were written
     SLIDING_TAPS = 16,
     GRAIN_BYTES = 128 << 10,
     SPARE_LANES = 32 // two of the widest vectors, which a sliding fold may read past its row
@@ -59,9 +58,6 @@ oar_status oar_windows_cpu(const oar_call *call, const oar_windows *request) {
                           .convert = OAR_SIMD_SELECT(call, oar_cast_elements),
                           .store = oar_cast_plan_of(lane, request->dtype)};
     oar_windows *w = &job.w;
-    if (w->channels == 1 &&
-        (lane == w->dtype || w->rows.inputs * w->columns.inputs <= FLAT_PLANE_LANES))
-        oar_windows_flatten(w);
     choose_rows(call, &job);
     OAR_TRY(list_columns(call, &job, lane));
 

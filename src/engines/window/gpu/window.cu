@@ -1,19 +1,15 @@
-// A thread folds the same window of several channels, which share its geometry. A small window is
-// its own, and is loaded a square at a time. A large one is shared by a team.
-#include "engines/window/gpu/window.cuh"
+// The choice of a route, and the kernels that serve any request. There a thread folds the same
+// window of several channels, which share its geometry. A small window is its own, and is loaded a
+// square at a time. A large one is shared by a team.
+#include "engines/window/gpu/folds.cuh"
 #include "gpu/team.cuh"
-
-#define LANE_TEMPLATE "engines/scan/carry_tmpl.h"
-#include "math/for_scalars.h"
 
 namespace gpu::window {
 namespace {
 
-constexpr int block_threads = 256, cache_line_bytes = 128;
+constexpr int cache_line_bytes = 128;
 constexpr int lone_pixels = 32;    // the most in a sum that one thread adds plainly
 constexpr int busy_threads = 2048; // for each processor
-
-enum class fold { sum, max, first_max };
 
 struct job : oar_windows {
     int64_t units, spots; // threads or teams, and those of them that have one output pixel
@@ -79,34 +75,24 @@ struct unit {
     }
 
     __device__ void finish(const job &j, bool takes_max, const Real (&folds)[lanes]) const {
+        const Real by = j.divisor != 0 ? Real(j.divisor)
+                                       : Real(oar_interval_length(&j.rows.counted, row)) *
+                                             Real(oar_interval_length(&j.columns.counted, column));
         stored results;
-        if (takes_max) {
-            for (int i = 0; i < lanes; i++)
-                results.items[i] = narrow<T>(folds[i] + 0);
-        } else {
-            const Real by = j.divisor != 0
-                                ? Real(j.divisor)
-                                : Real(oar_interval_length(&j.rows.counted, row)) *
-                                      Real(oar_interval_length(&j.columns.counted, column));
-            for (int i = 0; i < lanes; i++)
-                results.items[i] = narrow<T>(folds[i] / by);
-        }
+        for (int i = 0; i < lanes; i++)
+            results.items[i] = finished<T>(takes_max, folds[i], by);
         store(j, static_cast<T *>(j.out), results);
     }
 };
 
-template <typename Real>
-__device__ Real greater(Real a, Real b) {
-    return b > a || b != b ? b : a;
-}
-
 // The loads of a square are all made before any is waited for. Its pixels outside the window are
 // replaced by the nearest inside, which only a sum has to skip.
-template <typename T, bool Packed, fold Fold, int Side>
+template <typename T, bool Packed, fold Fold>
 __global__ void __launch_bounds__(block_threads) fold_alone(const __grid_constant__ job j) {
     using Unit = unit<T, Packed>;
     using Real = wide<T>;
-    constexpr int side_down = Fold == fold::first_max ? 1 : Side; // to meet the pixels in order
+    constexpr int side = 2;
+    constexpr int side_down = Fold == fold::first_max ? 1 : side; // to meet the pixels in order
     if (grid_thread() >= j.units)
         return;
     const Unit own(j, grid_thread());
@@ -123,23 +109,23 @@ __global__ void __launch_bounds__(block_threads) fold_alone(const __grid_constan
 #pragma unroll 1
     for (int top = 0; top < height; top += side_down) {
 #pragma unroll 1
-        for (int left = 0; left < width; left += Side) {
-            typename Unit::stored square[side_down * Side];
+        for (int left = 0; left < width; left += side) {
+            typename Unit::stored square[side_down * side];
 #pragma unroll
-            for (int k = 0; k < side_down * Side; k++) {
-                const int y = top + k / Side, x = left + k % Side;
+            for (int k = 0; k < side_down * side; k++) {
+                const int y = top + k / side, x = left + k % side;
                 square[k] = own.load(min(y, height - 1) * pitch + min(x, width - 1) * j.channels);
             }
 #pragma unroll
-            for (int k = 0; k < side_down * Side; k++) {
+            for (int k = 0; k < side_down * side; k++) {
                 for (int i = 0; i < Unit::lanes; i++) {
                     const Real value = widen(square[k].items[i]);
                     if (Fold == fold::sum) {
-                        if (top + k / Side < height && left + k % Side < width)
+                        if (top + k / side < height && left + k % side < width)
                             folds[i] += value;
                     } else if (Fold == fold::max) {
                         folds[i] = greater(folds[i], value);
-                    } else if (!(value <= folds[i]) && folds[i] == folds[i]) {
+                    } else if (beats(value, folds[i])) {
                         folds[i] = value;
                         pixels.items[i] =
                             first_pixel + top * int(j.columns.inputs) + min(left + k, width - 1);
@@ -153,19 +139,11 @@ __global__ void __launch_bounds__(block_threads) fold_alone(const __grid_constan
         own.store(j, j.mask, pixels);
 }
 
-__device__ void add_carefully(float &sum, float &lost, float term) {
-    oar_add_carefully_f32(&sum, &lost, term);
-}
-__device__ void add_carefully(double &sum, double &lost, double term) {
-    oar_add_carefully_f64(&sum, &lost, term);
-}
-
 // The members take turns over the window's pixels, in the order of memory.
 template <typename T, bool Packed>
 __global__ void __launch_bounds__(most_block_threads) fold_in_teams(const __grid_constant__ job j) {
     using Unit = unit<T, Packed>;
     using Real = wide<T>;
-    constexpr int batch = 4;
     const int64_t number = int64_t(blockIdx.x) * j.teams.in_block() + j.teams.own();
     const Unit own(j, min(number, j.units - 1));
     const int64_t width = max(own.columns.end - own.columns.begin, int64_t(1));
@@ -191,14 +169,10 @@ __global__ void __launch_bounds__(most_block_threads) fold_in_teams(const __grid
             x += across - (wraps ? width : 0);
             y += down + wraps;
         }
-        for (int i = 0; i < Unit::lanes; i++) {
-            const Real a = widen(loaded[0].items[i]), b = widen(loaded[1].items[i]);
-            const Real c = widen(loaded[2].items[i]), d = widen(loaded[3].items[i]);
-            if (j.takes_max)
-                folds[i] = greater(folds[i], greater(greater(a, b), greater(c, d)));
-            else
-                add_carefully(folds[i], lost[i], (a + b) + (c + d));
-        }
+        for (int i = 0; i < Unit::lanes; i++)
+            fold_batch(j.takes_max, folds[i], lost[i], widen(loaded[0].items[i]),
+                       widen(loaded[1].items[i]), widen(loaded[2].items[i]),
+                       widen(loaded[3].items[i]));
     }
     j.teams.reduce(folds, neutral,
                    [&](Real a, Real b) { return j.takes_max ? greater(a, b) : a + b; });
@@ -240,29 +214,31 @@ oar_status run_units(const oar_call *call, job j) {
                   width = oar_longest_interval(&j.columns.taken);
     const grid shape = {oar_ceil_div(j.units, block_threads), block_threads};
     if (j.mask)
-        return launch(call, fold_alone<T, Packed, fold::first_max, 3>, shape, j);
+        return launch(call, fold_alone<T, Packed, fold::first_max>, shape, j);
     const bool overlap =
         j.columns.taken.divisor == 1 && j.columns.outputs > 1 && 2 * j.columns.taken.step <= width;
     if (height * width > lone_pixels && (!j.takes_max || height * width > INT32_MAX / 2 ||
                                          oar_route(call, "window.teams", !overlap)))
         return run_in_teams<T, Packed>(call, j, height * width);
-    if constexpr (sizeof(T) < 8)
-        if (height <= 2 && width <= 2 && oar_route(call, "window.pairs", true))
-            return launch(call,
-                          j.takes_max ? fold_alone<T, Packed, fold::max, 2>
-                                      : fold_alone<T, Packed, fold::sum, 2>,
-                          shape, j);
     return launch(call,
-                  j.takes_max ? fold_alone<T, Packed, fold::max, 3>
-                              : fold_alone<T, Packed, fold::sum, 3>,
+                  j.takes_max ? fold_alone<T, Packed, fold::max> : fold_alone<T, Packed, fold::sum>,
                   shape, j);
 }
 
 } // namespace
 
 oar_status run(const oar_call *call, const oar_windows *request) {
-    job j = {*request};
-    oar_windows_flatten(&j);
+    const job j = {*request};
+    if (short_windows::fits(j)) {
+        const int64_t height = oar_longest_interval(&j.rows.taken);
+        const bool is_large = j.columns.taken.step * j.rows.taken.step > 16;
+        if (strips_serve(j) && oar_route(call, "window.strips", !is_large))
+            return run_strips(call, j);
+        const int64_t places = j.planes * j.rows.outputs * j.columns.inputs * j.channels;
+        const bool is_busy = places >= int64_t(limits(call).processors) * busy_threads;
+        if (bands_serve(j) && oar_route(call, "window.bands", is_busy || height <= 16))
+            return run_bands(call, j);
+    }
     return for_float(j.dtype, [&](auto element) {
         using T = decltype(element);
         if constexpr (sizeof(T) < 8)
