@@ -225,7 +225,7 @@ def test_out_may_be_strided_but_not_the_input(rng):
 
 
 def test_sums_do_not_depend_on_the_threads(rng):
-    x, threads = rng.normal(size=(3, 16, 61, 67)).astype(np.float32), oarlock.get_num_threads()
+    x, threads = rng.normal(size=(3, 16, 61, 67)).astype(np.float32), oarlock.num_threads()
 
     def run(count):
         oarlock.set_num_threads(count)

@@ -115,6 +115,14 @@ static inline oar_status oar_unpool(const oar_call *call, oar_pooling p,
                                     oar_pooling_engines engines) {
     const oar_tensor *out_grad = call->args[1].tensor,
                      *x_grad = call->args[call->op->param_count - 1].output;
+    if (oar_tensor_count(out_grad) == 0) { // with no windows, each pixel gets an empty sum
+        const int64_t shape[] = {oar_tensor_count(x_grad), 0};
+        oar_tensor none = *x_grad;
+        oar_tensor_set_shape(&none, x_grad->dtype, 2, shape);
+        const oar_reduction rows = {&none, x_grad, 2, false};
+        const oar_fold sum = oar_fold_of(OAR_FOLD_SUM);
+        return engines.fold(call, rows, &sum);
+    }
     char *shares;
     OAR_WORKSPACE(call, shares, oar_tensor_bytes(out_grad));
     const oar_windows pooling = oar_pooling_windows(&p, oar_tensor_data(out_grad), shares);
