@@ -85,7 +85,8 @@ def test_promotion_is_as_the_manual_states(backend):
         same(run(backend, "where", np.array([True, False]), x, y), np.zeros(2, common))
         same(run(backend, "less_than", x, y), [True, False])
         if np.dtype(bool) not in (first, second) and common.itemsize != 2:
-            assert run(backend, "atan2", x, y).dtype == (common if common in FLOATS else "float32")
+            has_float = first in FLOATS or second in FLOATS
+            assert run(backend, "atan2", x, y).dtype == (common if has_float else "float32")
 
 
 def test_numbers_take_the_tensors_dtype_unless_they_are_of_a_higher_class(backend):
