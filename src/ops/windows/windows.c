@@ -5,13 +5,13 @@
 #include "ops/describe.h"
 #include "ops/windows/kernels.h"
 
-static oar_status check_image(const char *name, const oar_tensor *x, const char *data_format) {
+static oar_status check_image(const oar_tensor *x, const char *data_format) {
     if (strcmp(data_format, "NCHW") != 0 && strcmp(data_format, "NHWC") != 0)
         return oar_fail(OAR_BAD_VALUE, "data_format is '%s'; expected NCHW or NHWC", data_format);
     const int rows = oar_row_axis(data_format);
     if (x->rank != 4 || x->shape[rows] == 0 || x->shape[rows + 1] == 0)
         return oar_fail(OAR_BAD_VALUE,
-                        "%s has shape %s; it must be %s, with a height and a width above 0", name,
+                        "x has shape %s; it must be %s, with a height and a width above 0",
                         oar_format_shape(x).text, data_format);
     return OAR_OK;
 }
@@ -38,7 +38,7 @@ static oar_status check_padding_algorithm(const oar_pooling *p) {
 }
 
 static oar_status check_sliding(const oar_pooling *p) {
-    OAR_TRY(check_image("x", p->x, p->data_format));
+    OAR_TRY(check_image(p->x, p->data_format));
     OAR_TRY(check_sizes("kernel_size", p->kernel_size, 1, false));
     OAR_TRY(check_sizes("stride", p->stride, 1, false));
     OAR_TRY(check_sizes("padding", p->padding, 0, true));
@@ -108,7 +108,7 @@ oar_status oar_avg_pool2d_infer(const oar_arg *list, oar_tensor *outputs) {
 
 oar_status oar_adaptive_avg_pool2d_infer(const oar_arg *list, oar_tensor *outputs) {
     const oar_adaptive_avg_pool2d_args *args = (const void *)list;
-    OAR_TRY(check_image("x", args->x.tensor, args->data_format.text));
+    OAR_TRY(check_image(args->x.tensor, args->data_format.text));
     OAR_TRY(check_sizes("output_size", &args->output_size, 0, false));
     const oar_pooling p = oar_adaptive_avg_pool2d_pooling(list);
     OAR_TRY(check_adaptive("output_size", &p));
@@ -131,8 +131,10 @@ oar_status oar_avg_pool2d_grad_infer(const oar_arg *list, oar_tensor *outputs) {
 
 oar_status oar_adaptive_avg_pool2d_grad_infer(const oar_arg *list, oar_tensor *outputs) {
     const oar_adaptive_avg_pool2d_grad_args *args = (const void *)list;
-    OAR_TRY(check_image("x", args->x.tensor, args->data_format.text));
-    OAR_TRY(check_image("out_grad", args->out_grad.tensor, args->data_format.text));
+    OAR_TRY(check_image(args->x.tensor, args->data_format.text));
+    if (args->out_grad.tensor->rank != 4)
+        return oar_fail(OAR_BAD_VALUE, "out_grad has shape %s; it must be %s",
+                        oar_format_shape(args->out_grad.tensor).text, args->data_format.text);
     const oar_pooling p = oar_adaptive_avg_pool2d_grad_pooling(list);
     OAR_TRY(check_adaptive("a side of out_grad", &p));
     return check_gradient(&p, args->out_grad.tensor);
