@@ -116,7 +116,9 @@ def unique_consecutive(
 
 def _fetch(length: Any) -> int:
     """Waits for the device, and so raises if that has refused an element."""
-    return int(_core.to(length, "cpu").numpy()[0])
+    if type(length).__module__ != "numpy":
+        length = _core.to(length, "cpu").numpy()
+    return int(length[0])
 
 
 @overload

@@ -59,7 +59,7 @@ static oar_status run_masked_select(const oar_call *call) {
                                  oar_dtype_size(m.x.dtype)};
     return oar_compact_cpu(call, &m.compaction,
                            &(oar_compact_writer){OAR_SIMD_SELECT(call, oar_pick), oar_pad_elements,
-                                                 &picking, .reads_bits = true});
+                                                 &picking, oar_picking_crowd(&picking)});
 }
 
 const oar_kernel oar_masked_select_cpu_kernels[] = {

@@ -19,6 +19,11 @@ typedef struct oar_picking {
 // Copies the listed elements, and can read their bits. `user` is an oar_picking.
 OAR_SIMD_DECLARE(oar_write_fn, oar_pick);
 
+// The rows of a batch from which oar_pick is quicker by bits. A vector holds few large elements.
+static inline int64_t oar_picking_crowd(const oar_picking *p) {
+    return OAR_COMPACT_TILE / (p->size < 8 ? 16 : 3);
+}
+
 static inline void oar_pad_elements(int64_t begin, int64_t end, const void *user) {
     const oar_picking *p = user;
     memset(p->values + begin * p->size, 0, (size_t)((end - begin) * p->size));

@@ -5,7 +5,6 @@
 
 enum {
     TILE = OAR_COMPACT_TILE, // elements whose offsets fit the stack and the first cache
-    CROWDED = TILE / 16,
     GRAIN_BYTES = 256 << 10,
     GRAIN_ROWS = 8192
 };
@@ -50,7 +49,7 @@ static void write_tiles(void *shared, int64_t begin, int64_t end, int32_t worker
         const int64_t row = job->rows[tile], found = job->rows[tile + 1] - row;
         if (found == 0)
             continue;
-        const bool lists = !job->writer->reads_bits || found < CROWDED;
+        const bool lists = !job->writer->crowd || found < job->writer->crowd;
         if (lists)
             job->loops->list(job->bits + tile * OAR_TILE_WORDS, (int)found, offsets);
         const oar_compact_batch batch = {row,         oar_min_i64(found, job->capacity - row),

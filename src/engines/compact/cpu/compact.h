@@ -17,8 +17,8 @@ typedef struct oar_compact_writer {
     void (*write)(const oar_compact_batch *batch, const void *user);
     void (*pad)(int64_t begin, int64_t end, const void *user); // rows past the count
     const void *user;
-    // A writer that reads the bits of a crowded batch gets NULL for its offsets.
-    bool reads_bits;
+    // If this is not 0, a batch of so many rows or more has no offsets: the writer reads its bits.
+    int64_t crowd;
 } oar_compact_writer;
 
 oar_status oar_compact_cpu(const oar_call *call, const oar_compaction *compaction,

@@ -37,12 +37,11 @@ static double value_of(const oar_binning *b, oar_bin bin) {
     return b->weights ? bin.sum : (double)bin.count;
 }
 
-static void write_bins(const oar_binning *b, const oar_tally *tally) {
-    if (b->out->dtype != OAR_F32) {
-        if (b->bins > 0)
-            memcpy(oar_tensor_data(b->out), tally->bins, (size_t)b->bins * sizeof(oar_bin));
-        return;
-    }
+static oar_status fill_bins(const oar_call *call, const oar_binning *b, oar_tally *tally) {
+    tally->bins = b->out->dtype == OAR_F32 ? NULL : oar_tensor_data(b->out);
+    OAR_TRY(oar_take_tally(call, b, tally));
+    if (b->out->dtype != OAR_F32)
+        return OAR_OK;
     double total = 0;
     for (int64_t i = 0; b->density && i < b->bins; i++)
         total += value_of(b, tally->bins[i]);
@@ -51,15 +50,13 @@ static void write_bins(const oar_binning *b, const oar_tally *tally) {
         const double own = value_of(b, tally->bins[i]);
         out[i] = (float)(b->density ? oar_density(own, total, &tally->edges) : own);
     }
+    return OAR_OK;
 }
 
 static oar_status run_bincount(const oar_call *call) {
     const oar_binning b = oar_bincount_binning(call);
     oar_tally tally = {.origin = 0};
-    OAR_TRY(oar_take_tally(call, &b, &tally));
-    if (tally.top > INT64_MAX)
-        return oar_fail(OAR_BAD_VALUE, OAR_NEGATIVE_BIN_MESSAGE, (long long)tally.top);
-    write_bins(&b, &tally);
+    OAR_TRY(fill_bins(call, &b, &tally));
     *b.length = oar_bincount_length(b.count, tally.top);
     return OAR_OK;
 }
@@ -75,9 +72,7 @@ static oar_status run_histogram(const oar_call *call) {
     if (b.low == b.high)
         OAR_TRY(oar_find_extent(call, &b, &extent));
     oar_tally tally = {oar_edges_of(extent.low, extent.high, b.bins, b.carrier)};
-    OAR_TRY(oar_take_tally(call, &b, &tally));
-    write_bins(&b, &tally);
-    return OAR_OK;
+    return fill_bins(call, &b, &tally);
 }
 
 const oar_kernel oar_histogram_cpu_kernels[] = {

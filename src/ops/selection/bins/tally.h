@@ -28,10 +28,11 @@ typedef union oar_bin {
 typedef struct oar_tally {
     oar_edges edges; // of a histogram
     int64_t origin;  // of integers: the one in bin 0
-    // The results, in workspace that has room for one more bin. `top` is the greatest integer less
-    // `origin`, as unsigned.
+    // The results. Unless `bins` is given, it is workspace that has room for one more. `top` is the
+    // greatest integer less `origin`, as unsigned.
     oar_bin *bins;
     uint64_t top;
 } oar_tally;
 
+// A negative element of bincount is an error, which leaves `bins` alone.
 oar_status oar_take_tally(const oar_call *call, const oar_binning *b, oar_tally *tally);

@@ -145,7 +145,8 @@ static oar_status run(const oar_call *call, oar_grouping g) {
     w.picking = (oar_picking){line.data, g.values, g.width * oar_dtype_size(line.dtype)};
     const bool values_alone = !g.index && !g.inverse && !g.counts && !w.picks_in_order;
     return oar_compact_cpu(call, &compaction,
-                           &(oar_compact_writer){write_runs, oar_pad_groups, &w, values_alone});
+                           &(oar_compact_writer){write_runs, oar_pad_groups, &w,
+                                                 values_alone ? oar_picking_crowd(&w.picking) : 0});
 }
 
 static oar_status run_unique(const oar_call *call) { return run(call, oar_unique_grouping(call)); }
