@@ -105,23 +105,28 @@ static inline oar_status oar_fold_copy_as(const oar_call *call, oar_convert_fn *
 }
 
 // A fold of numbers takes each element as if it had been cast to the result's dtype. Loading it
-// into a lane does that for the usual pairs of dtypes. For the others `x` becomes a converted copy,
-// as it does for the rare folds that read only their lanes' dtype. A sum of bools becomes a count.
+// into a lane does that for the usual pairs of dtypes. For the others, and for the rare folds that
+// read only their lanes' dtype, the device must first convert `x` to `*read`. Where two conversions
+// are needed, `x` becomes a copy that has had the first. A sum of bools becomes a count.
 static inline oar_status oar_fold_prepare(const oar_call *call, oar_convert_fn *convert,
-                                          oar_dtype result, oar_tensor *x, oar_fold *fold) {
+                                          oar_dtype result, oar_tensor *x, oar_fold *fold,
+                                          oar_dtype *read) {
+    *read = x->dtype;
     if (fold->kind == OAR_FOLD_COUNT || fold->kind == OAR_FOLD_BOUND)
         return OAR_OK;
     const oar_dtype lane = oar_fold_lane(result);
-    if (x->dtype != result && !(x->dtype < OAR_F16 && (OAR_DTYPE(result) & OAR_DTYPES_INTEGER)) &&
+    if (!(x->dtype < OAR_F16 && (OAR_DTYPE(result) & OAR_DTYPES_INTEGER)) &&
         !(result == OAR_F32 && (x->dtype == OAR_F16 || x->dtype == OAR_BF16)))
+        *read = result;
+    if (*read != x->dtype && result != lane)
         OAR_TRY(oar_fold_copy_as(call, convert, result, x));
-    if (fold->kind == OAR_FOLD_SUM && x->dtype == OAR_BOOL)
+    if (fold->kind == OAR_FOLD_SUM && *read == OAR_BOOL)
         *fold = oar_fold_count(OAR_BOOL);
     if (fold->kind == OAR_FOLD_PRODUCT && result == OAR_BOOL)
         *fold = oar_fold_truth(OAR_BOOL, true);
     const bool is_rare =
         fold->kind == OAR_FOLD_POWERS || (fold->kind == OAR_FOLD_PRODUCT && lane == OAR_U64);
-    return is_rare && oar_dtype_size(x->dtype) < oar_dtype_size(lane)
-               ? oar_fold_copy_as(call, convert, lane, x)
-               : OAR_OK;
+    if (is_rare && oar_dtype_size(*read) < oar_dtype_size(lane))
+        *read = lane;
+    return OAR_OK;
 }

@@ -4,23 +4,26 @@
 #include "engines/map/cpu/map.h"
 
 enum {
-    RUN = 16,                          // the most joins in a row at each level of the tree
-    RUN_LINES = RUN * OAR_MOST_LIFTED, // that the first level holds
+    RUN = 16,                       // the most joins in a row at each level of the tree
+    RUN_LINES = OAR_FOLD_RUN_LINES, // that the first level holds
     LEVELS = 4,
     LONGEST_PART = 1 << 18, // which the levels hold
     WIDENED_BYTES = 256,    // of the lanes of narrow rows that are taken as one line
     LEAST_WIDENED = 33,     // rows, to repay joining their columns afterwards
     AHEAD = 8192,           // bytes, for prefetching memory that is read in order
-    TRANSPOSED_BYTES = 8192
+    TRANSPOSED_BYTES = 8192,
+    CONVERTED_BYTES = 4096
 };
 
 typedef struct fold_job {
-    oar_fold fold;
+    oar_fold fold; // first, so that `across_converted` finds the job
     const oar_fold_table *table;
     const oar_fold_loops *loops;
     oar_fold_across *of_elements;
     oar_cast_fn *convert;
-    int size, capacity; // of a lane, and the states in a tile
+    oar_cast_plan load;        // of elements that are converted to lanes before they are lifted,
+    oar_fold_across *of_lanes; // and then what lifts them
+    int size, capacity;        // of a lane, and the states in a tile
 } fold_job;
 
 // Elements, or the states that an earlier step has left.
@@ -65,6 +68,31 @@ static void put(const fold_job *job, const oar_reduce_piece *piece, int64_t outp
     } else {
         const oar_cast_plan cast = oar_cast_plan_of(job->loops->lane, p->out_dtype);
         job->convert(&cast, states, out, count);
+    }
+}
+
+// Converts a few lines at a time, which stay in the first cache.
+static void across_converted(const oar_fold_lines *all, const oar_fold *fold, char *states,
+                             bool joins) {
+    const fold_job *job = (const fold_job *)fold;
+    _Alignas(64) char lanes[CONVERTED_BYTES + OAR_FOLD_SLACK];
+    const int size = oar_element_bytes(job->load.from);
+    const int most = CONVERTED_BYTES / OAR_MOST_LIFTED / job->size;
+    for (int line = 0; line < all->count && all->width > 0;) {
+        const int fitting = most / (int)oar_min_i64(all->width, most) * OAR_MOST_LIFTED;
+        const int count = (int)oar_min_i64(all->count - line, fitting);
+        for (int column = 0; column < all->width; column += most) {
+            const int width = (int)oar_min_i64(all->width - column, most), step = width * job->size;
+            const char *first = all->first + line * all->step + column * size;
+            const bool is_dense = all->step == width * size;
+            for (int i = 0; i < (is_dense ? 1 : count); i++)
+                job->convert(&job->load, first + i * all->step, lanes + i * step,
+                             is_dense ? count * width : width);
+            memset(lanes + count * step, 0, OAR_FOLD_SLACK);
+            job->of_lanes(&(oar_fold_lines){lanes, step, count, width}, fold,
+                          states + column * job->size, joins || line > 0);
+        }
+        line += count;
     }
 }
 
@@ -314,11 +342,17 @@ oar_status oar_fold_cpu(const oar_call *call, oar_reduction reduction, const oar
     reduction.x = &x;
     fold_job job = {*fold, OAR_SIMD_SELECT(call, oar_fold_table),
                     .convert = OAR_SIMD_SELECT(call, oar_cast_elements)};
-    OAR_TRY(oar_fold_prepare(call, oar_map_convert_cpu, reduction.out->dtype, &x, &job.fold));
+    oar_dtype read;
+    OAR_TRY(
+        oar_fold_prepare(call, oar_map_convert_cpu, reduction.out->dtype, &x, &job.fold, &read));
+    const bool converts = read != x.dtype;
+    if (converts)
+        job.load = oar_cast_plan_of(x.dtype, read);
     const oar_fold_kind kind = job.fold.kind;
-    const bool reads_bits = kind == OAR_FOLD_COUNT || kind == OAR_FOLD_BOUND || x.dtype == OAR_I64;
-    const oar_dtype read = reads_bits ? unsigned_of_size[oar_element_bytes(x.dtype)] : x.dtype;
-    job.of_elements = job.table->of[kind][read].across;
+    if (kind == OAR_FOLD_COUNT || kind == OAR_FOLD_BOUND || read == OAR_I64)
+        read = unsigned_of_size[oar_element_bytes(read)];
+    job.of_lanes = job.table->of[kind][read].across;
+    job.of_elements = converts ? across_converted : job.of_lanes;
     job.loops = job.table->of[kind][read].loops;
     job.size = oar_element_bytes(job.loops->lane);
     job.capacity = OAR_REDUCE_TILE / job.loops->fields / job.size;

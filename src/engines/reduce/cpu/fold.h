@@ -9,6 +9,7 @@
 
 enum {
     OAR_FOLD_SLACK = 64,      // bytes that a vector may reach past the last state: the widest one
+    OAR_FOLD_RUN_LINES = 128, // the most that one call folds
     OAR_FOLD_LONGEST_ROW = 64 // that can be transposed
 };
 

@@ -41,6 +41,9 @@ FLOAT_LOOPS(sum, sum, 1)
 FLOAT_LOOPS(product, product, 1)
 FLOAT_LOOPS(deviations, sum, 4)
 FLOAT_LOOPS(log_sum_exp, log_sum_exp, 2)
+OAR_FOLD_FORMULAS(sum, sum, u8, OAR_U8, 1)
+OAR_FOLD_FORMULAS(sum, sum, u16, OAR_U16, 1)
+OAR_FOLD_FORMULAS(sum, sum, u32, OAR_U32, 1)
 OAR_FOLD_LOOPS(sum, sum, u64, OAR_U64, 1)
 OAR_FOLD_LOOPS(product, product, u64, OAR_U64, 1)
 OAR_FOLD_LOOPS(bound, bound, u8, OAR_U8, 1)
@@ -48,14 +51,14 @@ OAR_FOLD_LOOPS(bound, bound, u16, OAR_U16, 1)
 OAR_FOLD_LOOPS(bound, bound, u32, OAR_U32, 1)
 OAR_FOLD_LOOPS(bound, bound, u64, OAR_U64, 1)
 
-// Each row is: kind, lift, loops, the lift's lanes, dtype of the elements, whether the lift is
-// cheap.
+// Each row is: kind, lift, state, its lanes, the lift's lanes, dtype of the elements, whether the
+// lift is cheap.
 // clang-format off
 #define FLOAT_ROWS(row, kind, name, state, is_cheap)                                               \
-    row(kind, name, state##_f32, f32, F16, is_cheap)                                               \
-    row(kind, name, state##_f32, f32, BF16, is_cheap)                                              \
-    row(kind, name, state##_f32, f32, F32, is_cheap)                                               \
-    row(kind, name, state##_f64, f64, F64, is_cheap)
+    row(kind, name, state, f32, f32, F16, is_cheap)                                                \
+    row(kind, name, state, f32, f32, BF16, is_cheap)                                               \
+    row(kind, name, state, f32, f32, F32, is_cheap)                                                \
+    row(kind, name, state, f64, f64, F64, is_cheap)
 #define ROWS(row)                                                                                  \
     FLOAT_ROWS(row, SUM, sum, sum, true)                                                           \
     FLOAT_ROWS(row, PRODUCT, product, product, true)                                               \
@@ -63,33 +66,26 @@ OAR_FOLD_LOOPS(bound, bound, u64, OAR_U64, 1)
     FLOAT_ROWS(row, SQUARES, squares, sum, true)                                                   \
     FLOAT_ROWS(row, DEVIATIONS, deviations, deviations, true)                                      \
     FLOAT_ROWS(row, LOG_SUM_EXP, log_sum_exp, log_sum_exp, false)                                  \
-    row(POWERS, powers, log_sum_exp_f32, f32, F32, false)                                          \
-    row(POWERS, powers, log_sum_exp_f64, f64, F64, false)                                          \
-    row(SUM, sum, sum_u64, u32, I8, true)        row(SUM, sum, sum_u64, u32, U8, true)             \
-    row(SUM, sum, sum_u64, u32, I16, true)       row(SUM, sum, sum_u64, u32, U16, true)            \
-    row(SUM, sum, sum_u64, u64, I32, true)       row(SUM, sum, sum_u64, u64, U32, true)            \
-    row(SUM, sum, sum_u64, u64, U64, true)       row(PRODUCT, product, product_u64, u64, U64, false) \
-    row(COUNT, count, sum_u64, u8, U8, true)     row(COUNT, count, sum_u64, u16, U16, true)        \
-    row(COUNT, count, sum_u64, u32, U32, true)   row(COUNT, count, sum_u64, u64, U64, true)        \
-    row(BOUND, bound, bound_u8, u8, U8, true)    row(BOUND, bound, bound_u16, u16, U16, true)      \
-    row(BOUND, bound, bound_u32, u32, U32, true) row(BOUND, bound, bound_u64, u64, U64, true)
+    row(POWERS, powers, log_sum_exp, f32, f32, F32, false)                                         \
+    row(POWERS, powers, log_sum_exp, f64, f64, F64, false)                                         \
+    row(PRODUCT, product, product, u64, u64, U64, false)                                           \
+    row(SUM, sum, sum, u64, u16, I8, true)        row(SUM, sum, sum, u64, u16, U8, true)           \
+    row(SUM, sum, sum, u64, u32, I16, true)       row(SUM, sum, sum, u64, u32, U16, true)          \
+    row(SUM, sum, sum, u64, u64, I32, true)       row(SUM, sum, sum, u64, u64, U32, true)          \
+    row(SUM, sum, sum, u64, u64, U64, true)                                                        \
+    row(COUNT, count, sum, u64, u8, U8, true)     row(COUNT, count, sum, u64, u16, U16, true)      \
+    row(COUNT, count, sum, u64, u32, U32, true)   row(COUNT, count, sum, u64, u64, U64, true)      \
+    row(BOUND, bound, bound, u8, u8, U8, true)    row(BOUND, bound, bound, u16, u16, U16, true)    \
+    row(BOUND, bound, bound, u32, u32, U32, true) row(BOUND, bound, bound, u64, u64, U64, true)
 // clang-format on
 
-#define DTYPE_OF(x)                                                                                \
-    _Generic(x, vf32                                                                               \
-             : OAR_F32, vf64                                                                       \
-             : OAR_F64, vu8                                                                        \
-             : OAR_U8, vu16                                                                        \
-             : OAR_U16, vu32                                                                       \
-             : OAR_U32, vu64                                                                       \
-             : OAR_U64)
-#define ACROSS(kind, name, state, suffix, ...)                                                     \
-    OAR_FOLD_ACROSS(name, state, suffix, DTYPE_OF((v##suffix){0}), __VA_ARGS__)
+#define ACROSS(kind, ...) OAR_FOLD_ACROSS(__VA_ARGS__)
 ROWS(ACROSS)
 
-// Transposes as many rows as a vector has elements, 16 bytes of each at a time.
+// Transposes as many rows as a vector has elements, 16 bytes of each at a time, of which it stores
+// the first `kept` elements.
 VEC_INLINE void transpose_group(const char *first, int64_t step, int bytes, char *to, int to_step,
-                                int size) {
+                                int size, int kept) {
     const int side = 16 / size;
     const int64_t blocks[4] = {0, side * step, 2 * side * step, 3 * side * step};
     for (int at = 0; at < bytes; at += 16) {
@@ -99,29 +95,38 @@ VEC_INLINE void transpose_group(const char *first, int64_t step, int bytes, char
             square[i] = v_load_blocks(first + i * step + at, blocks, 1);
         v_transpose_within_blocks(square, size);
 #pragma GCC unroll 16
-        for (int i = 0; i < side; i++, to += to_step)
+        for (int i = 0; i < kept; i++, to += to_step)
             v_store(to, square[i]);
     }
 }
 
-VEC_INLINE void transpose_groups(oar_fold_lines rows, char *to, int to_step, int size) {
+VEC_INLINE void transpose_groups(oar_fold_lines rows, int bytes, char *to, int to_step, int size,
+                                 int kept) {
     const int group = VEC_BYTES / size;
     const int64_t span = group * rows.step;
     for (; rows.count > 0; rows.count -= group, rows.first += span, to += VEC_BYTES) {
         for (int64_t at = 0; rows.ahead != 0 && at < span; at += 64)
             prefetch(rows.first + at, rows.ahead);
-        transpose_group(rows.first, rows.step, rows.width * size, to, to_step, size);
+        transpose_group(rows.first, rows.step, bytes, to, to_step, size, kept);
     }
+}
+
+// Pixels and points have a loop of their own, which skips the shuffles that they do not need.
+VEC_INLINE void transpose_as(const oar_fold_lines *rows, char *to, int to_step, int size) {
+    if (size < 8 && rows->width <= 4)
+        transpose_groups(*rows, 16, to, to_step, size, 4);
+    else
+        transpose_groups(*rows, rows->width * size, to, to_step, size, 16 / size);
 }
 
 // It reads whole groups of rows, and whole blocks of 16 bytes.
 static __attribute__((noinline)) void transpose_freely(const oar_fold_lines *rows, int size,
                                                        char *to, int to_step) {
     switch (size) {
-    case 1: transpose_groups(*rows, to, to_step, 1); break;
-    case 2: transpose_groups(*rows, to, to_step, 2); break;
-    case 4: transpose_groups(*rows, to, to_step, 4); break;
-    default: transpose_groups(*rows, to, to_step, 8); break;
+    case 1: transpose_as(rows, to, to_step, 1); break;
+    case 2: transpose_as(rows, to, to_step, 2); break;
+    case 4: transpose_as(rows, to, to_step, 4); break;
+    default: transpose_as(rows, to, to_step, 8); break;
     }
 }
 
@@ -149,6 +154,6 @@ static void transpose(const oar_fold_lines *rows, int size, uintptr_t end, char 
     }
 }
 
-#define ENTRY(kind, name, state, suffix, dtype, is_cheap)                                          \
-    [OAR_FOLD_##kind][OAR_##dtype] = {name##_across_##dtype, &state##_loops},
+#define ENTRY(kind, name, state, lane, suffix, dtype, is_cheap)                                    \
+    [OAR_FOLD_##kind][OAR_##dtype] = {name##_across_##dtype, &state##_##lane##_loops},
 const oar_fold_table OAR_SIMD_NAME(oar_fold_table) = {{ROWS(ENTRY)}, transpose};

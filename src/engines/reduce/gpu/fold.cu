@@ -9,7 +9,10 @@ oar_status run_fold(const oar_call *call, oar_reduction reduction, const oar_fol
     oar_tensor x = *reduction.x;
     reduction.x = &x;
     oar_fold fold = *given;
-    OAR_TRY(oar_fold_prepare(call, map::convert, reduction.out->dtype, &x, &fold));
+    oar_dtype read;
+    OAR_TRY(oar_fold_prepare(call, map::convert, reduction.out->dtype, &x, &fold, &read));
+    if (read != x.dtype)
+        OAR_TRY(oar_fold_copy_as(call, map::convert, read, &x));
     const auto run_as = [&](auto folds, const kernels &of_elements) {
         const kernels of_states = loose_kernels_of<fold_of_states<decltype(folds)>>();
         return run(call, reduction, of_elements, &of_states, fold);

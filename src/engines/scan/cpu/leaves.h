@@ -73,6 +73,7 @@ enum { OAR_SCAN_DOUBLINGS = __builtin_ctz(LANES32) };
 // A scan within a vector. In each doubling, a word meets the one `from` if its mask is set.
 typedef struct oar_scan_network {
     vi32 from[OAR_SCAN_DOUBLINGS], masks[OAR_SCAN_DOUBLINGS];
+    int doublings;
 } oar_scan_network;
 
 // Each word's position modulo `period`.
@@ -82,54 +83,80 @@ VEC_INLINE vi32 oar_scan_phases(int period) {
     return v_iota_i32() - periods * period;
 }
 
-VEC_INLINE vi32 oar_scan_vector(vi32 v, const oar_scan_network *network, int doublings,
-                                oar_scan_formula *combine, vi32 identity) {
+// For steps of `bytes`, in slabs of `slab` bytes that share a vector or else fill it.
+VEC_INLINE oar_scan_network oar_scan_network_of(int bytes, int slab) {
+    const vi32 phases = slab < VEC_BYTES ? oar_scan_phases(slab / 4) : v_iota_i32();
+    oar_scan_network network = {0};
 #pragma GCC unroll 4
-    for (int i = 0; i < doublings; i++) {
-        const vi32 mask = network->masks[i];
-        v = combine((v_permute_i32(v, network->from[i]) & mask) | (identity & ~mask), v);
+    for (int i = 0; i < OAR_SCAN_DOUBLINGS; i++) {
+        network.from[i] = v_iota_i32() - (bytes / 4 << i);
+        network.masks[i] = phases >= bytes / 4 << i;
+        network.doublings += (bytes << i) + bytes <= slab;
+    }
+    return network;
+}
+
+VEC_INLINE vi32 oar_scan_meet(vi32 earlier, vi32 mask, vi32 v, oar_scan_formula *combine,
+                              vi32 identity) {
+    return combine((earlier & mask) | (identity & ~mask), v);
+}
+
+// With no network, the vector is one column of lanes of `size` bytes. Then the second half of each
+// span meets the last lane of the first, which within 16 bytes needs no slow permutation.
+VEC_INLINE vi32 oar_scan_vector(vi32 v, const oar_scan_network *network, int size,
+                                oar_scan_formula *combine, vi32 identity) {
+    const vi32 words = v_iota_i32();
+#pragma GCC unroll 4
+    for (int i = 0; network && i < OAR_SCAN_DOUBLINGS; i++)
+        if (i < network->doublings)
+            v = oar_scan_meet(v_permute_i32(v, network->from[i]), network->masks[i], v, combine,
+                              identity);
+#pragma GCC unroll 4
+    for (int half = size / 4; !network && half < LANES32; half *= 2) {
+        vu8 doubled, unused;
+        v_interleave((vu8)v, (vu8)v, size, &doubled, &unused);
+        const vi32 last = half == 1 ? (vi32)((vu64)v << 32)
+                          : half == 2
+                              ? (vi32)doubled
+                              : v_permute_i32(v, (words & -half) - (~words & (size / 4 - 1)) - 1);
+        v = oar_scan_meet(last, (words & half) != 0, v, combine, identity);
     }
     return v;
 }
 
-// A vector holds whole steps: those of as many whole slabs as fit, or else part of one slab. Its
-// other words are stored too, and the next store puts them right.
-VEC_INLINE void oar_scan_narrow(const oar_scan_piece *piece, oar_scan_formula *combine,
-                                vi32 identity, oar_dtype summed, int size) {
+// Each vector holds as many whole slabs as fit. Its other words are stored too, and the next store
+// puts them right.
+VEC_INLINE void oar_scan_small_slabs(const oar_scan_piece p, oar_scan_formula *combine,
+                                     vi32 identity) {
+    const int slab = (int)(p.steps * p.bytes), advance = VEC_BYTES / slab * slab;
+    const oar_scan_network network = oar_scan_network_of((int)p.bytes, slab);
+    const int64_t end = p.slabs * slab;
+    int64_t at = 0;
+    for (; at + VEC_BYTES <= end; at += advance)
+        v_store(p.out + at,
+                (vu8)oar_scan_vector((vi32)v_load(p.x + at), &network, 0, combine, identity));
+    const int rest = (int)(end - at);
+    v_store_part(
+        p.out + at, rest,
+        (vu8)oar_scan_vector((vi32)v_load_part(p.x + at, rest), &network, 0, combine, identity));
+}
+
+// Each vector holds whole steps of one slab, and its other words are stored likewise.
+VEC_INLINE void oar_scan_large_slabs(const oar_scan_piece *piece, int bytes,
+                                     const oar_scan_network *network, oar_scan_formula *combine,
+                                     vi32 identity, oar_dtype summed) {
     enum { BLOCK_VECTORS = 16 }; // summed plainly, which is quicker than carefully
-    const int doublings = OAR_SCAN_DOUBLINGS - (size == 8), bytes = (int)piece->bytes;
     const int64_t slab = piece->steps * bytes, end = piece->slabs * slab;
-    const bool many = piece->slabs > 1 && slab <= VEC_BYTES;
-    const int unit = many ? (int)slab : bytes, advance = VEC_BYTES / unit * unit;
-    const vi32 phases = many ? oar_scan_phases(unit / 4) : v_iota_i32();
-    oar_scan_network network;
-#pragma GCC unroll 4
-    for (int i = 0; i < doublings; i++) {
-        network.from[i] = v_iota_i32() - (bytes / 4 << i);
-        network.masks[i] = phases >= bytes / 4 << i;
-    }
+    const int advance = VEC_BYTES / bytes * bytes;
     const char *x = piece->x;
     char *out = piece->out;
-    if (many) {
-        int64_t at = 0;
-        for (; at + VEC_BYTES <= end; at += advance)
-            v_store(out + at, (vu8)oar_scan_vector((vi32)v_load(x + at), &network, doublings,
-                                                   combine, identity));
-        const int rest = (int)(end - at);
-        v_store_part(out + at, rest,
-                     (vu8)oar_scan_vector((vi32)v_load_part(x + at, rest), &network, doublings,
-                                          combine, identity));
-        return;
-    }
-
     const vi32 columns = oar_scan_phases(bytes / 4), last_step = columns + (advance - bytes) / 4;
     const vi32 before = v_permute_i32((vi32)v_load(piece->before), columns);
     for (int64_t at = 0, slab_end = slab; at < end; at = slab_end, slab_end += slab) {
         vi32 blocks = identity, lost = {0}, start = before, vectors = identity;
         // Less than a step lies past `advance`, so these vectors end within the slab.
         for (int left = BLOCK_VECTORS; at + advance < slab_end; at += advance) {
-            const vi32 v =
-                oar_scan_vector((vi32)v_load(x + at), &network, doublings, combine, identity);
+            const vi32 v = oar_scan_vector((vi32)v_load(x + at), network, bytes, combine, identity);
             v_store(out + at, (vu8)combine(start, combine(vectors, v)));
             vectors = combine(vectors, v_permute_i32(v, last_step));
             if (--left == 0) {
@@ -140,7 +167,7 @@ VEC_INLINE void oar_scan_narrow(const oar_scan_piece *piece, oar_scan_formula *c
         const int rest = (int)(slab_end - at) & -4;
         const bool is_last = at + VEC_BYTES > end || slab_end == end;
         vi32 v = (vi32)(is_last ? v_load_part(x + at, rest) : v_load(x + at));
-        v = combine(vectors, oar_scan_vector(v, &network, doublings, combine, identity));
+        v = combine(vectors, oar_scan_vector(v, network, bytes, combine, identity));
         if (!is_last) {
             v_store(out + at, (vu8)combine(start, v));
             continue;
@@ -148,6 +175,18 @@ VEC_INLINE void oar_scan_narrow(const oar_scan_piece *piece, oar_scan_formula *c
         v_store_part(out + at, rest, (vu8)combine(start, v));
         v_store(piece->totals,
                 (vu8)combine(blocks, v_permute_i32(v, columns + (rest - bytes) / 4)));
+    }
+}
+
+VEC_INLINE void oar_scan_narrow(const oar_scan_piece *piece, oar_scan_formula *combine,
+                                vi32 identity, oar_dtype summed, int size) {
+    if (piece->slabs > 1 && piece->steps * piece->bytes <= VEC_BYTES) {
+        oar_scan_small_slabs(*piece, combine, identity);
+    } else if (piece->bytes == size) {
+        oar_scan_large_slabs(piece, size, NULL, combine, identity, summed);
+    } else {
+        const oar_scan_network network = oar_scan_network_of((int)piece->bytes, VEC_BYTES);
+        oar_scan_large_slabs(piece, (int)piece->bytes, &network, combine, identity, summed);
     }
 }
 
