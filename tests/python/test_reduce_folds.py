@@ -86,6 +86,7 @@ def test_any_shape_axes_and_strides(backend, op, shape, dtype, keepdim, data):
         ("count_nonzero", "int8"),
         ("var", "float32"),
         ("std", "float64"),
+        ("std", "int8"),
         ("logsumexp", "float16"),
     ],
 )
@@ -192,6 +193,15 @@ def test_bounds_at_the_limits_of_integers(backend, dtype):
     x = np.array([[low] * 3, [high] * 3, [high - 1, high, low]], dtype)
     assert run(backend, "max", x, 1).tolist() == [low, high, high]
     assert run(backend, "min", x, 1).tolist() == [low, high, low]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16"])
+def test_long_runs_of_extreme_integers_do_not_overflow_narrow_lanes(dtype):
+    for value in (np.iinfo(dtype).min or 1, np.iinfo(dtype).max):
+        x = np.full((300, 9000), value, dtype)
+        for axis, length in enumerate(x.shape):
+            assert_array_equal(oarlock.sum(x, axis), value * length)
+            assert_array_equal(oarlock.count_nonzero(x, axis), length)
 
 
 @pytest.mark.parametrize("axis", [1, (0, 2), (2, 1)])

@@ -174,6 +174,13 @@ def test_cummax_of_rising_data_with_ties(backend, rng, dtype, shape):
     assert_running_max(backend, (rng.integers(0, 20, shape) + trend // 8).astype(dtype), 1)
 
 
+@pytest.mark.parametrize("positions", ["int32", "int64"])
+@pytest.mark.parametrize("shape", [(40, 33), (9, 700), (2, 40_001)])
+def test_cummax_of_rows_whose_leader_seldom_changes(backend, rng, shape, positions):
+    x = np.where(rng.random(shape) < 0.005, rng.integers(1, 4, shape), -rng.random(shape))
+    assert_running_max(backend, x.astype(np.float32), 1, positions)
+
+
 @given(array_shapes(max_dims=4, min_side=0, max_side=9), st.sampled_from(LAYOUTS), st.data())
 def test_cummax_of_any_shape_axis_and_strides(backend, shape, layout, data):
     x = laid_out(np.random.default_rng(0).integers(-5, 5, shape).astype(np.float64), layout)

@@ -16,6 +16,19 @@
 #define OAR_FROM_SECOND(i)                                                                         \
     for (int i = 1; i < most; i++)                                                                 \
         if (i < count)
+// Sets `result` to the sum or the product of `term` for each element `i`. Even and odd terms form
+// chains of their own, so that fewer steps wait for each other.
+#define OAR_COMBINE(result, operation, term)                                                       \
+    do {                                                                                           \
+        LANE_REAL even = {0}, odd = {0};                                                           \
+        for (int i = 0; i < most; i++) {                                                           \
+            if (i % 2 == 0 && (i == 0 || i < count))                                               \
+                even = i == 0 ? (term) : even operation(term);                                     \
+            else if (i < count)                                                                    \
+                odd = i == 1 ? (term) : odd operation(term);                                       \
+        }                                                                                          \
+        (result) = most > 1 && count > 1 ? even operation odd : even;                              \
+    } while (0)
 #define OAR_FOLDS_OF_FLOAT 1
 #define OAR_FOLDS_OF_UNSIGNED 0
 #define OAR_FOLDS_OF_PASTED(kind) OAR_FOLDS_OF_##kind
@@ -29,17 +42,11 @@ LANE_FUNCTION LANE_REAL LANE(fold_constant)(LANE_SCALAR value) {
 
 LANE_FUNCTION void LANE(sum_start)(LANE_REAL *s) { s[0] = LANE(fold_constant)(0); }
 LANE_FUNCTION void LANE(sum_join)(LANE_REAL *s, const LANE_REAL *t) { s[0] += t[0]; }
-OAR_FOLD_LIFT(sum) {
-    s[0] = x[0];
-    OAR_FROM_SECOND(i) s[0] += x[i];
-}
+OAR_FOLD_LIFT(sum) { OAR_COMBINE(s[0], +, x[i]); }
 
 LANE_FUNCTION void LANE(product_start)(LANE_REAL *s) { s[0] = LANE(fold_constant)(1); }
 LANE_FUNCTION void LANE(product_join)(LANE_REAL *s, const LANE_REAL *t) { s[0] *= t[0]; }
-OAR_FOLD_LIFT(product) {
-    s[0] = x[0];
-    OAR_FROM_SECOND(i) s[0] *= x[i];
-}
+OAR_FOLD_LIFT(product) { OAR_COMBINE(s[0], *, x[i]); }
 LANE_FUNCTION LANE_REAL LANE(product_finish)(const LANE_REAL *s, const oar_fold *f) { return s[0]; }
 
 #if OAR_FOLDS_OF(LANE_KIND)
@@ -52,15 +59,9 @@ LANE_FUNCTION LANE_REAL LANE(sum_finish)(const LANE_REAL *s, const oar_fold *f) 
     return f->root ? LANE(root)(sum) : sum;
 }
 
-OAR_FOLD_LIFT(magnitudes) {
-    s[0] = LANE(magnitude)(x[0]);
-    OAR_FROM_SECOND(i) s[0] += LANE(magnitude)(x[i]);
-}
+OAR_FOLD_LIFT(magnitudes) { OAR_COMBINE(s[0], +, LANE(magnitude)(x[i])); }
 
-OAR_FOLD_LIFT(squares) {
-    s[0] = x[0] * x[0];
-    OAR_FROM_SECOND(i) s[0] += x[i] * x[i];
-}
+OAR_FOLD_LIFT(squares) { OAR_COMBINE(s[0], +, x[i] * x[i]); }
 
 // The state is the sum of squared deviations, the count, one of the elements, and how far the mean
 // lies from that. No rounded number is as large as the mean, so its size costs no accuracy.
@@ -68,11 +69,10 @@ LANE_FUNCTION void LANE(deviations_start)(LANE_REAL *s) {
     s[0] = s[1] = s[2] = s[3] = LANE(splat)(0);
 }
 OAR_FOLD_LIFT(deviations) {
-    LANE_REAL sum = x[0] - x[0]; // NaN for an infinity
-    OAR_FROM_SECOND(i) sum += x[i] - x[0];
+    LANE_REAL sum;
+    OAR_COMBINE(sum, +, x[i] - x[0]); // NaN for an infinity
     const LANE_REAL mean = sum * (1 / (LANE_SCALAR)count);
-    s[0] = mean * mean;
-    OAR_FROM_SECOND(i) s[0] += (x[i] - x[0] - mean) * (x[i] - x[0] - mean);
+    OAR_COMBINE(s[0], +, (x[i] - x[0] - mean) * (x[i] - x[0] - mean));
     s[1] = LANE(splat)((LANE_SCALAR)count), s[2] = x[0], s[3] = mean;
 }
 // After Chan, Golub and LeVeque.

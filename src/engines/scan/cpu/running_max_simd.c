@@ -2,7 +2,10 @@
 
 #include "math/key.h"
 
-enum { MOST_NARROW = 8 }; // columns, which are quicker one by one than in vectors
+enum {
+    MOST_NARROW = 8, // columns, which are quicker one by one than in vectors
+    BLOCK = 32       // steps of a row that are first tested together
+};
 
 static __attribute__((noinline)) void put_positions(const oar_running_max *j, int64_t at,
                                                     const int64_t *restrict positions, int count) {

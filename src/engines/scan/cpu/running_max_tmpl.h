@@ -25,6 +25,24 @@ LANE(keys_of)(LANE_SCALAR *keys, const LANE_SCALAR *x, int count, oar_dtype dtyp
     return keys;
 }
 
+// Most blocks of a long row change no leader. This writes the results of such a block.
+LANE_FUNCTION bool LANE(fill_block)(const oar_running_max *j, int64_t at, const LANE_SCALAR *keys,
+                                    LANE_SCALAR key, LANE_SCALAR value, int64_t position) {
+    LANE_SCALAR reached = 0;
+#pragma GCC unroll 1
+    for (int i = 0; i < BLOCK; i++)
+        reached |= keys[i] >= key;
+    if (reached)
+        return false;
+    for (int i = 0; i < BLOCK; i++)
+        ((LANE_SCALAR *)j->values)[at + i] = value;
+    for (int i = 0; j->position_dtype == OAR_I32 && i < BLOCK; i++)
+        ((int32_t *)j->positions)[at + i] = (int32_t)position;
+    for (int i = 0; j->position_dtype == OAR_I64 && i < BLOCK; i++)
+        ((int64_t *)j->positions)[at + i] = position;
+    return true;
+}
+
 // For slabs of a few columns, or of one. The slabs are read as one run, a piece at a time, and each
 // column's leader stays in registers for a piece.
 static void LANE(scan_narrow)(const oar_running_max *job) {
@@ -44,18 +62,27 @@ static void LANE(scan_narrow)(const oar_running_max *job) {
         for (int column = 0; column < width; column++) {
             LANE_SCALAR key = leaders[column].key, value = leaders[column].value;
             int64_t position = leaders[column].position, own = step % j.length;
-            for (int i = column; i < count; i += width) {
-                const uint64_t stays = 0 - (uint64_t)(keys[i] < key); // a mask, to spare a branch
-                key = keys[i] < key ? key : keys[i];
-                value = (LANE_SCALAR)(x[i] ^ ((x[i] ^ value) & stays));
-                position = own ^ ((own ^ position) & (int64_t)stays);
-                ((LANE_SCALAR *)j.values)[first + i] = value;
-                if (j.position_dtype == OAR_I32)
-                    ((int32_t *)j.positions)[first + i] = (int32_t)position;
-                else
-                    ((int64_t *)j.positions)[first + i] = position;
-                if (++own == j.length)
-                    own = 0, key = 0;
+            for (int i = column; i < count;) {
+                const bool has_block = width == 1 && own + BLOCK < j.length && i + BLOCK <= count;
+                if (has_block && LANE(fill_block)(&j, first + i, keys + i, key, value, position)) {
+                    i += BLOCK, own += BLOCK;
+                    continue;
+                }
+                const int end = width == 1 ? (int)oar_min_i64(i + BLOCK, count) : count;
+                for (; i < end; i += width) {
+                    const uint64_t stays =
+                        0 - (uint64_t)(keys[i] < key); // a mask, to spare a branch
+                    key = keys[i] < key ? key : keys[i];
+                    value = (LANE_SCALAR)(x[i] ^ ((x[i] ^ value) & stays));
+                    position = own ^ ((own ^ position) & (int64_t)stays);
+                    ((LANE_SCALAR *)j.values)[first + i] = value;
+                    if (j.position_dtype == OAR_I32)
+                        ((int32_t *)j.positions)[first + i] = (int32_t)position;
+                    else
+                        ((int64_t *)j.positions)[first + i] = position;
+                    if (++own == j.length)
+                        own = 0, key = 0;
+                }
             }
             leaders[column].key = key, leaders[column].value = value;
             leaders[column].position = position;

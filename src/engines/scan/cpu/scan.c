@@ -10,6 +10,9 @@ enum {
     BUFFER_BYTES = 8192,      // of lanes; all five buffers stay in the first cache
     WIDE_STEPS = 32,          // in a piece of the wide leaf, whose sums are plain
     LEAST_STRIP_BYTES = 1024, // shorter runs are not prefetched
+    // Threads that share shorter rows of the result hinder each other: two take 1.4 times as long
+    // as one on 16384x512 f32.
+    LEAST_SHARED_ROW = 8192,
     GRAIN_BYTES = 128 << 10
 };
 
@@ -150,8 +153,9 @@ oar_status oar_scan_cpu(const oar_call *call, const oar_scan *scan) {
     job.piece_steps = job.narrow ? BUFFER_BYTES / bytes : WIDE_STEPS;
     job.pieces = oar_ceil_div(plan->length, job.piece_steps);
     job.piece_slabs = job.pieces > 1 ? 1 : oar_max_i64(BUFFER_BYTES / (plan->length * bytes), 1);
+    const bool shares_rows = plan->width * oar_element_bytes(to) >= LEAST_SHARED_ROW;
     const int64_t strip_bytes = oar_max_i64(bytes / oar_ceil_div(call->threads, plan->slabs),
-                                            job.piece_slabs > 1 ? bytes : LEAST_STRIP_BYTES);
+                                            shares_rows ? LEAST_STRIP_BYTES : bytes);
     job.strip_width = oar_min_i64(oar_round_up(strip_bytes, 64), BUFFER_BYTES) / job.size;
     job.strips = oar_ceil_div(plan->width, job.strip_width);
 
