@@ -30,9 +30,13 @@ LANE_FUNCTION LANE_REAL LANE(first_or)(LANE_REAL v, int count, LANE_REAL rest) {
 
 // Every lane gets the combination of all, if `combine` is commutative.
 LANE_FUNCTION LANE_REAL LANE(fold_lanes)(LANE_REAL v, LANE_REAL (*combine)(LANE_REAL, LANE_REAL)) {
-#pragma GCC unroll 4
-    for (int apart = LANES32 / 2; apart >= (int)sizeof(LANE_SCALAR) / 4; apart /= 2)
-        v = combine(v, (LANE_REAL)v_permute_i32((vi32)v, v_iota_i32() ^ apart));
+    if (LANES32 > 8)
+        v = combine(v, (LANE_REAL)V_SWAP(v, 8));
+    if (LANES32 > 4)
+        v = combine(v, (LANE_REAL)V_SWAP(v, 4));
+    v = combine(v, (LANE_REAL)V_SWAP(v, 2));
+    if (sizeof(LANE_SCALAR) == 4)
+        v = combine(v, (LANE_REAL)V_SWAP(v, 1));
     return v;
 }
 

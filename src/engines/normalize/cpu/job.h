@@ -7,7 +7,8 @@
 typedef enum oar_tile_form {
     OAR_TILE_ROWS,    // of width 1; a vector holds neighbours in one line
     OAR_TILE_COLUMNS, // a strip of one slab; a vector holds one step of neighbouring lines
-    OAR_TILE_TURNED   // small slabs, transposed so that a vector holds one element of each
+    OAR_TILE_TURNED,  // small slabs, transposed so that a vector holds one element of each
+    OAR_TILE_NARROW   // steps of a slab with few columns, transposed so that those are rows
 } oar_tile_form;
 
 typedef enum oar_tile_stage {
@@ -16,7 +17,10 @@ typedef enum oar_tile_stage {
     OAR_STAGE_MAP        // it finds their norms there
 } oar_tile_stage;
 
-enum { OAR_NORM_FIELDS = 4 }; // of a summary, and of a norm
+enum {
+    OAR_NORM_FIELDS = 4, // of a summary, and of a norm
+    OAR_NORM_BUNDLE = 4  // neighbouring vectors that are worked on together
+};
 
 // Summaries or norms, in lanes. Field f of line l is lane f * pitch + l.
 typedef struct oar_norm_table {
@@ -26,7 +30,7 @@ typedef struct oar_norm_table {
 
 typedef struct oar_norm_job {
     oar_normalization n;
-    const void *weights, *biases; // in lanes, or NULL
+    const void *weights, *biases; // in lanes, or NULL; biases come only with weights
     oar_cast_fn *convert;
     oar_cast_plan load, store;
     oar_tile_form form;
@@ -35,7 +39,9 @@ typedef struct oar_norm_job {
     int64_t part_count, strips;                   // tiles along a line, and across a slab
     int64_t first_slab, slabs;                    // those being worked on
     oar_norm_table parts; // the first of `part_count`, which follow each other
-    // Each worker has a table and then two buffers, the second for OAR_TILE_TURNED only.
+    // NULL, or [lines, part_count]: the centres of the terms that softmax has left in `out`.
+    void *part_centres;
+    // Each worker has a table and a buffer, and another where tiles are transposed.
     char *scratch;
     int64_t table_pitch, buffer_bytes, scratch_bytes;
 } oar_norm_job;

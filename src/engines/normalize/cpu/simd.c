@@ -1,8 +1,27 @@
 #include "engines/normalize/cpu/job.h"
 #include "engines/normalize/summary.h"
+#include "simd/floats.h"
 #include "simd/lanes.h"
 #include "simd/log.h"
+#include "simd/pieces.h"
 #include "simd/transpose_lanes.h"
+
+enum {
+    BUNDLE = OAR_NORM_BUNDLE,
+    BLOCK_BUNDLES = 32 // so many are added plainly
+};
+#define BUNDLE_LANES ((int64_t)BUNDLE * LANE_COUNT)
+#define LANE_DTYPE (sizeof(LANE_SCALAR) == 4 ? OAR_F32 : OAR_F64)
+// Applies the macro `use` to a constant that equals `dtype`, so that its loop has no choice to
+// make.
+#define FOR_DTYPE(dtype, use)                                                                      \
+    (sizeof(LANE_SCALAR) == 8 || (dtype) == OAR_F32 ? use(LANE_DTYPE)                              \
+     : (dtype) == OAR_F16                           ? use(OAR_F16)                                 \
+                                                    : use(OAR_BF16))
+#define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
+
+// Between a strip of the tensor and a tile's buffer.
+typedef enum movement { MOVE_IN, MOVE_SCALED, MOVE_MAPPED } movement;
 
 // Where a tile lies in the tensor.
 typedef struct region {
@@ -23,7 +42,7 @@ static region region_of(const oar_norm_job *job, int64_t tile) {
 }
 
 // Memory that is asked for while a tile is computed, so that neither waits for the other: the
-// next tile's x, and this one's result. It is numbers, as it may lie outside the tensors.
+// next tile's x and result. It is numbers, as it may lie outside the tensors.
 typedef struct ahead {
     uintptr_t x, out, step;
 } ahead;
@@ -33,8 +52,10 @@ VEC_INLINE ahead ahead_by(ahead a, int64_t bytes) {
 }
 
 VEC_INLINE void fetch(ahead *a) {
-    __builtin_prefetch((const void *)a->x, 0, 2);
-    __builtin_prefetch((const void *)a->out, 0, 2);
+    EACH(line, BUNDLE * VEC_BYTES / 64) {
+        __builtin_prefetch((const char *)a->x + line * 64, 0, 2);
+        __builtin_prefetch((const char *)a->out + line * 64, 0, 2);
+    }
     *a = ahead_by(*a, (int64_t)a->step);
 }
 

@@ -1,13 +1,6 @@
 // Tables of summaries: merging them, and turning them into norms.
 
-LANE_FUNCTION LANE_REAL LANE(inverse_root)(LANE_REAL x) {
-    LANE_SCALAR lanes[LANE_COUNT];
-    v_store(lanes, (vu8)x);
-#pragma GCC unroll 1 // so that it is vectorised
-    for (int i = 0; i < LANE_COUNT; i++)
-        lanes[i] = LANE_ONE(inverse_root)(lanes[i]);
-    return (LANE_REAL)v_load(lanes);
-}
+LANE_FUNCTION LANE_REAL LANE(inverse_root)(LANE_REAL x) { return 1 / LANE(sqrt)(x); }
 
 #include "engines/normalize/summary_tmpl.h"
 
@@ -42,13 +35,28 @@ LANE_FUNCTION LANE(summary) LANE(summaries_at)(LANE(table) t, int64_t line) {
                            (LANE_REAL)v_load(t.drift + line), (LANE_REAL)v_load(t.spread + line)};
 }
 
+// Copies a tile's summaries, whose counts and unused drifts are left unwritten until now.
+static void LANE(post)(const oar_normalization *n, LANE(table) from, LANE(table) to, int64_t lines,
+                       int64_t steps) {
+    LANE(copy_table)(from, to, lines);
+    for (int64_t line = 0; line < lines; line++)
+        to.count[line] = (LANE_SCALAR)steps;
+    if (n->kind != OAR_NORM_STANDARD)
+        memset(to.drift, 0, (size_t)lines * sizeof *to.drift);
+}
+
 static void LANE(finish)(const oar_normalization *n, LANE(table) t, int64_t lines) {
+    const oar_norm_kind kind = n->kind;
+    const LANE_SCALAR epsilon = (LANE_SCALAR)n->epsilon, count = (LANE_SCALAR)n->length;
     for (int64_t line = 0; line < lines; line += LANE_COUNT) {
-        const LANE(norm) norm =
-            LANE(norm_of)(n->kind, LANE(summaries_at)(t, line), (LANE_SCALAR)n->epsilon);
-        v_store(t.shift + line, (vu8)norm.shift);
-        v_store(t.offset + line, (vu8)norm.offset);
+        LANE(summary) s = LANE(summaries_at)(t, line);
+        s.count = LANE(splat)(count);
+        const LANE(norm) norm = LANE(norm_of)(kind, s, epsilon);
         v_store(t.scale + line, (vu8)norm.scale);
+        if (kind != OAR_NORM_SOFTMAX) {
+            v_store(t.shift + line, (vu8)norm.shift);
+            v_store(t.offset + line, (vu8)norm.offset);
+        }
     }
 }
 
