@@ -113,10 +113,26 @@ LANE_FUNCTION LANE_REAL LANE(silu)(LANE_REAL x) {
 LANE_FUNCTION LANE_REAL LANE(gelu)(LANE_REAL x, bool coarse) {
     const double above[] = {0.0040856455, 0.040442105, 0.18269101, 0.4375961, 0.5};
     const double below[] = {0.010241073, 0.1013799, 0.46802723, 1.2003005, 1.6730771, 1};
-    if (LANE_IS_WIDE)
-        return LANE(or_else)(LANE(lt)(x, x), x, oar_slow_gelu, x, x);
-    const LANE_REAL size = LANE(at_most)(LANE(abs)(x), 15), half = size * (LANE_SCALAR)-0.5;
-    LANE_REAL tail = size * LANE(ratio)(LANE_POLYNOMIAL(size, above), LANE_POLYNOMIAL(size, below));
+    const double wide_above[] = {1.3805092034164596e-06, 3.7141973746059726e-05,
+                                 0.000489217751879472,   0.004081217525837805,
+                                 0.02358510443899539,    0.09757948789510373,
+                                 0.2890702597118207,     0.5936852418373622,
+                                 0.7746294667656621,     0.5};
+    const double wide_below[] = {3.460423402682446e-06,
+                                 9.310112156531724e-05,
+                                 0.0012297474729165566,
+                                 0.010323196355454072,
+                                 0.060338456278764656,
+                                 0.25463938456813223,
+                                 0.7812930520734904,
+                                 1.7132105460736504,
+                                 2.5601200397931145,
+                                 2.347143494334183,
+                                 1};
+    const LANE_REAL size = LANE(at_most)(LANE(abs)(x), LANE_BY_WIDTH(15, 39)),
+                    half = size * (LANE_SCALAR)-0.5;
+    LANE_REAL tail = size * LANE(ratio)(LANE_EITHER_POLYNOMIAL(size, above, wide_above),
+                                        LANE_EITHER_POLYNOMIAL(size, below, wide_below));
     if (!coarse) // exp would magnify the rounding of its argument
         tail = LANE(fma)(tail, LANE(fused)(size, half, -(size * half)), tail);
     return LANE(fma)(-tail, LANE(fast_exp)(size * half), LANE(at_least)(x, 0));
@@ -141,9 +157,24 @@ LANE_FUNCTION LANE_REAL LANE(gelu_tanh)(LANE_REAL x, bool coarse) {
     return LANE(gated)(x, size, e);
 }
 
+// log(1 + e), for e from 0 to 1. In f64 it is 2 * atanh(s), and 2 * s is e - s * e.
+LANE_FUNCTION LANE_REAL LANE(log1p_of_fraction)(LANE_REAL e) {
+    const double narrow[] = {0.005360444, -0.030048262, 0.079176055, -0.13751397,
+                             0.19152533,  -0.24856882,  0.33321289,  -0.49999647};
+    const double wide[] = {0.1701855341272808,  0.08340106637479866, 0.1210608702432668,
+                           0.13300973171509384, 0.15386559986467915, 0.18181743919929677,
+                           0.22222223969953298, 0.28571428547848404, 0.4000000000015731,
+                           0.6666666666666631};
+    if (!LANE_IS_WIDE)
+        return LANE(fma)(e * e, LANE_POLYNOMIAL(e, narrow), e);
+    const LANE_REAL s = e / (e + 2);
+    return LANE(fma)(s, LANE(fma)(s * s, LANE_POLYNOMIAL(s * s, wide), -e), e);
+}
+
 LANE_FUNCTION LANE_REAL LANE(softplus)(LANE_REAL x, LANE_SCALAR beta, LANE_SCALAR threshold) {
     const LANE_REAL t = x * beta;
-    const LANE_REAL soft = LANE(at_least)(t, 0) + LANE(log1p)(LANE(fast_exp)(-LANE(abs)(t)));
+    const LANE_REAL soft =
+        LANE(at_least)(t, 0) + LANE(log1p_of_fraction)(LANE(fast_exp)(-LANE(abs)(t)));
     return LANE(select)(LANE(lt)(LANE(splat)(threshold), t), x, soft * (1 / beta));
 }
 

@@ -22,19 +22,27 @@ LANE_FUNCTION bool LANE(any)(LANE_REAL x) {
     return bits != 0;
 }
 
-// The compiler makes vector code of this loop. A float's quotient never rounds up to a whole number
-// if the float has more bits than the integers.
+// Divides as floats, for each of the integers in a float's lane in turn. Their quotient never
+// rounds up to a whole number, as they have more bits than the integers.
 LANE_FUNCTION LANE_REAL LANE(quotient)(LANE_REAL x, LANE_REAL y) {
-    enum { SIZE = sizeof(LANE_SCALAR), COUNT = VEC_BYTES / SIZE };
-    LANE_SCALAR a[COUNT], b[COUNT];
-    v_store(a, (vu8)x);
-    v_store(b, (vu8)y);
-#pragma GCC unroll 1
-    for (int i = 0; i < COUNT; i++)
-        a[i] = SIZE == 8   ? a[i] / b[i]
-               : SIZE == 4 ? (LANE_SCALAR)((double)a[i] / (double)b[i])
-                           : (LANE_SCALAR)(int32_t)((float)a[i] / (float)b[i]);
-    return (LANE_REAL)v_load(a);
+    enum { WIDTH = 8 * sizeof(LANE_SCALAR) };
+    const uint64_t mask = (LANE_SCALAR)-1, exact = (UINT64_C(1) << 52) - 1;
+    vu64 all = {0};
+    if (WIDTH == 64 && LANE(any)((LANE_REAL)((vu64)(x | y) & ~exact)))
+        return x / y;
+    for (int at = 0; WIDTH <= 16 && at < 32; at += WIDTH) {
+        const vf32 a = __builtin_convertvector((vi32)((vu32)x >> at & (uint32_t)mask), vf32);
+        const vf32 b = __builtin_convertvector((vi32)((vu32)y >> at & (uint32_t)mask), vf32);
+        all |= (vu64)((vu32)v_truncate_f32(a / b) << at);
+    }
+    // The fraction of 2^52 + n is n.
+    const vu64 shifter = (vu64)v_splat_f64(0x1p52);
+    for (int at = 0; WIDTH >= 32 && at < 64; at += WIDTH) {
+        const vf64 a = (vf64)(((vu64)x >> at & mask) | shifter) - 0x1p52;
+        const vf64 b = (vf64)(((vu64)y >> at & mask) | shifter) - 0x1p52;
+        all |= ((vu64)(v_floor_f64(a / b) + 0x1p52) & exact) << at;
+    }
+    return (LANE_REAL)all;
 }
 #else
 LANE_FUNCTION LANE_REAL LANE(choose)(LANE_REAL all, LANE_REAL yes, LANE_REAL no) {

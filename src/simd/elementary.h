@@ -13,36 +13,7 @@
 #define LANE_TEMPLATE "simd/elementary_tmpl.h"
 #include "simd/for_vectors.h"
 
-// In f64 these three are the C library's.
-static inline double oar_erf_of_first(double x, double y) { return erf(x); }
-VEC_INLINE vf64 v_erf_f64(vf64 x) { return v_replace_f64(0, x, oar_erf_of_first, x, x); }
-VEC_INLINE vf64 v_atan2_f64(vf64 y, vf64 x) { return v_replace_f64(0, x, atan2, y, x); }
-VEC_INLINE vf64 v_pow_f64(vf64 x, vf64 y) { return v_replace_f64(0, x, pow, x, y); }
-
-// The polynomial fits -log(erfc(a)) / a - 1.
-VEC_INLINE vf32 v_erf_f32(vf32 x) {
-    const double terms[] = {-9.388222e-06, 0.00011886361,  -0.0006373708,
-                            0.0016756874,  -0.00016951175, -0.01914782,
-                            0.102776304,   0.63661957,     0.12837917};
-    const vf32 a = v_min_f32(v_splat_f32(4), v_abs_f32(x));
-    return v_copysign_f32(v_bounded_expm1_f32(-v_fma_f32(a, v_polynomial_f32(a, terms, 9), a)), x);
-}
-
-VEC_INLINE vf32 v_atan2_f32(vf32 y, vf32 x) {
-    const double terms[] = {0.0029203598, -0.01636652, 0.043209426, -0.075519934,
-                            0.10665893,   -0.14211024, 0.19993769,  -0.33333153};
-    const vf32 across = v_abs_f32(x), up = v_abs_f32(y);
-    const m32 steep = v_lt_f32(across, up);
-    const vf32 longer = v_select_f32(steep, up, across);
-    const vf32 t = v_select_f32(steep, across, up) /
-                   v_select_f32(v_eq_f32(longer, (vf32){0}), v_splat_f32(1), longer);
-    vf32 angle = v_fma_f32(t * t * t, v_polynomial_f32(t * t, terms, 8), t);
-    angle = v_select_f32(steep, (float)M_PI_2 - angle, angle);
-    angle = v_select_f32(v_lt_i32((vi32)x, (vi32){0}), (float)M_PI - angle, angle);
-    return v_or_else_f32(v_eq_f32(angle, angle), v_copysign_f32(angle, y), atan2, y, x);
-}
-
-// 2^(y * log2 |x|), whose exponent needs f64. The C library settles all that gives NaN so.
+// 2^(y * log2 |x|), whose exponent needs f64.
 VEC_INLINE vf32 v_pow_f32(vf32 x, vf32 y) {
     const double terms[] = {0.3407139976906581, 0.41167366555365853, 0.5770835675908139,
                             0.9617966734437802, 2.8853900817899927};
@@ -57,12 +28,48 @@ VEC_INLINE vf32 v_pow_f32(vf32 x, vf32 y) {
         whole[high] = v_rint_f64(exponent);
         rest[high] = (exponent - whole[high]) * M_LN2;
     }
-    vf32 power = v_times_power_of_2_f32(v_small_exp_f32(v_narrow_f64(rest[0], rest[1])),
-                                        v_narrow_f64(whole[0], whole[1]) + V_EXPONENT_ROUNDER_F32);
-    const m32 is_whole = v_eq_f32(v_rint_f32(y), y);
-    const m32 is_odd = is_whole & v_not_m32(v_eq_f32(v_rint_f32(y / 2), y / 2));
-    const m32 usual = v_eq_f32(power, power) & v_lt_f32(size, v_splat_f32(INFINITY));
-    power = v_select_f32(is_odd, v_copysign_f32(power, x), power);
-    power = v_select_f32(is_whole | v_le_f32((vf32){0}, x), power, v_splat_f32(NAN));
-    return v_or_else_f32(usual, power, pow, x, y);
+    const vf32 power =
+        v_times_power_of_2_f32(v_small_exp_f32(v_narrow_f64(rest[0], rest[1])),
+                               v_narrow_f64(whole[0], whole[1]) + V_EXPONENT_ROUNDER_F32);
+    return v_signed_power_f32(x, y, power);
+}
+
+// `larger` + `smaller`, whose rounding error is added to `lost`.
+VEC_INLINE vf64 v_sum_keeping(vf64 larger, vf64 smaller, vf64 *lost) {
+    const vf64 sum = larger + smaller;
+    *lost += larger - sum + smaller;
+    return sum;
+}
+
+// log(x) in two parts, of which `lost` is the lesser. It is n * ln 2 + 2 * s + 2/3 * s^3 + ..., and
+// these first terms need their rounding errors too.
+VEC_INLINE vf64 v_long_log(vf64 x, vf64 *lost) {
+    const double terms[] = {0.13199654378987458, 0.1325646757394776, 0.15386772002385324,
+                            0.1818178405694926,  0.2222222252336947, 0.2857142857008082,
+                            0.40000000000002295};
+    const vf64 two_thirds = v_splat_f64(2.0 / 3);
+    vf64 n;
+    const vf64 f = v_split_for_log_f64(x, &n), sum = f + 2, inverse = 1 / sum;
+    const vf64 s = f * inverse, square = s * s, cube = square * s, term = cube * two_thirds;
+    const vf64 s_lost = (v_fused_f64(-s, sum, f) - s * (f - (sum - 2))) * inverse;
+    const vf64 cube_lost = v_fused_f64(square, s, -cube) + v_fused_f64(s, s, -square) * s;
+    vf64 rest = v_fused_f64(cube, two_thirds, -term) + (cube_lost + cube * 0x1p-54) * two_thirds;
+    rest += 2 * s_lost * v_fma_f64(square + 1, square, v_splat_f64(1)) + n * 1.9082149292705877e-10;
+    rest = v_fma_f64(cube * square, v_polynomial_f64(square, terms, 7), rest);
+    const vf64 most = v_sum_keeping(v_sum_keeping(n * 0x1.62e42feep-1, 2 * s, &rest), term, &rest);
+    *lost = v_splat_f64(0);
+    return v_log_at_edges_f64(x, v_sum_keeping(most, rest, lost));
+}
+
+VEC_INLINE vf64 v_pow_f64(vf64 x, vf64 y) {
+#if VEC_BYTES == 16 && !defined(VEC_NEON) // where a fused product is a call itself
+    return v_replace_f64(0, x, pow, x, y);
+#else
+    vf64 lost, biased;
+    const vf64 log_x = v_long_log(v_abs_f64(x), &lost), exponent = y * log_x;
+    lost = v_select_f64(v_lt_f64(v_abs_f64(exponent), v_splat_f64(746)),
+                        v_fma_f64(y, lost, v_fused_f64(y, log_x, -exponent)), v_splat_f64(0));
+    const vf64 r = v_split_for_exp_f64(v_between_f64(exponent, -746, 710), &biased) + lost;
+    return v_signed_power_f64(x, y, v_times_power_of_2_f64(v_small_exp_f64(r), biased));
+#endif
 }

@@ -59,7 +59,7 @@ LANE_FUNCTION LANE_REAL LANE(exp_tail)(LANE_REAL r) {
                            0.04166666666666667,
                            0.1666666666666667,
                            0.5};
-    return LANE_IS_WIDE ? LANE_POLYNOMIAL(r, wide) : LANE_POLYNOMIAL(r, narrow);
+    return LANE_EITHER_POLYNOMIAL(r, narrow, wide);
 }
 
 LANE_FUNCTION LANE_REAL LANE(small_exp)(LANE_REAL r) {
@@ -91,6 +91,23 @@ LANE_FUNCTION LANE_REAL LANE(expm1)(LANE_REAL x) {
 LANE_FUNCTION LANE_REAL LANE(tanh)(LANE_REAL x) {
     const LANE_REAL e = LANE(bounded_expm1)(LANE(max)(LANE(splat)(-50), -2 * LANE(abs)(x)));
     return LANE(copysign)(e / (e + 2), x);
+}
+
+// The polynomial, or in f64 the ratio of two, fits -log(erfc(a)) / a - 1.
+LANE_FUNCTION LANE_REAL LANE(erf)(LANE_REAL x) {
+    const double narrow[] = {-9.388222e-06, 0.00011886361,  -0.0006373708,
+                             0.0016756874,  -0.00016951175, -0.01914782,
+                             0.102776304,   0.63661957,     0.12837917};
+    const double above[] = {0.00011798533704929504, 0.003238611545373691, 0.031502052206640076,
+                            0.16499214109915739,    0.5303710355276622,   1.0798374828791877,
+                            1.3366104369212826,     0.8510162263131518,   0.1283791670955126};
+    const double below[] = {
+        0.00011800638817651481, 0.0033541796529469314, 0.03429884955337672, 0.1882078582655936,
+        0.6310482405081083,     1.329395777395453,     1.670025275877211,   1};
+    const LANE_REAL a = LANE(min)(LANE(splat)(LANE_BY_WIDTH(4, 6)), LANE(abs)(x));
+    const LANE_REAL fit = LANE_IS_WIDE ? LANE_POLYNOMIAL(a, above) / LANE_POLYNOMIAL(a, below)
+                                       : LANE_POLYNOMIAL(a, narrow);
+    return LANE(copysign)(LANE(bounded_expm1)(-LANE(fma)(a, fit, a)), x);
 }
 
 // A positive finite x is 2^n * (1 + the result), and that sum is within a factor of sqrt(2) of 1.
@@ -164,7 +181,7 @@ LANE_FUNCTION LANE_REAL LANE(turned_sin)(LANE_REAL x, LANE_SCALAR turns,
     r = LANE(fused)(back, LANE(splat)(LANE_BY_WIDTH(-0x1.777a5cp-24, 0x1.1a62633145c07p-53)), r);
     r = LANE(fma)(back, LANE(splat)(LANE_BY_WIDTH(-0x1.ee59dap-49, -0x1.f1976b7ed8fbcp-109)), r);
     const LANE_REAL r2 = r * r;
-    const LANE_REAL tail = LANE_IS_WIDE ? LANE_POLYNOMIAL(r2, wide) : LANE_POLYNOMIAL(r2, narrow);
+    const LANE_REAL tail = LANE_EITHER_POLYNOMIAL(r2, narrow, wide);
     LANE(words) sign = (LANE(words))rounded << (8 * sizeof(LANE_SCALAR) - 1);
     if (turns == 0)
         sign ^= (LANE(words))x ^ (LANE(words))size;
@@ -176,4 +193,37 @@ LANE_FUNCTION LANE_REAL LANE(turned_sin)(LANE_REAL x, LANE_SCALAR turns,
 LANE_FUNCTION LANE_REAL LANE(sin)(LANE_REAL x) { return LANE(turned_sin)(x, 0, oar_sin_of_first); }
 LANE_FUNCTION LANE_REAL LANE(cos)(LANE_REAL x) {
     return LANE(turned_sin)(x, 0.5F, oar_cos_of_first);
+}
+
+LANE_FUNCTION LANE_REAL LANE(atan2)(LANE_REAL y, LANE_REAL x) {
+    const double narrow[] = {0.0029203598, -0.01636652, 0.043209426, -0.075519934,
+                             0.10665893,   -0.14211024, 0.19993769,  -0.33333153};
+    const double wide[] = {-2.0644597582794664e-05, 0.00022668095482991654, -0.0011800353127910444,
+                           0.003898494648396717,    -0.009261840486498633,  0.017079531155043754,
+                           -0.02592628971396392,    0.03414196135675996,    -0.04096878435638438,
+                           0.04675813951580683,     -0.052398607062064576,  0.058774679525381825,
+                           -0.06665890812124205,    0.07692217130389593,    -0.09090901639724897,
+                           0.11111110704378992,     -0.14285714272309952,   0.19999999999773918,
+                           -0.3333333333333199};
+    const LANE_REAL across = LANE(abs)(x), up = LANE(abs)(y), zero = LANE(splat)(0),
+                    one = LANE(splat)(1);
+    const LANE_MASK steep = LANE(lt)(across, up);
+    const LANE_REAL longer = LANE(select)(steep, up, across);
+    const LANE_REAL t =
+        LANE(select)(steep, across, up) / LANE(select)(LANE(eq)(longer, zero), one, longer);
+    LANE_REAL angle = LANE(fma)(t * t * t, LANE_EITHER_POLYNOMIAL(t * t, narrow, wide), t);
+    angle = LANE(select)(steep, (LANE_SCALAR)M_PI_2 - angle, angle);
+    angle = LANE(select)(LANE(lt)(LANE(copysign)(one, x), zero), (LANE_SCALAR)M_PI - angle, angle);
+    return LANE(or_else)(LANE(eq)(angle, angle), LANE(copysign)(angle, y), atan2, y, x);
+}
+
+// pow(x, y) from `power`, which is that of |x|. The C library settles all where that is NaN.
+LANE_FUNCTION LANE_REAL LANE(signed_power)(LANE_REAL x, LANE_REAL y, LANE_REAL power) {
+    const LANE_REAL zero = LANE(splat)(0);
+    const LANE_MASK is_whole = LANE(eq)(LANE(rint)(y), y);
+    const LANE_MASK is_odd = is_whole & LANE(lt)(LANE(floor)(y / 2), y / 2);
+    const LANE_MASK usual = LANE(eq)(power, power) & LANE(lt)(LANE(abs)(x), LANE(splat)(INFINITY));
+    power = LANE(select)(is_odd, LANE(copysign)(power, x), power);
+    power = LANE(select)(is_whole | LANE(le)(zero, x), power, LANE(splat)(NAN));
+    return LANE(or_else)(usual, power, pow, x, y);
 }

@@ -157,6 +157,18 @@ def test_a_number_acts_as_a_tensor_of_it(backend, rng, op):
     same(run(backend, op, filled[0].item(), x), run(backend, op, filled, x))
 
 
+@on_each_device
+@pytest.mark.parametrize("dtype", FLOATS[:2], ids=str)
+def test_a_number_beside_halves_is_rounded_only_to_f32(backend, rng, dtype):
+    x = rng.standard_normal(999).astype(dtype)
+    nan_of_all_bits = np.int64(-1).view(np.float64).item()
+    for number, op in itertools.product([0.1, -0.0, nan_of_all_bits], ["subtract", "multiply"]):
+        for order in 1, -1:
+            exact = getattr(np, op)(*[x.astype(np.float32), np.float32(number)][::order])
+            got = run(backend, op, *[x, number][::order])
+            same(got.astype(np.float32), exact.astype(dtype).astype(np.float32))
+
+
 def test_tests_of_one_operand(backend):
     for dtype in FLOATS:
         x = np.array([0, -0.0, 1e-7, -2, INF, -INF, NAN], dtype)
@@ -220,6 +232,8 @@ X = np.zeros((2, 3), np.float32)
         (lambda: oarlock.where(X > 0, np.float16([1]), 1e6), ValueError, "y is .* float16 cannot"),
         (lambda: oarlock.where(X > 0, X), TypeError, "where: y"),
         (lambda: oarlock.bitwise_and(X, 1), TypeError, "x has dtype float32"),
+        (lambda: oarlock.bitwise_or(np.int8([1]), 0.5), TypeError, "y is the float 0.5"),
+        (lambda: oarlock.bitwise_xor(np.int8([1]), np.uint64([1])), TypeError, "one is uint64"),
         (lambda: oarlock.exp(np.complex64([1])), TypeError, "x has dtype complex64"),
         (lambda: oarlock.exp(X, out=np.zeros((2, 3))), TypeError, "out must be float32"),
         (lambda: oarlock.divide(X, X, rounding_mode="up"), ValueError, "rounding_mode is 'up'"),

@@ -87,6 +87,7 @@ UNARY = {
     ("pow", 2): lambda x: x * x,
     ("pow", 3): lambda x: x * x * x,
     ("pow", 0.5): lambda x: np.power(x, np.full_like(x, 0.5)),
+    ("pow", 1500): lambda x: np.power(x, 1500),  # which magnifies the error of a logarithm
     ("pow", -1.75): lambda x: np.power(x, -1.75),
     ("relu",): lambda x: np.maximum(x, 0),
     ("relu6",): lambda x: np.clip(x, 0, 6),

@@ -42,6 +42,11 @@
                  OUTPUT(out))                                                                      \
     OAR_FORMULA(name, lanes, 2, work, formula, ulps, reference)
 
+#define OAR_BITWISE(name, formula, doc)                                                            \
+    OAR_OPERATOR(name, oar_bitwise_infer, doc, OPERAND(x, INTEGERS, OR_NUMBER),                    \
+                 OPERAND(y, INTEGERS, OR_NUMBER), OUTPUT(out))                                     \
+    OAR_FORMULA(name, INTEGERS, 2, LIGHT, formula, 0, formula)
+
 #define OAR_UNARY_TEST(name, lanes, formula, reference, doc)                                       \
     OAR_OPERATOR(name, by_rules, doc, OPERAND(x, lanes), OUTPUT_OF(out, OAR_BOOL))                 \
     OAR_FORMULA(name, lanes, 1, TEST, formula, 0, reference)

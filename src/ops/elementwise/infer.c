@@ -23,6 +23,17 @@ oar_status oar_where_infer(const oar_arg *list, oar_tensor *outputs) {
     return check_held("y", &args->y, outputs->dtype);
 }
 
+oar_status oar_bitwise_infer(const oar_arg *list, oar_tensor *outputs) {
+    if (outputs->dtype < OAR_F16)
+        return OAR_OK;
+    for (int i = 0; i < 2; i++)
+        if (list[i].kind == OAR_ARG_FLOAT)
+            return oar_fail(OAR_BAD_TYPE, "%s is the float %g; it must be an integer",
+                            i == 0 ? "x" : "y", list[i].real);
+    return oar_fail(OAR_BAD_TYPE,
+                    "of x and y one is uint64 and one is signed, and no integer holds both");
+}
+
 oar_status oar_round_infer(const oar_arg *list, oar_tensor *outputs) {
     const oar_round_args *args = (const void *)list;
     const int most = outputs->dtype == OAR_F64 ? DBL_MAX_10_EXP : FLT_MAX_10_EXP;

@@ -14,19 +14,22 @@
 #define LANE_TEMPLATE "ops/elementwise/formulas_tmpl.h"
 #include "simd/for_unsigned.h"
 
+#include "ops/elementwise/half_leaves.h"
+
 // A table of addresses would take a relocation for each, which is larger than most leaves.
 oar_map_leaf_fn *OAR_SIMD_NAME(oar_formula_leaf)(oar_formula formula, oar_dtype lane) {
 #define CASE(name, dtype, suffix)                                                                  \
     case OAR_FORMULA_##name *OAR_DTYPE_COUNT + (dtype):                                            \
         return v_##name##_leaf_##suffix;
-#define OAR_FORMULA(name, lanes, ...)                                                              \
+#define OAR_FORMULA(name, lanes, arity, work, ...)                                                 \
+    ON_HALVES(lanes, work, CASE(name, OAR_F16, f16) CASE(name, OAR_BF16, bf16))                    \
     OAR_ON(FLOAT, lanes, CASE(name, OAR_F32, f32) CASE(name, OAR_F64, f64))                        \
     OAR_ON(UNSIGNED, lanes,                                                                        \
            CASE(name, OAR_U8, u8) CASE(name, OAR_U16, u16) CASE(name, OAR_U32, u32)                \
                CASE(name, OAR_U64, u64))
     switch (formula * OAR_DTYPE_COUNT + lane) {
 #include "ops/elementwise/all_formulas.def"
-    default: __builtin_unreachable();
+    default: return NULL;
     }
 }
 

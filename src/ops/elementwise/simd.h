@@ -4,7 +4,7 @@
 #include "ops/elementwise/args.h"
 #include "simd/dispatch.h"
 
-// The formula must be compiled for the lane.
+// NULL unless the formula is compiled for the lane, which may be a half.
 typedef oar_map_leaf_fn *oar_formula_leaf_fn(oar_formula formula, oar_dtype lane);
 OAR_SIMD_DECLARE(oar_formula_leaf_fn, oar_formula_leaf);
 
