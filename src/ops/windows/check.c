@@ -217,6 +217,7 @@ static const oar_workload sliding_workloads[] = {
     {"128x256x20x20 f16, 5x5 by 1", build_sliding, {OAR_F16, 128, 256, 20, 20, 0, 5, 1}},
     {"64x512x19x19 f32, 13x13 by 1", build_sliding, {OAR_F32, 64, 512, 19, 19, 0, 13, 1}},
     {"16x80x128x128 f32, 3x3 by 1", build_sliding, {OAR_F32, 16, 80, 128, 128, 0, 3, 1}},
+    {"64x768x17x17 f32, 5x5 by 3", build_sliding, {OAR_F32, 64, 768, 17, 17, 0, 5, 3}},
     {"32x64x128x128 f16, 4x4 by 4", build_sliding, {OAR_F16, 32, 64, 128, 128, 0, 4, 4}},
     {"16x64x128x128 f32, 8x8 by 8", build_sliding, {OAR_F32, 16, 64, 128, 128, 0, 8, 8}},
     {"128x20x20x256 f16 NHWC, 5x5 by 1", build_sliding, {OAR_F16, 128, 20, 20, 256, 1, 5, 1}},

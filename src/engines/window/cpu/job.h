@@ -4,21 +4,38 @@
 #include "engines/map/cpu/convert.h"
 #include "engines/window/window.h"
 
-enum { OAR_WINDOW_TAPS = 8 }; // the most that are added one after another
+enum {
+    OAR_WINDOW_TAPS = 8,   // the most that are added one after another
+    OAR_WINDOW_LANES = 16, // of the widest vector
+};
+
+// The ways across a row that was folded down.
+typedef enum oar_window_way {
+    OAR_WINDOW_BY_CHANNELS, // a vector has channels of one pixel
+    OAR_WINDOW_SLIDING,     // it has neighbouring windows, and margins stand for the padding
+    OAR_WINDOW_TURNED       // it has the same window of several rows, which are transposed
+} oar_window_way;
+
+// An output row or column.
+typedef struct oar_window_side {
+    int64_t begin, length; // of the pixels that it takes
+    double counted;        // a sum is divided by that of its row times that of its column
+} oar_window_side;
 
 typedef struct oar_window_job {
     oar_windows w;
-    // Whether a whole row of windows is folded across at once. Its margins stand for the padding.
-    bool slides;
+    oar_window_way way;
     int64_t margin, pitch; // in lanes: before a row that was folded down, and from row to row
     int64_t batch;         // output rows that are folded down before any is folded across
-    oar_interval *columns; // those that each output column takes
-    void *counts;          // in lanes: for each element of an output row, its columns that count
+    int64_t ahead;         // bytes from a load of x to one that is worth prefetching
+    oar_window_side *rows, *columns;
+    void *counts; // for sliding sums, in lanes: `counted` for each element of an output row
     oar_cast_fn *convert;
     oar_cast_plan store;
-    // Each worker has `batch` folded rows, room for its results, and rows for partial folds.
+    // Each worker has room for a batch's folded rows and results, for turned rows, and for partial
+    // folds.
     char *scratch;
-    int64_t folded_lanes, result_lanes, scratch_bytes;
+    int64_t folded_lanes, result_lanes, turned_lanes, scratch_bytes;
 } oar_window_job;
 
 // They range over the output rows of all planes.

@@ -1,129 +1,95 @@
-// Each way across takes a row that was folded down, and gives an output row. Its sums are divided
-// by `divisor` times their columns' counts.
+// A worker's loop over batches of output rows.
 #include "engines/window/cpu/folds_tmpl.h"
+
+#include "engines/window/cpu/across_tmpl.h"
 #include "engines/window/cpu/mask_tmpl.h"
 
-// Every `step`th lane from `x`.
-LANE_FUNCTION LANE_REAL LANE(load_every)(const LANE_SCALAR *x, int step) {
-    return (LANE_REAL)(step == 1 ? v_load(x)
-                                 : v_even_items(v_load(x), v_load(x + LANE_COUNT), sizeof *x));
-}
-
-// It reads past the row, and with `may_overrun` writes past it too.
-LANE_FUNCTION void LANE(slide)(const oar_window_job *job, bool takes_max, const LANE_SCALAR *row,
-                               LANE_SCALAR *out, LANE_SCALAR divisor, int step, bool may_overrun) {
-    const oar_intervals *taken = &job->w.columns.taken;
-    const int64_t channels = job->w.channels, count = job->w.columns.outputs * channels;
-    const int64_t reach = (taken->end - taken->begin) * channels;
-    const LANE_SCALAR *counts = job->counts, *x = row + taken->begin * channels;
-    for (int64_t at = 0; at < count; at += LANE_COUNT, x += step * LANE_COUNT) {
-        LANE_REAL fold = LANE(load_every)(x, step);
-        for (int64_t tap = channels; tap < reach; tap += channels)
-            fold = LANE(combined)(takes_max, fold, LANE(load_every)(x + tap, step));
-        fold = LANE(finished)(takes_max, fold, divisor * (LANE_REAL)v_load(counts + at));
-        LANE(store_first)(out + at, may_overrun ? LANE_COUNT : count - at, fold);
-    }
-}
-
-LANE_FUNCTION void LANE(across_channels)(const oar_window_job *job, bool takes_max,
-                                         const LANE_SCALAR *row, LANE_SCALAR *out,
-                                         LANE_SCALAR divisor, LANE_SCALAR *partial) {
-    const int64_t channels = job->w.channels, size = sizeof *row;
-    const LANE_SCALAR *counts = job->counts;
-    for (int64_t i = 0; i < job->w.columns.outputs; i++, out += channels) {
-        const oar_interval columns = job->columns[i];
-        LANE(taps)
-        taps = {(const char *)(row + columns.begin * channels), size == 4 ? OAR_F32 : OAR_F64,
-                columns.end - columns.begin, channels * size};
-        if (taps.count == 0 || taps.count > OAR_WINDOW_TAPS) {
-            const LANE(taps) all = taps;
-            LANE(fold_taps)(takes_max, &all, out, channels, partial);
-            taps.first = (const char *)out;
-            taps.count = 1;
-        }
-        const LANE_REAL by = LANE(splat)(takes_max ? 1 : divisor * counts[i]);
-        int64_t at = 0;
-        for (; at + LANE_COUNT <= channels; at += LANE_COUNT)
-            v_store(out + at,
-                    (vu8)LANE(finished)(takes_max,
-                                        LANE(fold_vector)(takes_max, taps, at, LANE_COUNT), by));
-        if (at < channels)
-            LANE(store_first)
-        (out + at, channels - at,
-         LANE(finished)(takes_max, LANE(fold_vector)(takes_max, taps, at, channels - at), by));
-    }
-}
-
-LANE_FUNCTION void LANE(across_one_channel)(const oar_window_job *job, bool takes_max,
-                                            const LANE_SCALAR *row, LANE_SCALAR *out,
-                                            LANE_SCALAR divisor) {
-    enum { SCALAR_TAPS = 4 };
-    const LANE_SCALAR *counts = job->counts;
-    for (int64_t i = 0; i < job->w.columns.outputs; i++) {
-        const oar_interval columns = job->columns[i];
-        LANE_SCALAR fold = 0;
-        if (takes_max || columns.end - columns.begin > SCALAR_TAPS)
-            fold = LANE(fold_run)(takes_max, row + columns.begin, columns.end - columns.begin);
+// Folds the input rows of `count` output rows into one each. A call would cost rows of 17 a fifth
+// of their time, so the usual fold is made here.
+LANE_FUNCTION void LANE(down)(const oar_window_job *job, bool takes_max, row_cursor at,
+                              int64_t count, LANE_SCALAR *to, LANE_SCALAR *partial) {
+    const oar_windows *w = &job->w;
+    const int64_t lanes = w->columns.inputs * w->channels, bytes = lanes * oar_dtype_size(w->dtype);
+    const int64_t most_taps = w->dtype >= OAR_F32 && lanes >= LANE_COUNT ? OAR_WINDOW_TAPS : 0;
+    for (; count > 0; count--, next_row(&at, w), to += job->pitch) {
+        const oar_window_side *row = &job->rows[at.row];
+        const char *first = (const char *)w->x + (at.plane * w->rows.inputs + row->begin) * bytes;
+        if (row->length > 0 && row->length <= most_taps)
+            LANE(fold_few)
+            (takes_max, LANE(taps_at)((const LANE_SCALAR *)first, row->length, lanes), to, lanes,
+             job->ahead);
         else
-            for (int64_t column = columns.begin; column < columns.end; column++)
-                fold += row[column];
-        out[i] = takes_max ? fold + 0 : fold / (divisor * counts[i]);
+            LANE(fold_taps)
+            (job, &(tap_list){first, w->dtype, row->length, bytes}, to, lanes, partial);
     }
 }
 
-LANE_FUNCTION void LANE(across)(const oar_window_job *job, bool takes_max, const LANE_SCALAR *row,
-                                LANE_SCALAR *out, LANE_SCALAR divisor, LANE_SCALAR *partial,
-                                bool may_overrun) {
-    if (job->slides && job->w.columns.taken.step == 1)
-        LANE(slide)(job, takes_max, row, out, divisor, 1, may_overrun);
-    else if (job->slides)
-        LANE(slide)(job, takes_max, row, out, divisor, 2, may_overrun);
-    else if (job->w.channels > 1)
-        LANE(across_channels)(job, takes_max, row, out, divisor, partial);
-    else
-        LANE(across_one_channel)(job, takes_max, row, out, divisor);
+LANE_FUNCTION void LANE(slide_rows)(const oar_window_job *job, bool takes_max, row_cursor at,
+                                    int64_t count, const LANE_SCALAR *row, LANE_SCALAR *out) {
+    const int64_t out_lanes = job->w.columns.outputs * job->w.channels;
+    for (; count > 0; count--, next_row(&at, &job->w), row += job->pitch, out += out_lanes) {
+        const LANE_SCALAR counted = (LANE_SCALAR)job->rows[at.row].counted;
+        if (job->w.columns.taken.step == 1)
+            LANE(slide)(job, takes_max, row, out, count * out_lanes, counted, 1);
+        else
+            LANE(slide)(job, takes_max, row, out, count * out_lanes, counted, 2);
+    }
+}
+
+static __attribute__((noinline)) void LANE(across)(const oar_window_job *job, row_cursor at,
+                                                   int64_t count, const LANE_SCALAR *row,
+                                                   LANE_SCALAR *out, LANE_SCALAR *turned) {
+    const oar_windows *w = &job->w;
+    if (job->way == OAR_WINDOW_SLIDING) {
+        if (w->takes_max)
+            LANE(slide_rows)(job, true, at, count, row, out);
+        else
+            LANE(slide_rows)(job, false, at, count, row, out);
+        return;
+    }
+    const int64_t out_lanes = w->columns.outputs * w->channels;
+    const int together = job->way == OAR_WINDOW_TURNED ? LANE_COUNT : 1;
+    LANE_SCALAR *partial = turned + job->turned_lanes, counted[LANE_COUNT];
+    for (; count > 0;
+         count -= together, row += together * job->pitch, out += together * out_lanes) {
+        for (int i = 0; i < together; i++, next_row(&at, w))
+            counted[i] = (LANE_SCALAR)job->rows[at.row].counted;
+        const LANE_REAL each = together > 1 ? (LANE_REAL)v_load(counted) : LANE(splat)(counted[0]);
+        if (together > 1)
+            LANE(across_turned)(job, row, out, count * out_lanes, each, turned, partial);
+        else
+            LANE(across_channels)(job, row, w->channels, out, count * out_lanes, each, partial);
+    }
 }
 
 LANE_FUNCTION void LANE(window_rows)(const oar_window_job *job, int64_t begin, int64_t end,
                                      int32_t worker) {
     const oar_windows *w = &job->w;
-    const int64_t size = oar_dtype_size(w->dtype), in_lanes = w->columns.inputs * w->channels;
-    const int64_t out_lanes = w->columns.outputs * w->channels;
+    const int64_t size = oar_dtype_size(w->dtype), out_lanes = w->columns.outputs * w->channels;
+    const int64_t batch = oar_round_up(job->batch, job->way == OAR_WINDOW_TURNED ? LANE_COUNT : 1);
     LANE_SCALAR *folded = (LANE_SCALAR *)(job->scratch + worker * job->scratch_bytes);
-    LANE_SCALAR *results = folded + job->folded_lanes, *partial = results + job->result_lanes;
+    LANE_SCALAR *results = folded + job->folded_lanes, *turned = results + job->result_lanes;
+    LANE_SCALAR *partial = turned + job->turned_lanes;
     const bool converts = size != sizeof *folded;
-    for (int64_t row = 0; job->slides && row < job->batch; row++) {
+    for (int64_t row = 0; job->way == OAR_WINDOW_SLIDING && row < batch; row++) {
+        const LANE_SCALAR neutral = w->takes_max ? -INFINITY : 0;
         for (int64_t at = 0; at < job->margin; at++)
-            folded[row * job->pitch + at] = LANE(neutral)(w->takes_max)[0];
-        for (int64_t at = job->margin + in_lanes; at < job->pitch; at++)
-            folded[row * job->pitch + at] = LANE(neutral)(w->takes_max)[0];
+            folded[row * job->pitch + at] = neutral;
+        for (int64_t at = job->margin + w->columns.inputs * w->channels; at < job->pitch; at++)
+            folded[row * job->pitch + at] = neutral;
     }
-    row_cursor down = {begin / w->rows.outputs, begin % w->rows.outputs}, at = down;
-    for (int64_t first = begin; first < end; first += job->batch) {
-        const int64_t rows = oar_min_i64(job->batch, end - first);
-        for (int64_t i = 0; i < rows; i++, next_row(&down, w)) {
-            const oar_interval taken = oar_interval_at(&w->rows.taken, down.row);
-            const LANE(taps) taps = {input_row(w, down.plane, taken.begin), w->dtype,
-                                     taken.end - taken.begin, in_lanes * size};
-            LANE(fold_taps)
-            (w->takes_max, &taps, folded + i * job->pitch + job->margin, in_lanes, partial);
-        }
+    for (int64_t first = begin; first < end; first += batch) {
+        const int64_t rows = oar_min_i64(batch, end - first);
+        row_cursor at = {first / w->rows.outputs, first % w->rows.outputs};
         char *stored = (char *)w->out + first * out_lanes * size;
         LANE_SCALAR *out = converts ? results : (LANE_SCALAR *)stored;
-        for (int64_t i = 0; i < rows; i++, next_row(&at, w), out += out_lanes) {
-            const LANE_SCALAR *row = folded + i * job->pitch + job->margin;
-            const bool may_overrun = (end - first - i - 1) * out_lanes >= LANE_COUNT;
-            if (w->takes_max)
-                LANE(across)(job, true, row, out, 1, partial, may_overrun);
-            else
-                LANE(across)
-            (job, false, row, out,
-             w->divisor != 0 ? (LANE_SCALAR)w->divisor
-                             : (LANE_SCALAR)oar_interval_length(&w->rows.counted, at.row),
-             partial, may_overrun);
-            if (w->mask)
-                LANE(find_mask)(job, at, out, partial);
-        }
+        if (w->takes_max)
+            LANE(down)(job, true, at, rows, folded + job->margin, partial);
+        else
+            LANE(down)(job, false, at, rows, folded + job->margin, partial);
+        LANE(across)(job, at, rows, folded + job->margin, out, turned);
+        for (int64_t i = 0; w->mask && i < rows; i++, next_row(&at, w))
+            LANE(find_mask)(job, at, out + i * out_lanes, partial);
         if (converts)
             job->convert(&job->store, (const char *)results, stored, rows * out_lanes);
     }

@@ -3,6 +3,17 @@
 #include "engines/window/cpu/job.h"
 #include "simd/items.h"
 #include "simd/lanes.h"
+#include "simd/transpose_lanes.h"
+
+typedef struct tap_list {
+    const char *first;
+    oar_dtype dtype;
+    int64_t count, apart; // in bytes
+} tap_list;
+
+VEC_INLINE void prefetch_after(const char *place, int64_t bytes) {
+    __builtin_prefetch((const void *)((uintptr_t)place + (uintptr_t)bytes));
+}
 
 // An output row.
 typedef struct row_cursor {
@@ -12,11 +23,6 @@ typedef struct row_cursor {
 VEC_INLINE void next_row(row_cursor *at, const oar_windows *w) {
     if (++at->row == w->rows.outputs)
         *at = (row_cursor){at->plane + 1, 0};
-}
-
-VEC_INLINE const char *input_row(const oar_windows *w, int64_t plane, int64_t row) {
-    return (const char *)w->x + (plane * w->rows.inputs + row) * w->columns.inputs * w->channels *
-                                    oar_dtype_size(w->dtype);
 }
 
 #define LANE_TEMPLATE "engines/window/cpu/rows_tmpl.h"

@@ -1,81 +1,110 @@
 #include "engines/window/cpu/window.h"
 
-#include "engines/iterate/iterate.h"
 #include "engines/window/cpu/job.h"
 #include "math/scalar.h"
 
 enum {
-    BATCH_BYTES = 4096, // rows are read back well after they were written
+    BATCH_BYTES = 2048, // rows are read back well after they were written
+    AHEAD_BYTES = 1024, // 3 x 3 by 2 on 24 x 64 x 112 x 112 gains 20% over no prefetch
     SLIDING_TAPS = 16,
+    FEW_CHANNELS = 3,      // more fill enough of a vector
+    LEAST_TURNED_ROWS = 4, // with fewer, most lanes and most of the workspace would be idle
     GRAIN_BYTES = 128 << 10,
-    SPARE_LANES = 32 // two of the widest vectors, which a sliding fold may read past its row
+    SPARE_LANES = 2 * OAR_WINDOW_LANES // which a fold may read past its row
 };
 
-static void choose_rows(const oar_call *call, oar_window_job *job) {
+static void choose_way(const oar_call *call, oar_window_job *job) {
     const oar_windows *w = &job->w;
     const oar_intervals *taken = &w->columns.taken;
-    const int64_t taps = taken->end - taken->begin;
     int64_t end = w->columns.inputs;
-    job->slides = taken->divisor == 1 && taps <= SLIDING_TAPS &&
-                  (taken->step == 1 || (taken->step == 2 && w->channels == 1)) &&
-                  oar_route(call, "window.slide", w->columns.outputs > 1);
-    if (job->slides) {
+    if (taken->divisor == 1 && taken->end - taken->begin <= SLIDING_TAPS &&
+        (taken->step == 1 || (taken->step == 2 && w->channels == 1)) &&
+        oar_route(call, "window.slide", w->columns.outputs > 1 && w->channels < OAR_WINDOW_LANES)) {
+        job->way = OAR_WINDOW_SLIDING;
         job->margin = oar_max_i64(-taken->begin, 0) * w->channels;
         end = oar_max_i64(end, (w->columns.outputs - 1) * taken->step + taken->end);
+    } else if (w->channels <= FEW_CHANNELS && w->planes * w->rows.outputs >= LEAST_TURNED_ROWS &&
+               oar_route(call, "window.turn", true)) {
+        job->way = OAR_WINDOW_TURNED;
     }
     job->pitch = job->margin + end * w->channels;
 }
 
-static oar_status list_columns(const oar_call *call, oar_window_job *job, oar_dtype lane) {
-    const oar_window_axis *axis = &job->w.columns;
-    const int64_t repeats = job->slides ? job->w.channels : 1;
-    OAR_WORKSPACE(call, job->columns,
-                  axis->outputs + oar_ceil_div((axis->outputs * repeats + SPARE_LANES) *
-                                                   oar_element_bytes(lane),
-                                               sizeof(oar_interval)));
-    job->counts = job->columns + axis->outputs;
+// A `counted` that is not 0 replaces the axis's own.
+static void list_sides(const oar_window_axis *axis, double counted, oar_window_side *sides) {
     for (int64_t i = 0; i < axis->outputs; i++) {
-        const int64_t count = job->w.divisor != 0 ? 1 : oar_interval_length(&axis->counted, i);
-        job->columns[i] = oar_interval_at(&axis->taken, i);
-        for (int64_t at = i * repeats; !job->w.takes_max && at < (i + 1) * repeats; at++)
-            oar_store_f64(job->counts, lane, at, (double)count);
+        const oar_interval taken = oar_interval_at(&axis->taken, i);
+        sides[i] = (oar_window_side){taken.begin, taken.end - taken.begin,
+                                     counted != 0 ? counted
+                                                  : (double)oar_interval_length(&axis->counted, i)};
     }
+}
+
+static oar_status list_windows(const oar_call *call, oar_window_job *job, oar_dtype lane) {
+    const oar_windows *w = &job->w;
+    const int64_t counts = job->way == OAR_WINDOW_SLIDING ? w->columns.outputs * w->channels : 0;
+    OAR_WORKSPACE(
+        call, job->rows,
+        w->rows.outputs + w->columns.outputs +
+            oar_ceil_div((counts + SPARE_LANES) * oar_dtype_size(lane), sizeof *job->rows));
+    job->columns = job->rows + w->rows.outputs;
+    job->counts = job->columns + w->columns.outputs;
+    list_sides(&w->rows, w->divisor, job->rows);
+    list_sides(&w->columns, w->divisor != 0, job->columns);
+    for (int64_t i = 0, at = 0; !w->takes_max && at < counts; i++)
+        for (int64_t channel = 0; channel < w->channels; channel++)
+            oar_store_f64(job->counts, lane, at++, job->columns[i].counted);
     return OAR_OK;
 }
 
-// How often a fold of `taps` is halved.
-static int64_t halvings(int64_t taps) {
-    int64_t count = 0;
-    for (; taps > OAR_WINDOW_TAPS; taps -= taps / 2)
-        count++;
-    return count;
+// The runs of partial folds that the longest interval needs: two each time that it is halved.
+static int64_t partial_runs(const oar_intervals *all) {
+    int64_t runs = 0;
+    for (int64_t taps = oar_longest_interval(all); taps > OAR_WINDOW_TAPS; taps -= taps / 2)
+        runs += 2;
+    return runs;
+}
+
+static void plan_scratch(oar_window_job *job, int64_t size) {
+    const oar_windows *w = &job->w;
+    const int64_t in_lanes = w->columns.inputs * w->channels;
+    const int64_t out_lanes = w->columns.outputs * w->channels;
+    const int64_t together = job->way == OAR_WINDOW_TURNED ? OAR_WINDOW_LANES : 1;
+    job->batch = oar_min_i64(oar_ceil_div(BATCH_BYTES, oar_max_i64(job->pitch, out_lanes) * size),
+                             w->planes * w->rows.outputs);
+    const int64_t rows = oar_round_up(job->batch, together);
+    job->folded_lanes = oar_round_up(rows * job->pitch + SPARE_LANES, OAR_WINDOW_LANES);
+    job->result_lanes = w->dtype < OAR_F32 ? oar_round_up(rows * out_lanes, OAR_WINDOW_LANES) : 0;
+    job->turned_lanes = together > 1 ? (in_lanes + out_lanes + SPARE_LANES) * together : 0;
+    const int64_t widened =
+        w->mask && w->dtype < OAR_F32 ? oar_longest_interval(&w->rows.taken) : 0;
+    const int64_t down = oar_max_i64(partial_runs(&w->rows.taken), widened) * in_lanes;
+    const int64_t across = (1 + partial_runs(&w->columns.taken)) * w->channels * together;
+    job->scratch_bytes = oar_round_up(job->folded_lanes + job->result_lanes + job->turned_lanes +
+                                          oar_max_i64(down, across) + SPARE_LANES,
+                                      OAR_WINDOW_LANES) *
+                         size;
 }
 
 oar_status oar_windows_cpu(const oar_call *call, const oar_windows *request) {
     const oar_dtype lane = request->dtype == OAR_F64 ? OAR_F64 : OAR_F32;
-    const int64_t size = oar_element_bytes(lane);
+    const int64_t size = oar_dtype_size(lane);
     oar_window_job job = {.w = *request,
                           .convert = OAR_SIMD_SELECT(call, oar_cast_elements),
                           .store = oar_cast_plan_of(lane, request->dtype)};
-    oar_windows *w = &job.w;
-    choose_rows(call, &job);
-    OAR_TRY(list_columns(call, &job, lane));
+    const oar_windows *w = &job.w;
+    choose_way(call, &job);
+    OAR_TRY(list_windows(call, &job, lane));
+    plan_scratch(&job, size);
 
-    const int64_t rows = w->planes * w->rows.outputs, out_lanes = w->columns.outputs * w->channels;
-    const int64_t in_lanes = w->columns.inputs * w->channels,
-                  down = oar_longest_interval(&w->rows.taken);
-    const int64_t partial_lanes =
-        2 * oar_max_i64(halvings(down) * in_lanes,
-                        halvings(oar_longest_interval(&w->columns.taken)) * w->channels);
-    const int64_t grain = oar_ceil_div(GRAIN_BYTES, (down * in_lanes + out_lanes) * size);
-    job.batch =
-        oar_min_i64(oar_ceil_div(BATCH_BYTES, oar_max_i64(job.pitch, out_lanes) * size), rows);
-    job.folded_lanes = job.batch * job.pitch + SPARE_LANES;
-    job.result_lanes = job.batch * out_lanes + SPARE_LANES;
-    job.scratch_bytes = oar_round_up(
-        (job.folded_lanes + job.result_lanes + oar_max_i64(partial_lanes, w->mask ? in_lanes : 0)) *
-            size,
-        64);
+    const int64_t rows = w->planes * w->rows.outputs, height = oar_longest_interval(&w->rows.taken);
+    const int64_t row_bytes = w->columns.inputs * w->channels * oar_dtype_size(w->dtype);
+    // Long rows are streams of their own. Short ones together make one.
+    job.ahead = AHEAD_BYTES +
+                (row_bytes < AHEAD_BYTES ? oar_min_i64(height, OAR_WINDOW_TAPS) * row_bytes : 0);
+    const int64_t grain = oar_round_up(
+        oar_ceil_div(GRAIN_BYTES, height * row_bytes + w->columns.outputs * w->channels * size),
+        job.way == OAR_WINDOW_TURNED ? OAR_WINDOW_LANES : 1);
     OAR_WORKSPACE(call, job.scratch,
                   oar_min_i64(call->threads, oar_ceil_div(rows, grain)) * job.scratch_bytes);
     oar_parallel_for(call, rows, grain,
