@@ -54,11 +54,13 @@ typedef struct oar_walk_part {
     intptr_t origin; // a put also sweeps the memory this much further on, which it will copy
 } oar_walk_part;
 
-// Both return false at an index that is out of range. `adds` is OAR_DTYPE_NONE to assign, or an
+// All return false at an index that is out of range. `adds` is OAR_DTYPE_NONE to assign, or an
 // unsigned or float dtype other than f16. Items of bf16 are added to f32, and those of f32 to a
 // float of the walk's size.
 bool oar_walk_take(const oar_walk *walk, const oar_walk_part *part);
 bool oar_walk_put(const oar_walk *walk, const oar_walk_part *part, oar_dtype adds);
+// Puts f32 where they are greater, or else lesser, than what is there. NaN is the greatest value.
+bool oar_walk_put_extremes(const oar_walk *walk, const oar_walk_part *part, bool greatest);
 
 // What a group of items at these addresses does up to `last_fetching`. Such a walk waits for
 // memory, so all loops share this one. The sweep is repeated `origin` bytes further on, unless that

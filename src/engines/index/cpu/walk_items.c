@@ -49,3 +49,9 @@ bool oar_walk_put(const oar_walk *restrict walk, const oar_walk_part *restrict p
     default: return put_as(walk, part, OAR_DTYPE_NONE, 16);
     }
 }
+
+bool oar_walk_put_extremes(const oar_walk *restrict walk, const oar_walk_part *restrict part,
+                           bool greatest) {
+    return greatest ? walk_part(walk, part, (walk_action){.puts = true, .piece = 4, .keeps = 1})
+                    : walk_part(walk, part, (walk_action){.puts = true, .piece = 4, .keeps = -1});
+}

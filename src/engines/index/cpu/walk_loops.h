@@ -14,6 +14,7 @@ typedef struct walk_action {
     oar_dtype adds; // the ordered item's dtype, or OAR_DTYPE_NONE to copy it
     int piece;      // the bytes of a picked item
     bool twice;     // which has up to twice as many, and is copied as two pieces that overlap
+    int keeps;      // or else of two f32 the greater (1) or the lesser (-1) stays
 } walk_action;
 
 WALK_INLINE int walk_ordered_bytes(walk_action action) {
@@ -26,10 +27,24 @@ WALK_INLINE void walk_move(const char *from, char *to, int bytes) {
         memcpy(to + at, from + at, bytes < 16 ? (size_t)bytes : 16);
 }
 
+// It goes through a vector, where a choice is no branch.
+WALK_INLINE float walk_kept(float held, float given, int keeps) {
+    typedef float reals __attribute__((vector_size(16)));
+    typedef int32_t bits __attribute__((vector_size(16)));
+    const reals a = {held}, b = {given};
+    // NOLINTNEXTLINE(misc-redundant-expression): the tests for NaN
+    const bits stays = keeps > 0 ? (a >= b) | (a != a) : (a <= b) | (b != b);
+    return ((reals)(((bits)a & stays) | ((bits)b & ~stays)))[0];
+}
+
 // Halves are added to f32, and f32 may be added to f64. Only a SIMD source, which includes
 // simd/vec.h first, can add f16.
 WALK_INLINE void walk_combine(char *restrict to, const char *restrict from, walk_action action,
                               int64_t size) {
+    if (action.keeps) {
+        *(float *)to = walk_kept(*(float *)to, *(const float *)from, action.keeps);
+        return;
+    }
     switch (action.adds) {
     case OAR_U8: *(uint8_t *)to += *(const uint8_t *)from; break;
     case OAR_U16: *(uint16_t *)to += *(const uint16_t *)from; break;

@@ -10,12 +10,13 @@ enum {
     GRAIN_BYTES = 131072,
     VALUE_BYTES = 16, // one value's cost, in bytes copied
     BATCH_BYTES = 16384,
-    LEAST_ROW = 4,          // elements; points of 3 are faster one by one
-    WIDE_TILE_BYTES = 1024, // in narrower ones, threads fetch each other's lines
-    SPARSE_ELEMENTS = 32,   // converting so many in order costs as much as finding one
-    SUMS_BYTES = 256 << 10, // of a band of widened halves, which stay in the second cache
-    COLUMNS_PER_BAND = 16,  // each band reads all indices, and one costs as much as so many values
-    VALUES_PER_TALLY = 8    // for each element of a thread's own copy
+    LEAST_ROW = 4,            // elements; points of 3 are faster one by one
+    WIDE_TILE_BYTES = 1024,   // in narrower ones, threads fetch each other's lines
+    SPARSE_ELEMENTS = 32,     // converting so many in order costs as much as finding one
+    BAND_BYTES = 32768,       // of a band that is dealt its updates; it stays in the first cache
+    CACHED_BYTES = 256 << 10, // a larger output, in f32 for halves, leaves the second cache
+    DEALT_ROW_BYTES = 256,    // rows of 64 f32 just repay dealing, on two threads
+    VALUES_PER_TALLY = 8      // for each element of a thread's own copy
 };
 
 static oar_status copy_array(const oar_call *call, const oar_put *put) {
@@ -35,14 +36,6 @@ static void cut_bands(oar_put_job *job, int64_t bands) {
 // Cuts each outer position into at least `wanted` tiles, if it can.
 static void cut_tiles(const oar_call *call, oar_put_job *job, int64_t wanted) {
     const oar_put *put = &job->put;
-    const int64_t cached_bands =
-        job->in_rows && adds_halves(put)
-            ? oar_min_i64(put->length * put->inner * 4 / SUMS_BYTES, put->inner / COLUMNS_PER_BAND)
-            : 0;
-    if (cached_bands > wanted && oar_route(call, "put.bands", true)) {
-        cut_bands(job, oar_round_up(cached_bands, wanted));
-        return;
-    }
     if (wanted == 1)
         return;
     const int64_t bytes =
@@ -55,6 +48,24 @@ static void cut_tiles(const oar_call *call, oar_put_job *job, int64_t wanted) {
         job->tile_width = oar_min_i64(bytes / put->size, put->inner);
         job->tiles = oar_ceil_div(put->inner, job->tile_width);
     }
+}
+
+// Where all outer positions share their indices, those can be dealt out to many small bands.
+static oar_status deal_to_bands(const oar_call *call, oar_put_job *job, bool few) {
+    oar_put *put = &job->put;
+    const int64_t row_bytes = put->inner * (adds_halves(put) ? 4 : put->size);
+    const bool pays = put->length * row_bytes > CACHED_BYTES &&
+                      (adds_halves(put) || (few && row_bytes >= DEALT_ROW_BYTES));
+    const bool is_shared = put->index_strides.along == 1 && put->indices.count == put->count;
+    const int band_bits = 63 - __builtin_clzll((uint64_t)(BAND_BYTES / row_bytes) | 1);
+    if (!job->in_rows || !is_shared || put->length >> band_bits < 2 ||
+        oar_max_i64(put->length, put->count) > INT32_MAX || !oar_route(call, "put.deal", pays))
+        return OAR_OK;
+    OAR_TRY(oar_put_deal(call, &put->indices, band_bits, &job->dealt));
+    put->indices.data = job->dealt.rows, put->indices.dtype = OAR_I32;
+    job->band_rows = INT64_C(1) << band_bits;
+    job->tiles = oar_ceil_div(put->length, job->band_rows);
+    return OAR_OK;
 }
 
 static void plan_walk(const oar_call *call, oar_put_job *job) {
@@ -86,7 +97,9 @@ static oar_status put_tiles(const oar_call *call, const oar_put *put) {
     // Two grains are done before a thread could help.
     const bool shares = call->threads > 1 && cost * put->outer > 2 * GRAIN_BYTES;
     const bool few = shares && put->outer < 2 * call->threads;
-    cut_tiles(call, &job, few ? oar_ceil_div(call->threads, put->outer) : 1);
+    OAR_TRY(deal_to_bands(call, &job, few));
+    if (!job.dealt.starts)
+        cut_tiles(call, &job, few ? oar_ceil_div(call->threads, put->outer) : 1);
     const int64_t items = put->outer * job.tiles;
     plan_walk(call, &job);
     // A sweep fetches the next batch. Without one, long copies are the faster.

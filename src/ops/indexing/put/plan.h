@@ -3,8 +3,8 @@
 //
 // Routes on the CPU:
 //   put.rows     an index moves a row of values with vectors
-//   put.bands    threads share out the rows of the output, where its columns are too few,
-//                and halves are widened a band at a time
+//   put.bands    threads share out the rows of the output, where its columns are too few
+//   put.deal     updates are first sorted into small bands, in which halves are widened
 //   put.tally    each thread adds integers into a copy of its own
 //   put.touched  only the halves that indices name are widened
 // On a GPU:

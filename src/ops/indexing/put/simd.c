@@ -9,6 +9,7 @@ typedef struct tile {
     oar_walk_part part;      // `picked` is the first row of its band
     int64_t start;           // in bytes of `arr` and `out`, for row 0
     int64_t first_row, rows; // its band
+    const int32_t *numbers;  // of the updates, if only those of the band are listed
 } tile;
 
 VEC_INLINE void combine_row(char *restrict to, const char *restrict from, walk_action action,
@@ -20,9 +21,10 @@ VEC_INLINE void combine_row(char *restrict to, const char *restrict from, walk_a
         return;
     }
     int64_t c = 0;
-    for (; action.adds == OAR_F16 && c + LANES32 <= width; c += LANES32)
-        v_store(to + c * 4,
-                (vu8)((vf32)v_load(to + c * 4) + v_load_as_f32(from + c * 2, OAR_F16, LANES32)));
+    const bool halves = action.adds == OAR_F16 || action.adds == OAR_BF16;
+    for (; halves && c + LANES32 <= width; c += LANES32)
+        v_store(to + c * 4, (vu8)((vf32)v_load(to + c * 4) +
+                                  v_load_as_f32(from + c * 2, action.adds, LANES32)));
     for (; c < width; c++)
         walk_combine(to + c * action.piece, from + c * walk_ordered_bytes(action), action,
                      action.piece);
@@ -45,7 +47,7 @@ static int choose_rows(const oar_walk *walk, const tile *t, int64_t slab, int64_
         if (row >= (uint64_t)list.extent)
             return -1;
         chosen[count] = (oar_row_pair){picked + ((int64_t)row - t->first_row) * walk->step,
-                                       ordered + j * along.ordered};
+                                       ordered + (t->numbers ? t->numbers[j] : j) * along.ordered};
         count += row - (uint64_t)t->first_row < (uint64_t)t->rows;
     }
     return count;
@@ -146,6 +148,8 @@ static bool clear_tile(const oar_put_job *job, const tile *t) {
 static bool fill_tile(const oar_put_job *job, const tile *t) {
     if (job->put.reduce != OAR_PUT_ASSIGN && !job->put.include_self && !clear_tile(job, t))
         return false;
+    if (job->put.reduce > OAR_PUT_MUL && job->put.dtype == OAR_F32 && !job->in_rows)
+        return oar_walk_put_extremes(&job->walk, &t->part, job->put.reduce == OAR_PUT_MAX);
     return job->put.reduce > OAR_PUT_ADD ? combine_tile(job, t) : put_tile(job, t);
 }
 
@@ -181,7 +185,7 @@ static void convert_named(const oar_put_job *job, const tile *t, bool widens) {
     const oar_walk_axis *axes = job->walk.axes;
     const int64_t run = axes[0].index == 0 ? t->part.extents[0] : 1;
     for (int64_t slab = 0; slab < t->part.extents[2]; slab++) {
-        for (int64_t j = 0; j < put->count; j++) {
+        for (int64_t j = 0; j < t->part.extents[1]; j++) {
             const char *indices = t->part.indices + slab * axes[2].index + j * axes[1].index;
             for (int64_t c = 0; c < t->part.extents[0]; c += run) {
                 const uint64_t index = oar_wrap_index(
@@ -234,6 +238,12 @@ static tile tile_at(const oar_put_job *job, int64_t item, int64_t end) {
                               oar_min_i64(end - item, job->batch)},
                              oar_walk_sweep(&job->walk, put->out + t.start, 0),
                              (intptr_t)put->arr - (intptr_t)put->out};
+    if (job->dealt.starts) {
+        const int32_t start = job->dealt.starts[place];
+        t.part.indices = (const char *)(job->dealt.rows + start);
+        t.part.extents[1] = job->dealt.starts[place + 1] - start;
+        t.numbers = job->dealt.numbers + start;
+    }
     return t;
 }
 

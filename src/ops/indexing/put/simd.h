@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "combine.h"
+#include "deal.h"
 #include "engines/index/cpu/walk.h"
 #include "simd/dispatch.h"
 
@@ -15,8 +16,9 @@ typedef struct oar_put_job {
     bool in_rows;  // one index moves a row of values
     oar_walk walk; // along a row, over the indices, and over the outer positions
     float *sums;   // for adding halves: room for some batches in f32
-    bool sums_by_item; // or else by worker
-    bool sparse_sums;  // only what the indices name passes through them
+    bool sums_by_item;   // or else by worker
+    bool sparse_sums;    // only what the indices name passes through them
+    oar_put_dealt dealt; // if so, its rows are the indices of `put`
     atomic_bool failed;
 } oar_put_job;
 
