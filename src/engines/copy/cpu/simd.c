@@ -92,6 +92,12 @@ VEC_INLINE vu8 repeat_item(const char *source, int64_t item) {
     case 2: memcpy(&word, source, 2); return (vu8)((uint16_t)word + (vu16){0});
     case 4: memcpy(&word, source, 4); return (vu8)((uint32_t)word + (vu32){0});
     case 8: memcpy(&word, source, 8); return (vu8)(word + (vu64){0});
+    case 16: {
+        uint64_t words[2];
+        memcpy(words, source, sizeof words);
+        const vu64 odd = -((vu64)v_iota_i64() & 1);
+        return (vu8)((words[0] & ~odd) | (words[1] & odd));
+    }
     default: break;
     }
     char items[VEC_BYTES + OAR_TILE_ROW_BYTES];

@@ -45,8 +45,11 @@ static inline int64_t oar_items_to_line(const char *row, int64_t pitch, int64_t 
 // Whether `move` has a vector loop for the axis: small items that are dense in the target, and
 // reversed, every other one or always the same one in the source.
 static inline bool oar_copy_is_regular(oar_copy_axis axis, int64_t item, int vector_bytes) {
+    enum { ODD_REPEATS = 64 }; // fewer items of 3 or 12 bytes do not repay making their vector
     if (axis.from == 0)
-        return axis.to == item && item <= OAR_TILE_ROW_BYTES && axis.extent * item >= vector_bytes;
+        return axis.to == item && item <= OAR_TILE_ROW_BYTES &&
+               axis.extent * item >=
+                   (oar_is_power_of_two(item) ? vector_bytes : ODD_REPEATS * item);
     return (axis.from == -item || axis.from == 2 * item) && axis.to == item &&
            item <= OAR_TILE_ROW_BYTES && oar_is_power_of_two(item) &&
            (axis.extent - (axis.from > 0)) * item >= vector_bytes;

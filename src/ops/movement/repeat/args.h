@@ -123,9 +123,11 @@ static inline oar_status oar_run_repeat_interleave(const oar_call *call, oar_rep
     const int axis = flattens ? 0 : oar_wrap_axis(args->axis.integer, x.rank);
     const oar_tensor *given = args->repeats.tensor;
     const int size = oar_element_bytes(x.dtype);
-    const bool direct = (size == 4 || size == 8) && x.dtype < OAR_C64 && oar_tensor_is_dense(&x) &&
+    const bool direct = (size == 4 || size == 8) && x.dtype < OAR_C64 &&
                         oar_tensor_count(&x) == x.shape[axis] &&
                         oar_route(call, "repeat.direct", true);
+    if (direct && !oar_tensor_is_dense(&x))
+        OAR_TRY(oar_make_dense(call, device.relayout, &x, &x));
     oar_tensor indices = *out;
     indices.dtype = size == 4 ? OAR_I32 : OAR_I64;
     if (!direct)
