@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ OPENCV_MODES = {"constant": 0, "replicate": 1, "circular": 3, "reflect": 4}
 def contest(
     shape: Shape,
     dtype: str,
-    mode: str,
+    mode: Any,
     width: int,
     form: str,
     layout: str,

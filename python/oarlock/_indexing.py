@@ -1,6 +1,6 @@
 """index_add, with Paddle's `alpha`."""
 
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 from oarlock import _ops
 from oarlock._types import T
@@ -14,6 +14,9 @@ def index_add(
     `index` has one axis. A negative index counts from the end, and equal ones add up. Every run
     gives the same result. `out` may be `x`.
     """
-    scaled = value if alpha == 1 else _ops.multiply(value, alpha)
+    given: Any = value
+    scaled = given if alpha == 1 else _ops.multiply(given, alpha)
+    if alpha != 1 and scaled.dtype != given.dtype:
+        raise TypeError(f"index_add: alpha is {alpha}; with integers in value it must be one too")
     result: T = _ops.index_add(x, index, axis, scaled, out=out)
     return result

@@ -3,6 +3,7 @@
 from typing import Any, Literal, SupportsIndex, overload
 
 from oarlock import _core, _ops
+from oarlock._detect import _is_compiling
 from oarlock._types import DType, Ints, T
 
 
@@ -22,6 +23,12 @@ def full(
 def _read(count: Any) -> Any:
     """Waits for the device."""
     return (count.numpy() if isinstance(count, _core.Tensor) else count).item()
+
+
+def _refuse_negative(repeats: Any) -> None:
+    """With no result to write, no kernel would see them."""
+    if 0 not in repeats.shape and (least := _read(_ops.min(repeats))) < 0:
+        raise ValueError(f"repeat_interleave: repeats holds {least}; none may be negative")
 
 
 @overload
@@ -66,8 +73,8 @@ def repeat_interleave(
         count = _sum_of_repeats(x, repeats, axis)
     if output_size is None and count is not None and not padded:
         output_size = _read(count)
-        if type(output_size) is int and output_size < 0:
-            raise ValueError(f"repeat_interleave: repeats adds up to {output_size}")
+        if not _is_compiling() and output_size <= 0:
+            _refuse_negative(repeats)
     result = _ops.repeat_interleave(
         x, repeats, axis, output_size=output_size, padded=padded, out=out
     )

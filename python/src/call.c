@@ -79,6 +79,14 @@ static bool is_given(const PyObject *object) { return object && object != Py_Non
 
 static bool is_number(PyObject *object) { return PyLong_Check(object) || PyFloat_Check(object); }
 
+// A tensor of one element, where only a number will do, is an integer or a float as its dtype is.
+static bool unbox_item(py_frame *frame, PyObject **object) {
+    if (!PyObject_HasAttrString(*object, "item"))
+        return true;
+    *object = frame_hold(frame, PyObject_CallMethod(*object, "item", NULL));
+    return *object || frame_blame(frame);
+}
+
 static bool read_tensor(py_call *call, PyObject *object, bool writing, py_operand *operand,
                         oar_tensor *view) {
     const bool read = operand_read(&call->frame, object, writing, operand, view);
@@ -191,12 +199,15 @@ static bool read_arguments(py_call *call, PyObject *const *args, Py_ssize_t coun
     if (!runtime_discover() || !bind_slots(signature, args, count, keywords, slots))
         return false;
 
-    for (int i = 0; i < signature->input_count; i++) {
+    for (int nth = 0; nth < signature->input_count; nth++) {
+        // `like` comes last, but it gives the framework. And if it is a compiler's stand-in, that
+        // must be known before a symbolic size is read as a constant.
+        const int i = signature->makes_from_numbers ? signature->input_count - 1 - nth : nth;
         const oar_param *param = &signature->op->params[i];
         oar_arg *arg = &call->args[i];
         frame->argument = param->name;
         if ((param->flags & OAR_PARAM_OR_NUMBER) && is_given(slots[i]) && !is_number(slots[i]) &&
-            !ndarray_unbox(frame, &slots[i]))
+            !(param->kind == OAR_ARG_TENSOR ? ndarray_unbox : unbox_item)(frame, &slots[i]))
             return false;
         if (slots[i] == Py_None && (param->flags & OAR_PARAM_OR_NONE)) {
             *arg = oar_arg_int(-1);

@@ -9,7 +9,15 @@ static bool read_integer(const py_frame *frame, PyObject *object, int64_t *value
     if (overflow)
         return frame_fail(frame, PyExc_ValueError,
                           "is %S, which does not fit in 64 bits with its sign", object);
-    return *value != -1 || !PyErr_Occurred() || frame_fail_type(frame, "an integer", object);
+    if (*value == -1 && PyErr_Occurred())
+        return frame_fail_type(frame, "an integer", object);
+    if (PyLong_Check(object))
+        return true;
+    // A Paddle tensor of floats passes for an integer, and drops its fraction.
+    const double real = PyFloat_AsDouble(object);
+    PyErr_Clear();
+    return real == -1.0 || real == (double)*value ||
+           frame_fail(frame, PyExc_TypeError, "must be an integer, and has a fraction");
 }
 
 static bool read_real(const py_frame *frame, PyObject *object, double *value) {

@@ -146,6 +146,7 @@ X, INDEX = np.zeros((2, 3), np.int8), np.zeros(2, int)
         ("index_add", (X, INDEX[None], 0, X), ValueError, r"index .*\[1, 2\]"),
         ("index_add", (X, INDEX, 1, X), ValueError, r"value .*\[2, 3\]"),
         ("index_add", (X, INDEX + 2, 0, X), IndexError, "index holds 2"),
+        ("index_add", (X, INDEX, 0, X, 0.5), TypeError, "alpha is 0.5"),
         ("index_add", (X > 0, INDEX, 0, X > 0), TypeError, "x has dtype bool"),
         ("index_add", (X[:0], INDEX, 0, X), IndexError, "axis 0 of x is empty"),
     ],

@@ -45,6 +45,21 @@ def test_integers_are_exact(backend, start, end, parts):
     ]
 
 
+def test_like_comes_before_a_tensor_to_fill_with(backend):
+    if not backend.on_cpu:
+        pytest.skip("frameworks mix only on the CPU")
+    filled = oarlock.full(2, np.array(1 + 2j), "complex128", like=backend.put(np.zeros(1)))
+    assert backend.get(filled).tolist() == [1 + 2j] * 2
+
+
+def test_a_tensor_as_a_number_keeps_its_fraction(backend):
+    if not hasattr(half := backend.put(np.float32(0.5)), "item"):
+        pytest.skip("such a tensor cannot stand for a number")
+    assert_array_equal(oarlock.arange(half, 2), np.float32([0.5, 1.5]), strict=True)
+    with pytest.raises(TypeError, match=r"shape.* must be an integer"):
+        oarlock.full([half], 1)
+
+
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 def test_floats_are_rounded_once(backend, dtype):
     ours = oarlock.arange(-3.3, 700, 0.07, dtype, like=backend.put(np.zeros(1, dtype)))

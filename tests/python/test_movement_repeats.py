@@ -153,7 +153,8 @@ X = np.zeros((1, 2, 3), np.int8)
         ("repeat_interleave", (1.5,), TypeError, "repeats is 1.5"),
         ("repeat_interleave", (2, 3), ValueError, "axis 3 is out of range"),
         ("repeat_interleave", (np.array([1, 2]), 2), ValueError, r"repeats .*\[3\]"),
-        ("repeat_interleave", (np.array([1, -2]), 1), ValueError, "repeats adds up to -1"),
+        ("repeat_interleave", (np.array([1, -2]), 1), ValueError, "repeats holds -2"),
+        ("repeat_interleave", (np.array([1, -1]), 1), ValueError, "repeats holds -1"),
         ("repeat_interleave", (np.ones(3), 2), TypeError, "repeats has dtype float64"),
     ],
 )
@@ -186,6 +187,41 @@ def test_matches_paddle(rng):
     for op, *arguments in calls:
         theirs = getattr(paddle.nn.functional if op == "pad" else paddle, op)(x, *arguments)
         assert_array_equal(getattr(oarlock, op)(x, *arguments).numpy(), theirs.numpy(), strict=True)
+
+
+def grown(x, repeats, index):
+    """Every operator that makes or repeats, with sizes that follow from those of its inputs."""
+    rows, columns = x.shape
+    ramp = oarlock.add(
+        oarlock.full([rows, 1], 0.5, like=x), oarlock.arange(columns, dtype=x.dtype, like=x)
+    )
+    added = oarlock.index_add(x * ramp, index[:, 0], 0, x[:3], 2)
+    return (
+        oarlock.scatter_nd_add(added, index, oarlock.gather_nd(x, index)),
+        oarlock.put_along_axis(x, index[:, :1], x[:3] * 2, 0, "amax"),
+        oarlock.pad(x, [1, columns, 2, -1]),
+        oarlock.pad(x, [2, 1], "reflect"),
+        oarlock.tile(x, [2, rows, 1]),
+        oarlock.repeat_interleave(x, columns, 0),
+        oarlock.repeat_interleave(x, repeats, 0, output_size=2 * rows),
+        oarlock.repeat_interleave(x, repeats, 0),
+    )
+
+
+@pytest.mark.peers
+def test_one_compiled_graph_serves_every_size():
+    importlib.import_module("oarlock.torch")
+    torch = importlib.import_module("torch")
+    compiled = torch.compile(grown, backend="aot_eager", dynamic=True, fullgraph=True)
+    index = torch.tensor([[0, 1], [2, 2], [0, 1]])
+    for shape, stance in [((5, 7), "default"), ((9, 4), "fail_on_recompile")]:
+        x = torch.rand(shape, requires_grad=True)
+        arguments = x, torch.tensor([4, 0] + [2] * (shape[0] - 2)), index
+        with torch.compiler.set_stance(stance):
+            ours, eager = compiled(*arguments), grown(*arguments)
+        torch.testing.assert_close(ours, eager)
+        losses = (sum((out**2).sum() for out in outs) for outs in (ours, eager))
+        torch.testing.assert_close(*(torch.autograd.grad(loss, x) for loss in losses))
 
 
 @pytest.mark.gpu

@@ -53,7 +53,7 @@ class _Reduction:
     def terms(self) -> Any:
         """The value for each index."""
         blank, values = self.take(self.zeros), self.call.values
-        if not self.call.broadcast and getattr(values, "ndim", 0):
+        if not self.call.broadcast and not is_number(values) and values.ndim:
             values = values[tuple(slice(extent) for extent in blank.shape)]
         if is_number(values):  # which the forward pass rounded
             values = _ops.full([], values, self.call.out.dtype, like=blank)
