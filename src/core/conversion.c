@@ -26,8 +26,8 @@ static bool holds_integer(oar_dtype dtype, int64_t value) {
     return dtype >= OAR_I64 || value >> (bits - 1) == value >> 63;
 }
 
-// Tensors whose dtypes the kernels do not take count as float32, or with OAR_PARAM_WIDENED as a
-// float that holds them. A number counts only if no tensor is of its class or a higher one.
+// Tensors whose dtypes the kernels do not take count as a float number, or with OAR_PARAM_WIDENED
+// as a float that holds them. A number counts only if no tensor is of its class or a higher one.
 oar_status oar_promote_inputs(const oar_request *request, oar_dtype *common) {
     const oar_param *params = request->op->params;
     uint32_t dtypes = 0, integers = 0;
@@ -37,11 +37,12 @@ oar_status oar_promote_inputs(const oar_request *request, oar_dtype *common) {
             continue;
         const uint32_t own = dtypes_in(&request->args[i]);
         const uint32_t foreign = own & ~params[i].dtypes;
-        const uint32_t floats =
-            OAR_DTYPE(OAR_F32) | (params[i].flags & OAR_PARAM_WIDENED ? OAR_DTYPE(OAR_F64) : 0);
-        dtypes |= (own & ~foreign) | (foreign ? OAR_DTYPE(oar_dtype_holding(foreign, floats)) : 0);
+        dtypes |= own & ~foreign;
+        if (foreign && (params[i].flags & OAR_PARAM_WIDENED))
+            dtypes |=
+                OAR_DTYPE(oar_dtype_holding(foreign, OAR_DTYPE(OAR_F32) | OAR_DTYPE(OAR_F64)));
         integers |= (uint32_t)(request->args[i].kind == OAR_ARG_INT) << i;
-        has_float |= request->args[i].kind == OAR_ARG_FLOAT;
+        has_float |= request->args[i].kind == OAR_ARG_FLOAT || foreign;
     }
     if (has_float && dtypes < OAR_DTYPE(OAR_F16))
         dtypes = OAR_DTYPE(OAR_F32);
