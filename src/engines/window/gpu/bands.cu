@@ -54,12 +54,13 @@ __global__ void __launch_bounds__(block_threads) fold_bands(const __grid_constan
         const int in_band = take_digit(number, j.by_in_row);
         number += first_band;
         const auto rows = j.rows.taken.at<true>(take_digit(number, j.by_rows));
-        const T *x[lanes]; // a missing plane repeats the last
+        const char *x[lanes]; // a missing plane repeats the last
         for (int i = 0; i < lanes; i++)
-            x[i] = static_cast<const T *>(j.x) +
-                   int64_t(min(int(number) * lanes + i, j.planes - 1)) * j.in_plane + in_band;
+            x[i] = static_cast<const char *>(j.x) +
+                   sizeof(T) * int64_t(min(int(number) * lanes + i, j.planes - 1)) * j.in_plane;
         folded[place] = fold_run(j.takes_max, rows.length, [&](int k, int i) {
-            return widen(x[i][(rows.begin + k) * in_row]);
+            const uint32_t offset = ((rows.begin + k) * in_row + in_band) * int(sizeof(T));
+            return widen(*reinterpret_cast<const T *>(x[i] + offset));
         });
     }
     __syncthreads();
@@ -93,11 +94,14 @@ bool bands_serve(const oar_windows &w) {
 
 oar_status run_bands(const oar_call *call, const oar_windows &w) {
     const int64_t in_row = w.columns.inputs * w.channels, out_row = w.columns.outputs * w.channels;
+    const int places = oar_route(call, "window.few", false)    ? usual_places / 2
+                       : oar_route(call, "window.many", false) ? 2 * usual_places
+                                                               : usual_places;
     const job j = {short_windows(w),
                    w.takes_max,
                    int(w.planes),
                    int(oar_ceil_div(w.planes, lanes) * w.rows.outputs),
-                   int(oar_max_i64(usual_places / oar_max_i64(in_row, out_row), 1)),
+                   int(oar_max_i64(places / oar_max_i64(in_row, out_row), 1)),
                    divisor<uint32_t>(in_row),
                    divisor<uint32_t>(out_row),
                    divisor<uint32_t>(w.channels),

@@ -108,7 +108,7 @@ struct short_windows {
     static bool fits(const oar_windows &w) {
         return w.dtype != OAR_F64 && short_intervals::fits(w.rows) &&
                short_intervals::fits(w.columns) &&
-               w.rows.inputs * w.columns.inputs * w.channels <= INT32_MAX &&
+               w.rows.inputs * w.columns.inputs * w.channels <= INT32_MAX / 4 &&
                w.planes * w.rows.outputs * w.columns.outputs * w.channels <= INT32_MAX;
     }
 

@@ -1,6 +1,7 @@
 // For windows that slide. A thread takes a strip of windows, one below the other. It folds each of
 // their rows across just once, in registers, and then folds those down.
 #include "engines/window/gpu/folds.cuh"
+#include "gpu/residency.cuh"
 
 namespace gpu::window {
 namespace {
@@ -9,7 +10,16 @@ constexpr int packed_lanes = 4; // neighbouring channels
 constexpr int widest = 16;      // of a window, whose columns are added one after another
 
 // The input rows that a thread holds.
-__host__ __device__ constexpr int rows_of(int lanes) { return lanes == 1 ? 16 : 9; }
+constexpr int tall_rows = 16, packed_rows = 9;
+
+// The blocks of a processor that leave a thread the registers for all its loads at once.
+constexpr int blocks_of(int values, fold kind) {
+    return resident_blocks(block_threads, (values <= 9    ? 1536
+                                           : values <= 16 ? 1024
+                                           : values <= 28 ? 768
+                                                          : 512) /
+                                              (kind == fold::first_max ? 2 : 1));
+}
 
 struct job : short_windows {
     uint32_t threads;
@@ -50,9 +60,9 @@ __device__ void restore_nans(const job &j, int lanes, const T *x, int width, int
     }
 }
 
-template <typename T, int Lanes, fold Fold>
-__global__ void __launch_bounds__(block_threads) fold_strips(const __grid_constant__ job j) {
-    constexpr int Rows = rows_of(Lanes);
+template <typename T, int Lanes, int Rows, fold Fold>
+__global__ void __launch_bounds__(block_threads, blocks_of(Rows *Lanes, Fold))
+    fold_strips(const __grid_constant__ job j) {
     uint32_t plane = blockIdx.x * block_threads + threadIdx.x;
     if (plane >= j.threads)
         return;
@@ -77,13 +87,14 @@ __global__ void __launch_bounds__(block_threads) fold_strips(const __grid_consta
             one = {Fold == fold::sum ? 0 : -INFINITY, starts[y]};
     }
     float magnitudes = 0; // NaN only if a pixel is
+    const char *from = reinterpret_cast<const char *>(x);
+    const uint32_t pixel_bytes = j.channels * sizeof(T);
 #pragma unroll 1
-    for (int k = 0; k < columns.length; k++) {
+    for (int k = 0; k < columns.length; k++, from += pixel_bytes) {
         pack<T, Lanes> loaded[Rows];
 #pragma unroll
         for (int y = 0; y < Rows; y++)
-            loaded[y] = *reinterpret_cast<const pack<T, Lanes> *>(x + k * j.channels +
-                                                                  starts[y] * j.channels);
+            loaded[y] = *reinterpret_cast<const pack<T, Lanes> *>(from + starts[y] * pixel_bytes);
 #pragma unroll
         for (int y = 0; y < Rows; y++) {
             for (int i = 0; i < Lanes; i++) {
@@ -139,18 +150,18 @@ __global__ void __launch_bounds__(block_threads) fold_strips(const __grid_consta
 
 int64_t height_of(const oar_windows &w) { return w.rows.taken.end - w.rows.taken.begin; }
 
-template <typename T, int Lanes>
+template <typename T, int Lanes, int Rows>
 oar_status run_lanes(const oar_call *call, const oar_windows &w) {
-    const int64_t most_windows = (rows_of(Lanes) - height_of(w)) / w.rows.taken.step + 1;
+    const int64_t most_windows = (Rows - height_of(w)) / w.rows.taken.step + 1;
     const int64_t strips = oar_ceil_div(w.rows.outputs, most_windows), spots = w.channels / Lanes;
     const job j = {
         short_windows(w),          uint32_t(w.planes * strips * w.columns.outputs * spots),
         divisor<uint32_t>(spots),  divisor<uint32_t>(w.columns.outputs),
         divisor<uint32_t>(strips), int(oar_ceil_div(w.rows.outputs, strips))};
     return launch(call,
-                  w.mask        ? fold_strips<T, Lanes, fold::first_max>
-                  : w.takes_max ? fold_strips<T, Lanes, fold::max>
-                                : fold_strips<T, Lanes, fold::sum>,
+                  w.mask        ? fold_strips<T, Lanes, Rows, fold::first_max>
+                  : w.takes_max ? fold_strips<T, Lanes, Rows, fold::max>
+                                : fold_strips<T, Lanes, Rows, fold::sum>,
                   {oar_ceil_div(j.threads, block_threads), block_threads}, j);
 }
 
@@ -160,18 +171,20 @@ bool strips_serve(const oar_windows &w) {
     const auto slides = [](const oar_window_axis &axis) {
         return axis.taken.divisor == 1 && axis.counted.divisor == 1;
     };
-    return slides(w.rows) && slides(w.columns) && height_of(w) <= rows_of(1) &&
+    return slides(w.rows) && slides(w.columns) && height_of(w) <= tall_rows &&
            oar_longest_interval(&w.columns.taken) <= widest;
 }
 
 oar_status run_strips(const oar_call *call, const oar_windows &w) {
     return for_float(w.dtype, [&](auto element) {
         using T = std::conditional_t<sizeof element == 8, float, decltype(element)>;
-        const bool packs = w.channels % packed_lanes == 0 &&
-                           height_of(w) <= rows_of(packed_lanes) &&
+        const bool packs = w.channels % packed_lanes == 0 && height_of(w) <= packed_rows &&
                            aligned(packed_lanes * sizeof(T), w.x, w.out) && aligned(16, w.mask);
-        return packs && oar_route(call, "window.packs", true) ? run_lanes<T, packed_lanes>(call, w)
-                                                              : run_lanes<T, 1>(call, w);
+        const bool brief = height_of(w) <= 7 && oar_route(call, "window.brief", false);
+        if (packs && oar_route(call, "window.packs", true))
+            return brief ? run_lanes<T, packed_lanes, 7>(call, w)
+                         : run_lanes<T, packed_lanes, packed_rows>(call, w);
+        return brief ? run_lanes<T, 1, 9>(call, w) : run_lanes<T, 1, tall_rows>(call, w);
     });
 }
 
