@@ -2,14 +2,6 @@
 // lanes from `out` on that may be written, and any that are not results are written again later.
 // Loads run past the rows, into lanes that no result needs.
 
-static __attribute__((noinline)) void LANE(store_last)(LANE_SCALAR *to, int64_t room, LANE_REAL v) {
-    LANE(store_first)(to, room, v);
-}
-
-LANE_FUNCTION void LANE(store_within)(LANE_SCALAR *to, int64_t room, LANE_REAL v) {
-    __builtin_expect(room >= LANE_COUNT, 1) ? v_store(to, (vu8)v) : LANE(store_last)(to, room, v);
-}
-
 LANE_FUNCTION void LANE(slide)(const oar_window_job *job, bool takes_max, const LANE_SCALAR *row,
                                LANE_SCALAR *out, int64_t room, LANE_SCALAR counted, int step) {
     const oar_intervals *taken = &job->w.columns.taken;
@@ -32,74 +24,85 @@ LANE_FUNCTION void LANE(slide)(const oar_window_job *job, bool takes_max, const 
     }
 }
 
-LANE_FUNCTION void LANE(by_channels)(const oar_window_job *job, bool takes_max,
-                                     const LANE_SCALAR *row, int64_t channels, LANE_SCALAR *out,
-                                     int64_t room, LANE_REAL counted, LANE_SCALAR *partial) {
+// Folds some vectors of one window's channels. It has `across` in each of the rows `down`.
+LANE_FUNCTION void LANE(fold_window)(const oar_window_job *job, bool takes_max, tap_list down,
+                                     tap_list across, int64_t at, int vectors, LANE_REAL divisor,
+                                     LANE_REAL *results) {
+    const int64_t vector_bytes = LANE_COUNT * oar_dtype_size(down.dtype);
+    const char *row = across.first + at * oar_dtype_size(down.dtype);
+    for (int i = 0; i < vectors; i++)
+        results[i] = LANE(splat)(takes_max ? -INFINITY : 0);
+    for (int64_t y = 0; y < down.count; y++, row += down.apart) {
+        const char *from = row;
+#pragma GCC unroll 1
+        for (int64_t tap = 0; tap < across.count; tap++, from += across.apart) {
+            for (int i = 0; i < vectors; i++) {
+                if (i * vector_bytes % 64 == 0 && vectors > 1)
+                    prefetch_after(from + i * vector_bytes, job->ahead);
+                const LANE_REAL value =
+                    LANE(load_widened)(from + i * vector_bytes, down.dtype, LANE_COUNT);
+                results[i] = LANE(combined)(takes_max, results[i], value);
+            }
+        }
+    }
+    for (int i = 0; i < vectors; i++)
+        results[i] = LANE(finished)(takes_max, results[i], divisor);
+}
+
+// `down` is one row of lanes, or else the rows of x. `out` has the same dtype.
+LANE_FUNCTION void LANE(by_channels)(const oar_window_job *job, bool takes_max, tap_list down,
+                                     int64_t channels, char *out, int64_t room, LANE_REAL counted,
+                                     LANE_SCALAR *partial) {
+    const int64_t size = oar_dtype_size(down.dtype), bytes = channels * size;
     const oar_window_side *column = job->columns, *end = column + job->w.columns.outputs;
-    for (; column < end; column++, out += channels, room -= channels) {
-        tap_list taps = LANE(taps_at)(row + column->begin * channels, column->length, channels);
-        if (taps.count == 0 || taps.count > 2 * OAR_WINDOW_TAPS) {
-            const tap_list all = taps;
+    for (; column < end; column++, out += bytes, room -= channels) {
+        tap_list across = {down.first + column->begin * bytes, down.dtype, column->length, bytes};
+        if (size == sizeof *partial && across.count > OAR_WINDOW_PIXELS) {
+            const tap_list all = across;
             LANE(fold_taps)(job, &all, partial, channels, partial + channels);
-            taps = LANE(taps_at)(partial, 1, 0);
+            across = LANE(taps_at)(partial, 1, 0);
         }
         const LANE_REAL divisor = counted * (LANE_SCALAR)column->counted;
+        LANE_REAL results[4];
         int64_t at = 0;
-        for (; at + 2 * LANE_COUNT <= channels; at += 2 * LANE_COUNT) {
-            LANE_REAL folds[2];
-            LANE(fold_pair)(takes_max, taps, at, at + LANE_COUNT, false, 0, folds);
-            v_store(out + at, (vu8)LANE(finished)(takes_max, folds[0], divisor));
-            v_store(out + at + LANE_COUNT, (vu8)LANE(finished)(takes_max, folds[1], divisor));
+#pragma GCC unroll 2
+        for (int vectors = 4; vectors > 1; vectors /= 2) {
+            for (; at + vectors * LANE_COUNT <= channels; at += vectors * LANE_COUNT) {
+                LANE(fold_window)(job, takes_max, down, across, at, vectors, divisor, results);
+                for (int i = 0; i < vectors; i++)
+                    LANE(store_narrowed)
+                    (out + (at + i * LANE_COUNT) * size, down.dtype, LANE_COUNT, results[i]);
+            }
         }
         for (; at < channels; at += LANE_COUNT) {
-            const LANE_REAL fold = LANE(fold_vector)(takes_max, taps, at, LANE_COUNT);
-            LANE(store_within)(out + at, room - at, LANE(finished)(takes_max, fold, divisor));
+            at = oar_min_i64(at, oar_max_i64(channels - LANE_COUNT, 0));
+            LANE(fold_window)(job, takes_max, down, across, at, 1, divisor, results);
+            if (size == sizeof *partial)
+                LANE(store_within)((LANE_SCALAR *)out + at, room - at, results[0]);
+            else
+                LANE(store_narrowed)(out + at * size, down.dtype, LANE_COUNT, results[0]);
         }
     }
 }
 
+// Compiles the loops for each fold and dtype.
 static __attribute__((noinline)) void
-LANE(across_channels)(const oar_window_job *job, const LANE_SCALAR *row, int64_t channels,
-                      LANE_SCALAR *out, int64_t room, LANE_REAL counted, LANE_SCALAR *partial) {
-    if (job->w.takes_max)
-        LANE(by_channels)(job, true, row, channels, out, room, counted, partial);
-    else
-        LANE(by_channels)(job, false, row, channels, out, room, counted, partial);
-}
-
-LANE_FUNCTION void LANE(load_turned)(const LANE_SCALAR *from, int64_t pitch,
-                                     LANE_REAL square[LANE_COUNT]) {
-#pragma GCC unroll 16
-    for (int i = 0; i < LANE_COUNT; i++)
-        square[i] = (LANE_REAL)v_load(from + i * pitch);
-    LANE(transpose_lanes)(square);
+LANE(across_channels)(const oar_window_job *job, const tap_list *down, int64_t channels, void *out,
+                      int64_t room, LANE_REAL counted, LANE_SCALAR *partial) {
+#define BY_CHANNELS(takes_max, taps)                                                               \
+    LANE(by_channels)(job, takes_max, taps, channels, out, room, counted, partial)
+    FOR_TAPS(BY_CHANNELS, job->w.takes_max, *down);
+#undef BY_CHANNELS
 }
 
 // Takes up to a vector's count of rows, which become further channels of one turned row.
 LANE_FUNCTION void LANE(across_turned)(const oar_window_job *job, const LANE_SCALAR *rows,
                                        LANE_SCALAR *out, int64_t room, LANE_REAL counted,
                                        LANE_SCALAR *turned, LANE_SCALAR *partial) {
-    const int64_t pitch = job->pitch, out_lanes = job->w.columns.outputs * job->w.channels;
-    LANE_SCALAR *results = turned + oar_round_up(pitch, LANE_COUNT) * LANE_COUNT;
-    LANE_REAL square[LANE_COUNT];
-    for (int64_t at = 0; at < pitch; at += LANE_COUNT) {
-        LANE(load_turned)(rows + at, pitch, square);
-#pragma GCC unroll 16
-        for (int i = 0; i < LANE_COUNT; i++)
-            v_store(turned + (at + i) * LANE_COUNT, (vu8)square[i]);
-    }
-    const int64_t channels = job->w.channels * LANE_COUNT;
-    LANE(across_channels)(job, turned, channels, results, out_lanes * LANE_COUNT, counted, partial);
-    // The last square is first, as its vectors may reach into the next rows.
-    for (int64_t at = (out_lanes - 1) / LANE_COUNT * LANE_COUNT; at >= 0; at -= LANE_COUNT) {
-        LANE(load_turned)(results + at * LANE_COUNT, LANE_COUNT, square);
-        const bool fits = at + (LANE_COUNT - 1) * out_lanes + LANE_COUNT <= room;
-        LANE_SCALAR *to = fits ? out + at : turned;
-#pragma GCC unroll 16
-        for (int i = 0; i < LANE_COUNT; i++)
-            v_store(to + i * (fits ? out_lanes : LANE_COUNT), (vu8)square[i]);
-        for (int64_t i = 0, place = at; !fits && place < room && i < LANE_COUNT;
-             i++, place += out_lanes)
-            LANE(store_last)(out + place, room - place, (LANE_REAL)v_load(to + i * LANE_COUNT));
-    }
+    const int64_t channels = job->w.channels, length = job->w.columns.outputs * channels;
+    LANE_SCALAR *results = turned + oar_max_i64(job->pitch, LANE_COUNT) * LANE_COUNT;
+    const tap_list row = LANE(taps_at)(turned, 1, 0);
+    LANE(turn)(rows, job->pitch, turned, LANE_COUNT);
+    LANE(across_channels)(job, &row, channels * LANE_COUNT, results, INT64_MAX, counted, partial);
+    LANE(turn_back)(results, LANE_COUNT, out, length, room);
 }

@@ -10,6 +10,14 @@ LANE_FUNCTION LANE_REAL LANE(finished)(bool takes_max, LANE_REAL fold, LANE_REAL
     return takes_max ? fold + 0 : fold / divisor;
 }
 
+static __attribute__((noinline)) void LANE(store_last)(LANE_SCALAR *to, int64_t room, LANE_REAL v) {
+    LANE(store_first)(to, room, v);
+}
+
+LANE_FUNCTION void LANE(store_within)(LANE_SCALAR *to, int64_t room, LANE_REAL v) {
+    __builtin_expect(room >= LANE_COUNT, 1) ? v_store(to, (vu8)v) : LANE(store_last)(to, room, v);
+}
+
 LANE_FUNCTION tap_list LANE(taps_at)(const LANE_SCALAR *first, int64_t count, int64_t apart) {
     const int64_t size = sizeof *first;
     return (tap_list){(const char *)first, size == 4 ? OAR_F32 : OAR_F64, count, apart * size};
@@ -64,21 +72,6 @@ LANE_FUNCTION void LANE(fold_few)(bool takes_max, tap_list taps, LANE_SCALAR *to
     v_store(to + last, (vu8)folds[1]);
 }
 
-// Compiles the loop for each dtype.
-LANE_FUNCTION void LANE(fold_few_of_any)(bool takes_max, tap_list t, LANE_SCALAR *to, int64_t count,
-                                         int64_t ahead) {
-    const bool narrow = sizeof *to == 4;
-    const tap_list f16 = {t.first, OAR_F16, t.count, t.apart};
-    const tap_list bf16 = {t.first, OAR_BF16, t.count, t.apart};
-    const tap_list own = {t.first, narrow ? OAR_F32 : OAR_F64, t.count, t.apart};
-    if (narrow && t.dtype == OAR_F16)
-        LANE(fold_few)(takes_max, f16, to, count, ahead);
-    else if (narrow && t.dtype == OAR_BF16)
-        LANE(fold_few)(takes_max, bf16, to, count, ahead);
-    else
-        LANE(fold_few)(takes_max, own, to, count, ahead);
-}
-
 // Lane i of `to` gets the fold of element i of each tap. Many taps are folded by halves, which
 // bounds both the rounding errors and the streams from memory. Each halving takes two runs of
 // `partial`.
@@ -100,10 +93,10 @@ static __attribute__((noinline)) void LANE(fold_taps)(const oar_window_job *job,
         LANE(fold_taps)(job, &later, partial + count, count, partial + 2 * count);
         taps = LANE(taps_at)(partial, 2, count);
     }
+#define FOLD_FEW(takes_max, typed) LANE(fold_few)(takes_max, typed, to, count, job->ahead)
     if (count < LANE_COUNT)
         LANE(store_first)(to, count, LANE(fold_vector)(job->w.takes_max, taps, 0, count));
-    else if (job->w.takes_max)
-        LANE(fold_few_of_any)(true, taps, to, count, job->ahead);
     else
-        LANE(fold_few_of_any)(false, taps, to, count, job->ahead);
+        FOR_TAPS(FOLD_FEW, job->w.takes_max, taps);
+#undef FOLD_FEW
 }

@@ -5,13 +5,15 @@
 #include "engines/window/window.h"
 
 enum {
-    OAR_WINDOW_TAPS = 8,   // the most that are added one after another
-    OAR_WINDOW_LANES = 16, // of the widest vector
+    OAR_WINDOW_TAPS = 8,    // the most that are added one after another
+    OAR_WINDOW_PIXELS = 16, // the same, of one window
+    OAR_WINDOW_LANES = 16,  // of the widest vector
 };
 
 // The ways across a row that was folded down.
 typedef enum oar_window_way {
     OAR_WINDOW_BY_CHANNELS, // a vector has channels of one pixel
+    OAR_WINDOW_DIRECT,      // the same, but windows are small enough to be read from x instead
     OAR_WINDOW_SLIDING,     // it has neighbouring windows, and margins stand for the padding
     OAR_WINDOW_TURNED       // it has the same window of several rows, which are transposed
 } oar_window_way;
@@ -38,7 +40,20 @@ typedef struct oar_window_job {
     int64_t folded_lanes, result_lanes, turned_lanes, scratch_bytes;
 } oar_window_job;
 
-// They range over the output rows of all planes.
-typedef void oar_window_rows_fn(void *job, int64_t begin, int64_t end, int32_t worker);
-OAR_SIMD_DECLARE(oar_window_rows_fn, oar_window_rows_f32);
-OAR_SIMD_DECLARE(oar_window_rows_fn, oar_window_rows_f64);
+// Small planes of one channel are turned, so that OAR_WINDOW_LANES of them are the channels of one.
+typedef struct oar_window_planes {
+    oar_window_job turned; // of that one plane, in lanes. Each worker sets its tensors.
+    const char *x;
+    char *out;
+    oar_dtype dtype;
+    int64_t in_lanes, out_lanes; // of a group of planes, with room for a whole last square
+    char *scratch;               // for each worker, twice the sum of those
+} oar_window_planes;
+
+typedef struct oar_window_loops {
+    oar_range_fn rows;   // takes a job, and ranges over the output rows of all planes
+    oar_range_fn planes; // takes oar_window_planes, and ranges over the groups
+} oar_window_loops;
+
+OAR_SIMD_DECLARE(const oar_window_loops, oar_window_loops_f32);
+OAR_SIMD_DECLARE(const oar_window_loops, oar_window_loops_f64);

@@ -45,9 +45,8 @@ static __attribute__((noinline)) void LANE(find_mask)(const oar_window_job *job,
     const int64_t channels = w->channels, outputs = w->columns.outputs, width = w->columns.inputs;
     const oar_window_side *row = &job->rows[at.row];
     int32_t *mask = w->mask + (at.plane * w->rows.outputs + at.row) * outputs * channels;
-    const int64_t first_lane = (at.plane * w->rows.inputs + row->begin) * width * channels;
-    const tap_list stored = {(const char *)w->x + first_lane * oar_dtype_size(w->dtype), w->dtype,
-                             1, 0};
+    tap_list stored = input_rows(job, at);
+    stored.count = 1; // as one run
     const LANE_SCALAR *x = w->dtype < OAR_F32 ? widened : (const LANE_SCALAR *)stored.first;
     if (w->dtype < OAR_F32)
         LANE(fold_taps)(job, &stored, widened, row->length * width * channels, NULL);

@@ -1,5 +1,6 @@
 // A worker's loop over batches of output rows.
 #include "engines/window/cpu/folds_tmpl.h"
+#include "engines/window/cpu/turn_tmpl.h"
 
 #include "engines/window/cpu/across_tmpl.h"
 #include "engines/window/cpu/mask_tmpl.h"
@@ -14,13 +15,13 @@ LANE_FUNCTION void LANE(down)(const oar_window_job *job, bool takes_max, row_cur
     for (; count > 0; count--, next_row(&at, w), to += job->pitch) {
         const oar_window_side *row = &job->rows[at.row];
         const char *first = (const char *)w->x + (at.plane * w->rows.inputs + row->begin) * bytes;
-        if (row->length > 0 && row->length <= most_taps)
-            LANE(fold_few)
-            (takes_max, LANE(taps_at)((const LANE_SCALAR *)first, row->length, lanes), to, lanes,
-             job->ahead);
-        else
-            LANE(fold_taps)
-            (job, &(tap_list){first, w->dtype, row->length, bytes}, to, lanes, partial);
+        const tap_list lanes_down = LANE(taps_at)((const LANE_SCALAR *)first, row->length, lanes);
+        if (row->length > 0 && row->length <= most_taps) {
+            LANE(fold_few)(takes_max, lanes_down, to, lanes, job->ahead);
+        } else {
+            const tap_list taps = input_rows(job, at);
+            LANE(fold_taps)(job, &taps, to, lanes, partial);
+        }
     }
 }
 
@@ -55,17 +56,28 @@ static __attribute__((noinline)) void LANE(across)(const oar_window_job *job, ro
         for (int i = 0; i < together; i++, next_row(&at, w))
             counted[i] = (LANE_SCALAR)job->rows[at.row].counted;
         const LANE_REAL each = together > 1 ? (LANE_REAL)v_load(counted) : LANE(splat)(counted[0]);
+        const tap_list one = LANE(taps_at)(row, 1, 0);
         if (together > 1)
             LANE(across_turned)(job, row, out, count * out_lanes, each, turned, partial);
         else
-            LANE(across_channels)(job, row, w->channels, out, count * out_lanes, each, partial);
+            LANE(across_channels)(job, &one, w->channels, out, count * out_lanes, each, partial);
     }
 }
 
-LANE_FUNCTION void LANE(window_rows)(const oar_window_job *job, int64_t begin, int64_t end,
-                                     int32_t worker) {
+static void LANE(window_rows)(void *given, int64_t begin, int64_t end, int32_t worker) {
+    const oar_window_job *job = given;
     const oar_windows *w = &job->w;
     const int64_t size = oar_dtype_size(w->dtype), out_lanes = w->columns.outputs * w->channels;
+    if (job->way == OAR_WINDOW_DIRECT) {
+        row_cursor at = {begin / w->rows.outputs, begin % w->rows.outputs};
+        for (int64_t row = begin; row < end; row++, next_row(&at, w)) {
+            const tap_list down = input_rows(job, at);
+            const LANE_REAL counted = LANE(splat)((LANE_SCALAR)job->rows[at.row].counted);
+            char *out = (char *)w->out + row * out_lanes * size;
+            LANE(across_channels)(job, &down, w->channels, out, out_lanes, counted, NULL);
+        }
+        return;
+    }
     const int64_t batch = oar_round_up(job->batch, job->way == OAR_WINDOW_TURNED ? LANE_COUNT : 1);
     LANE_SCALAR *folded = (LANE_SCALAR *)(job->scratch + worker * job->scratch_bytes);
     LANE_SCALAR *results = folded + job->folded_lanes, *turned = results + job->result_lanes;
@@ -92,5 +104,36 @@ LANE_FUNCTION void LANE(window_rows)(const oar_window_job *job, int64_t begin, i
             LANE(find_mask)(job, at, out + i * out_lanes, partial);
         if (converts)
             job->convert(&job->store, (const char *)results, stored, rows * out_lanes);
+    }
+}
+
+static void LANE(window_planes)(void *given, int64_t begin, int64_t end, int32_t worker) {
+    enum { GROUP = OAR_WINDOW_LANES };
+    const oar_window_planes *planes = given;
+    oar_window_job job = planes->turned;
+    const int64_t inputs = job.w.rows.inputs * job.w.columns.inputs;
+    const int64_t outputs = job.w.rows.outputs * job.w.columns.outputs;
+    const int64_t size = oar_dtype_size(planes->dtype),
+                  lanes = planes->in_lanes + planes->out_lanes;
+    const bool converts = size != sizeof(LANE_SCALAR);
+    LANE_SCALAR *turned = (LANE_SCALAR *)planes->scratch + 2 * lanes * worker;
+    LANE_SCALAR *results = turned + planes->in_lanes, *converted = turned + lanes;
+    job.w.x = turned;
+    job.w.out = results;
+    for (int64_t group = begin; group < end; group++) {
+        const tap_list x = {planes->x + group * GROUP * inputs * size, planes->dtype, 1, 0};
+        char *stored = planes->out + group * GROUP * outputs * size;
+        if (converts)
+            LANE(fold_taps)(&job, &x, converted, GROUP * inputs, NULL);
+        const LANE_SCALAR *from = converts ? converted : (const LANE_SCALAR *)x.first;
+        for (int i = 0; i < GROUP; i += LANE_COUNT)
+            LANE(turn)(from + i * inputs, inputs, turned + i, GROUP);
+        LANE(window_rows)(&job, 0, job.w.rows.outputs, worker);
+        LANE_SCALAR *to = converts ? converted : (LANE_SCALAR *)stored;
+        const int64_t room = converts ? lanes : (end - group) * GROUP * outputs;
+        for (int i = 0; i < GROUP; i += LANE_COUNT)
+            LANE(turn_back)(results + i, GROUP, to + i * outputs, outputs, room - i * outputs);
+        if (converts)
+            job.convert(&job.store, (const char *)converted, stored, GROUP * outputs);
     }
 }

@@ -7,7 +7,8 @@ enum {
     BATCH_BYTES = 2048, // rows are read back well after they were written
     AHEAD_BYTES = 1024, // 3 x 3 by 2 on 24 x 64 x 112 x 112 gains 20% over no prefetch
     SLIDING_TAPS = 16,
-    FEW_CHANNELS = 3,      // more fill enough of a vector
+    FEW_CHANNELS = 3, // more fill enough of a vector
+    SMALL_PLANE = 1024,
     LEAST_TURNED_ROWS = 4, // with fewer, most lanes and most of the workspace would be idle
     GRAIN_BYTES = 128 << 10,
     SPARE_LANES = 2 * OAR_WINDOW_LANES // which a fold may read past its row
@@ -17,9 +18,17 @@ static void choose_way(const oar_call *call, oar_window_job *job) {
     const oar_windows *w = &job->w;
     const oar_intervals *taken = &w->columns.taken;
     int64_t end = w->columns.inputs;
-    if (taken->divisor == 1 && taken->end - taken->begin <= SLIDING_TAPS &&
-        (taken->step == 1 || (taken->step == 2 && w->channels == 1)) &&
-        oar_route(call, "window.slide", w->columns.outputs > 1 && w->channels < OAR_WINDOW_LANES)) {
+    const int64_t height = oar_longest_interval(&w->rows.taken),
+                  width = oar_longest_interval(taken);
+    // For each window: the taps of folding down and across, and about as many for the stores.
+    const int64_t two_passes = (height + 2) * oar_ceil_div(end, w->columns.outputs) + width;
+    if (w->channels >= OAR_WINDOW_LANES && height * width <= OAR_WINDOW_PIXELS && !w->mask &&
+        oar_route(call, "window.direct", height * width <= two_passes)) {
+        job->way = OAR_WINDOW_DIRECT;
+    } else if (taken->divisor == 1 && taken->end - taken->begin <= SLIDING_TAPS &&
+               (taken->step == 1 || (taken->step == 2 && w->channels == 1)) &&
+               oar_route(call, "window.slide",
+                         w->columns.outputs > 1 && w->channels < OAR_WINDOW_LANES)) {
         job->way = OAR_WINDOW_SLIDING;
         job->margin = oar_max_i64(-taken->begin, 0) * w->channels;
         end = oar_max_i64(end, (w->columns.outputs - 1) * taken->step + taken->end);
@@ -86,30 +95,79 @@ static void plan_scratch(oar_window_job *job, int64_t size) {
                          size;
 }
 
+// Sets all but the scratch.
+static oar_status plan(const oar_call *call, oar_window_job *job, oar_dtype lane,
+                       oar_dtype stored) {
+    const oar_windows *w = &job->w;
+    job->convert = OAR_SIMD_SELECT(call, oar_cast_elements);
+    job->store = oar_cast_plan_of(lane, stored);
+    choose_way(call, job);
+    if (job->way != OAR_WINDOW_DIRECT)
+        plan_scratch(job, oar_dtype_size(lane));
+    // Long rows are streams of their own. Short ones together make one.
+    const int64_t row_bytes = w->columns.inputs * w->channels * oar_dtype_size(w->dtype);
+    const int64_t rows = oar_min_i64(oar_longest_interval(&w->rows.taken), OAR_WINDOW_TAPS);
+    job->ahead = AHEAD_BYTES + (row_bytes < AHEAD_BYTES ? rows * row_bytes : 0);
+    return list_windows(call, job, lane);
+}
+
+static int64_t workers_for(const oar_call *call, int64_t count, int64_t grain) {
+    return oar_min_i64(call->threads, oar_ceil_div(count, grain));
+}
+
+static oar_status run_rows(const oar_call *call, const oar_windows *w, oar_dtype lane,
+                           oar_range_fn loop) {
+    oar_window_job job = {.w = *w};
+    OAR_TRY(plan(call, &job, lane, w->dtype));
+    const int64_t pixels =
+        oar_longest_interval(&w->rows.taken) * w->columns.inputs + w->columns.outputs;
+    const int64_t rows = w->planes * w->rows.outputs;
+    const int64_t grain =
+        oar_round_up(oar_ceil_div(GRAIN_BYTES, pixels * w->channels * oar_dtype_size(lane)),
+                     job.way == OAR_WINDOW_TURNED ? OAR_WINDOW_LANES : 1);
+    if (job.scratch_bytes)
+        OAR_WORKSPACE(call, job.scratch, workers_for(call, rows, grain) * job.scratch_bytes);
+    oar_parallel_for(call, rows, grain, loop, &job);
+    return OAR_OK;
+}
+
+// Runs whole groups of planes, and leaves the others in `w`.
+static oar_status run_planes(const oar_call *call, oar_windows *w, oar_dtype lane,
+                             oar_range_fn loop) {
+    const int64_t inputs = w->rows.inputs * w->columns.inputs,
+                  outputs = w->rows.outputs * w->columns.outputs;
+    oar_window_planes job = {{.w = *w},
+                             w->x,
+                             w->out,
+                             w->dtype,
+                             inputs * OAR_WINDOW_LANES,
+                             (outputs + OAR_WINDOW_LANES) * OAR_WINDOW_LANES};
+    job.turned.w.dtype = lane;
+    job.turned.w.planes = 1;
+    job.turned.w.channels = OAR_WINDOW_LANES;
+    OAR_TRY(plan(call, &job.turned, lane, w->dtype));
+    const int64_t bytes = 2 * (job.in_lanes + job.out_lanes) * oar_dtype_size(lane);
+    const int64_t groups = w->planes / OAR_WINDOW_LANES, grain = oar_ceil_div(GRAIN_BYTES, bytes);
+    const int64_t workers = workers_for(call, groups, grain);
+    OAR_WORKSPACE(call, job.scratch, workers * (bytes + job.turned.scratch_bytes));
+    job.turned.scratch = job.scratch + workers * bytes;
+    oar_parallel_for(call, groups, grain, loop, &job);
+    const int64_t done = groups * OAR_WINDOW_LANES;
+    w->planes -= done;
+    w->x = job.x + done * inputs * oar_dtype_size(w->dtype);
+    w->out = job.out + done * outputs * oar_dtype_size(w->dtype);
+    return OAR_OK;
+}
+
 oar_status oar_windows_cpu(const oar_call *call, const oar_windows *request) {
     const oar_dtype lane = request->dtype == OAR_F64 ? OAR_F64 : OAR_F32;
-    const int64_t size = oar_dtype_size(lane);
-    oar_window_job job = {.w = *request,
-                          .convert = OAR_SIMD_SELECT(call, oar_cast_elements),
-                          .store = oar_cast_plan_of(lane, request->dtype)};
-    const oar_windows *w = &job.w;
-    choose_way(call, &job);
-    OAR_TRY(list_windows(call, &job, lane));
-    plan_scratch(&job, size);
-
-    const int64_t rows = w->planes * w->rows.outputs, height = oar_longest_interval(&w->rows.taken);
-    const int64_t row_bytes = w->columns.inputs * w->channels * oar_dtype_size(w->dtype);
-    // Long rows are streams of their own. Short ones together make one.
-    job.ahead = AHEAD_BYTES +
-                (row_bytes < AHEAD_BYTES ? oar_min_i64(height, OAR_WINDOW_TAPS) * row_bytes : 0);
-    const int64_t grain = oar_round_up(
-        oar_ceil_div(GRAIN_BYTES, height * row_bytes + w->columns.outputs * w->channels * size),
-        job.way == OAR_WINDOW_TURNED ? OAR_WINDOW_LANES : 1);
-    OAR_WORKSPACE(call, job.scratch,
-                  oar_min_i64(call->threads, oar_ceil_div(rows, grain)) * job.scratch_bytes);
-    oar_parallel_for(call, rows, grain,
-                     lane == OAR_F64 ? OAR_SIMD_SELECT(call, oar_window_rows_f64)
-                                     : OAR_SIMD_SELECT(call, oar_window_rows_f32),
-                     &job);
-    return OAR_OK;
+    const oar_window_loops *loops = lane == OAR_F64 ? OAR_SIMD_SELECT(call, oar_window_loops_f64)
+                                                    : OAR_SIMD_SELECT(call, oar_window_loops_f32);
+    oar_windows w = *request;
+    const int64_t inputs = w.rows.inputs * w.columns.inputs,
+                  outputs = w.rows.outputs * w.columns.outputs;
+    if (w.channels == 1 && !w.mask && w.planes >= OAR_WINDOW_LANES && inputs >= OAR_WINDOW_LANES &&
+        oar_route(call, "window.planes", oar_max_i64(inputs, outputs) <= SMALL_PLANE))
+        OAR_TRY(run_planes(call, &w, lane, loops->planes));
+    return w.planes ? run_rows(call, &w, lane, loops->rows) : OAR_OK;
 }
