@@ -38,13 +38,25 @@ OAR_FROM_LIBRARY(expm1, expm1)
 OAR_FROM_LIBRARY(log, log)
 OAR_FROM_LIBRARY(log1p, log1p)
 OAR_FROM_LIBRARY(log2, log2)
-OAR_FROM_LIBRARY(sin, sin)
-OAR_FROM_LIBRARY(cos, cos)
 OAR_FROM_LIBRARY(tanh, tanh)
 OAR_FROM_LIBRARY(erf, erf)
 OAR_FROM_LIBRARY(atan2, atan2)
 OAR_FROM_LIBRARY(pow, pow)
 #undef OAR_FROM_LIBRARY
+
+// CUDA's library reduces an f32 from this size on in a long loop. A thread has many elements, so
+// that is kept out of line.
+#define OAR_TRIGONOMETRIC(name)                                                                    \
+    static __device__ __host__ __attribute__((noinline, unused)) float oar_far_##name(float x) {   \
+        return name##f(x);                                                                         \
+    }                                                                                              \
+    OAR_SHARED float oar_##name##_f32(float x) {                                                   \
+        return fabsf(x) >= 105615 ? oar_far_##name(x) : name##f(x);                                \
+    }                                                                                              \
+    OAR_SHARED double oar_##name##_f64(double x) { return name(x); }
+OAR_TRIGONOMETRIC(sin)
+OAR_TRIGONOMETRIC(cos)
+#undef OAR_TRIGONOMETRIC
 
 // `fast` where `usual`, and otherwise `slow` of x and y.
 OAR_SHARED double oar_or_else_f64(int usual, double fast, double (*slow)(double, double), double x,

@@ -14,6 +14,11 @@
 #endif
 #include "math/cast.h"
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#define OAR_ROUNDS_PAIRS
+#include <cuda_bf16.h>
+#endif
+
 namespace gpu::map {
 
 constexpr int block_threads = 256;
@@ -203,6 +208,30 @@ __device__ __forceinline__ void store_carried(void *data, oar_dtype to, oar_cast
         oar_cast_store_u64(data, to, range, i, value);
 }
 
+// Converts a pack as a cast does.
+template <oar_dtype Dtype, typename Value, int Values>
+__device__ __forceinline__ void store_all(elements<Dtype, Values> &to, oar_cast_range range,
+                                          const Value (&values)[Values]) {
+#ifdef OAR_ROUNDS_PAIRS // one instruction for two halves, where a bf16 would take nine
+    if constexpr (std::is_same_v<Value, float> && (Dtype == OAR_F16 || Dtype == OAR_BF16)) {
+        std::conditional_t<Dtype == OAR_F16, __half2, __nv_bfloat162> pairs[(Values + 1) / 2];
+#pragma unroll
+        for (int v = 0; v < Values; v += 2) {
+            if constexpr (Dtype == OAR_F16)
+                pairs[v / 2] = __floats2half2_rn(values[v], values[(v + 1) % Values]);
+            else
+                pairs[v / 2] = __floats2bfloat162_rn(values[v], values[(v + 1) % Values]);
+        }
+        copy_bits(to, pairs);
+    } else
+#endif
+    {
+#pragma unroll
+        for (int v = 0; v < Values; v++)
+            store_carried(to.items, Dtype, range, v, values[v]);
+    }
+}
+
 // A thread's packs of one input, whose dtype is one of `Dtypes`.
 template <uint32_t Dtypes, oar_dtype Carrier, int Values, int Packs>
 class loaded {
@@ -306,12 +335,12 @@ class results {
   public:
     __device__ __forceinline__ void set(int p, const value (&computed)[Values]) {
         elements<held, Values> own;
+        if constexpr (held == OAR_F16 || held == OAR_BF16) {
+            store_all<held>(own, {}, computed);
+        } else {
 #pragma unroll
-        for (int v = 0; v < Values; v++) {
-            if constexpr (held == OAR_BOOL)
-                own.items[v] = computed[v] != 0;
-            else
-                own.items[v] = narrow<scalar<held>>(wide<scalar<held>>(computed[v]));
+            for (int v = 0; v < Values; v++)
+                own.items[v] = held == OAR_BOOL ? computed[v] != 0 : scalar<held>(computed[v]);
         }
         copy_bits(bits[p], own);
     }
@@ -326,13 +355,10 @@ class results {
                 elements<held, Values> own;
                 elements<dtype, Values> stored;
                 copy_bits(own, bits[p]);
-                if constexpr (fixed) {
+                if constexpr (fixed)
                     stored = own;
-                } else {
-#pragma unroll
-                    for (int v = 0; v < Values; v++)
-                        store_carried(stored.items, dtype, out.range, v, own.items[v]);
-                }
+                else
+                    store_all<dtype>(stored, out.range, own.items);
                 store_pack<Whole, dtype>(out, first + p * block_threads * Values, stored);
             }
         });
