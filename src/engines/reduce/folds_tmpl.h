@@ -13,7 +13,7 @@
     LANE_FUNCTION void LANE(name##_lift)(LANE_REAL * s, const LANE_REAL *x, int most, int count,   \
                                          const oar_fold *f)
 // With a constant bound the loop unrolls, and the elements stay in registers.
-#define OAR_FROM_SECOND(i)                                                                         \
+#define OAR_FROM_SECOND                                                                            \
     for (int i = 1; i < most; i++)                                                                 \
         if (i < count)
 // Sets `result` to the sum or the product of `term` for each element `i`. Even and odd terms form
@@ -95,7 +95,7 @@ LANE_FUNCTION void LANE(log_sum_exp_start)(LANE_REAL *s) {
 }
 OAR_FOLD_LIFT(log_sum_exp) {
     LANE_REAL shift = LANE(max)(x[0], -LANE(greatest_finite)());
-    OAR_FROM_SECOND(i) shift = LANE(max)(x[i], shift);
+    OAR_FROM_SECOND shift = LANE(max)(x[i], shift);
     s[1] = LANE(min)(shift, LANE(greatest_finite)());
     s[0] = LANE(splat)(0);
     for (int i = 0; i < most; i++)
@@ -127,7 +127,7 @@ LANE_FUNCTION LANE_REAL LANE(sum_finish)(const LANE_REAL *s, const oar_fold *f) 
 
 OAR_FOLD_LIFT(count) {
     s[0] = LANE(is_set)(x[0] & (LANE_SCALAR)f->value_bits);
-    OAR_FROM_SECOND(i) s[0] += LANE(is_set)(x[i] & (LANE_SCALAR)f->value_bits);
+    OAR_FROM_SECOND s[0] += LANE(is_set)(x[i] & (LANE_SCALAR)f->value_bits);
 }
 
 // The state is the greatest key. An element narrower than its lane lies at the top of it.
@@ -152,7 +152,7 @@ LANE_FUNCTION void LANE(bound_join)(LANE_REAL *s, const LANE_REAL *t) {
 }
 OAR_FOLD_LIFT(bound) {
     s[0] = LANE(bound_key)(x[0], f);
-    OAR_FROM_SECOND(i) s[0] = LANE(signed_max)(s[0], LANE(bound_key)(x[i], f));
+    OAR_FROM_SECOND s[0] = LANE(signed_max)(s[0], LANE(bound_key)(x[i], f));
 }
 LANE_FUNCTION LANE_REAL LANE(bound_finish)(const LANE_REAL *s, const oar_fold *f) {
     return LANE(turn_negatives)(s[0] - LANE(top_of)(f->keys.offset), f) ^

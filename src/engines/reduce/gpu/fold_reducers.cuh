@@ -219,9 +219,43 @@ template <typename Bits>
 struct fold_of_integers : fold_of_states<integer_folds> {
     using element = Bits;
 
+    // Memory delivers bytes faster than they can be lifted one by one, so this takes four at once.
+    template <int Words>
+    OAR_DEVICE void take_bytes(const plan &p, state &s, const pack<uint32_t, Words> &words) {
+        constexpr uint32_t ones = 0x01010101, tops = 0x80808080, evens = 0x00FF00FF;
+        if (p.fold.kind == OAR_FOLD_BOUND) {
+            const uint32_t to_keys = (oar_bound_key_u32(0, &p.fold) >> 24) * ones;
+            int32_t best = INT32_MIN; // in its top byte
+#pragma unroll
+            for (int i = 0; i < 4 * Words; i++)
+                best = max(best, int32_t((words.items[i / 4] ^ to_keys) << 8 * (i % 4)));
+            const uint64_t own = uint64_t(uint32_t(best) >> 24) << 56;
+            return bound_join(s.items, &own);
+        }
+        uint32_t sums = 0;
+        if (p.fold.kind == OAR_FOLD_COUNT) {
+#pragma unroll
+            for (const uint32_t word : words.items)
+                sums += ((((word & ~tops) + ~tops) | word) & tops) >> 7;
+            s.items[0] += sums * ones >> 24;
+            return;
+        }
+        const uint32_t bias = p.dtype == OAR_I8 ? tops : 0;
+#pragma unroll
+        for (const uint32_t word : words.items)
+            sums += ((word ^ bias) & evens) + ((word ^ bias) >> 8 & evens);
+        s.items[0] += int32_t((sums & 0xFFFF) + (sums >> 16) - (bias >> 24) * 4 * Words);
+    }
+
     template <oar_dtype, int Most>
     OAR_DEVICE void take(const plan &p, state &s, const pack<Bits, Most> &elements, int count, int,
                          int) {
+        if constexpr (sizeof(Bits) == 1 && Most % 4 == 0) {
+            pack<uint32_t, Most / 4> words;
+            map::copy_bits(words, elements);
+            if (count == Most)
+                return take_bytes(p, s, words);
+        }
         using word = key_of<Bits>;
         using term = std::conditional_t<sizeof(Bits) < 4, uint32_t, uint64_t>;
         // Calls `lift` on the elements as `convert` gives them.

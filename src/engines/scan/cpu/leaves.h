@@ -39,23 +39,22 @@ VEC_INLINE void oar_scan_carry(char *before, char *lost, const char *totals, int
     }
 }
 
-// One step in each of the columns, from `earlier` totals unless those are NULL.
-VEC_INLINE void oar_scan_step(const oar_scan_piece p, const char *earlier,
-                              oar_scan_formula *combine) {
+// One step in each of the columns, which either `continues` the totals or begins them.
+VEC_INLINE void oar_scan_step(const oar_scan_piece p, bool continues, oar_scan_formula *combine) {
     int64_t at = 0;
     for (; at + VEC_BYTES <= p.bytes; at += VEC_BYTES) {
         // The hardware does not foresee the jump from one step of a strip to the next.
         __builtin_prefetch((const char *)((uintptr_t)p.x + p.x_step + at));
         __builtin_prefetch((const char *)((uintptr_t)p.out + p.out_step + at), 1);
         const vi32 x = (vi32)v_load(p.x + at);
-        const vi32 total = earlier ? combine((vi32)v_load(earlier + at), x) : x;
+        const vi32 total = continues ? combine((vi32)v_load(p.totals + at), x) : x;
         v_store(p.totals + at, (vu8)total);
         v_store(p.out + at, (vu8)combine((vi32)v_load(p.before + at), total));
     }
     if (at < p.bytes) {
         const int rest = (int)(p.bytes - at) & -4;
         const vi32 x = (vi32)v_load_part(p.x + at, rest);
-        const vi32 total = earlier ? combine((vi32)v_load(earlier + at), x) : x;
+        const vi32 total = continues ? combine((vi32)v_load(p.totals + at), x) : x;
         v_store(p.totals + at, (vu8)total);
         v_store_part(p.out + at, rest, (vu8)combine((vi32)v_load(p.before + at), total));
     }
@@ -64,8 +63,8 @@ VEC_INLINE void oar_scan_step(const oar_scan_piece p, const char *earlier,
 VEC_INLINE void oar_scan_wide(const oar_scan_piece *piece, oar_scan_formula *combine) {
     for (oar_scan_piece p = *piece; p.slabs > 0; p.slabs--)
         for (int64_t step = 0; step < p.steps; step++, p.x += p.x_step, p.out += p.out_step)
-            step > 0 || p.resumes ? oar_scan_step(p, p.totals, combine)
-                                  : oar_scan_step(p, NULL, combine);
+            step > 0 || p.resumes ? oar_scan_step(p, true, combine)
+                                  : oar_scan_step(p, false, combine);
 }
 
 enum { OAR_SCAN_DOUBLINGS = __builtin_ctz(LANES32) };

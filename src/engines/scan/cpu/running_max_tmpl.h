@@ -1,28 +1,31 @@
 // The running maximum of elements whose bits are a LANE_SCALAR.
 
-LANE_FUNCTION void LANE(keys_as)(LANE_SCALAR *restrict keys, const LANE_SCALAR *x, int count,
-                                 oar_dtype dtype) {
-    for (int i = 0; oar_dtype_size(dtype) == sizeof *x && i < count; i++)
+// Dtypes of another size never come here, and get no code.
+LANE_FUNCTION const LANE_SCALAR *LANE(keys_as)(LANE_SCALAR *restrict keys, const LANE_SCALAR *x,
+                                               int count, oar_dtype dtype) {
+    if (oar_dtype_size(dtype) != sizeof *x)
+        return x;
+    for (int i = 0; i < count; i++)
         keys[i] = (LANE_SCALAR)(sizeof *x == 8 ? oar_key64(x[i], dtype)
                                                : oar_key32((uint32_t)x[i], dtype));
+    return keys;
 }
 
 // Unsigned integers are their own keys.
 static __attribute__((noinline)) const LANE_SCALAR *
 LANE(keys_of)(LANE_SCALAR *keys, const LANE_SCALAR *x, int count, oar_dtype dtype) {
     switch (dtype) {
-    case OAR_BOOL: LANE(keys_as)(keys, x, count, OAR_BOOL); break;
-    case OAR_I8: LANE(keys_as)(keys, x, count, OAR_I8); break;
-    case OAR_I16: LANE(keys_as)(keys, x, count, OAR_I16); break;
-    case OAR_I32: LANE(keys_as)(keys, x, count, OAR_I32); break;
-    case OAR_I64: LANE(keys_as)(keys, x, count, OAR_I64); break;
-    case OAR_F16: LANE(keys_as)(keys, x, count, OAR_F16); break;
-    case OAR_BF16: LANE(keys_as)(keys, x, count, OAR_BF16); break;
-    case OAR_F32: LANE(keys_as)(keys, x, count, OAR_F32); break;
-    case OAR_F64: LANE(keys_as)(keys, x, count, OAR_F64); break;
+    case OAR_BOOL: return LANE(keys_as)(keys, x, count, OAR_BOOL);
+    case OAR_I8: return LANE(keys_as)(keys, x, count, OAR_I8);
+    case OAR_I16: return LANE(keys_as)(keys, x, count, OAR_I16);
+    case OAR_I32: return LANE(keys_as)(keys, x, count, OAR_I32);
+    case OAR_I64: return LANE(keys_as)(keys, x, count, OAR_I64);
+    case OAR_F16: return LANE(keys_as)(keys, x, count, OAR_F16);
+    case OAR_BF16: return LANE(keys_as)(keys, x, count, OAR_BF16);
+    case OAR_F32: return LANE(keys_as)(keys, x, count, OAR_F32);
+    case OAR_F64: return LANE(keys_as)(keys, x, count, OAR_F64);
     default: return x;
     }
-    return keys;
 }
 
 // Most blocks of a long row change no leader. This writes the results of such a block.
