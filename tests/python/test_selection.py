@@ -140,6 +140,32 @@ def test_the_family_compiles_once_for_every_size():
     ]
 
 
+@pytest.mark.peers
+def test_trimmed_results_stay_in_a_compiled_graph():
+    torch = importlib.import_module("torch")
+    importlib.import_module("oarlock.torch")
+
+    def run(x):
+        return (
+            oarlock.masked_select(x, x > 0),
+            *oarlock.nonzero(x > 0, True),
+            *oarlock.unique(x.detach().round(), return_counts=True),
+            oarlock.unique_consecutive(x > 0, axis=1),
+        )
+
+    def check(*shape):
+        x = torch.randn(shape, requires_grad=True)
+        found = [function(x) for function in (compiled, run)]
+        torch.testing.assert_close(*found)
+        torch.testing.assert_close(*[torch.autograd.grad(each[0].prod(), x) for each in found])
+
+    torch.compiler.reset()
+    compiled = torch.compile(run, fullgraph=True, dynamic=True, backend="aot_eager")
+    check(3, 6)
+    with torch.compiler.set_stance("fail_on_recompile"):
+        check(8, 5)
+
+
 @pytest.mark.gpu
 def test_more_than_2_to_the_31_rows_on_a_gpu():
     torch = importlib.import_module("torch")

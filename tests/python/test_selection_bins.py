@@ -39,6 +39,26 @@ def test_the_length_follows_the_greatest_element_and_minlength(backend, items, m
     same(bincount(backend, x), np.bincount(x))
 
 
+@pytest.mark.parametrize("route", ["+bins.direct", "-bins.direct"])
+@pytest.mark.parametrize("dtype", ["u1", "i4", "i8"])
+def test_elements_beyond_the_bins_appear_late(routes, rng, route, dtype):
+    x = rng.integers(0, 200, 9_999).astype(dtype)
+    x[5_000:5_004] = 200, 255, 3, 201
+    with routes(route):
+        counts, length = oarlock.bincount(x, None, 200, padded=True)
+    same(counts, np.bincount(x)[:200])
+    assert length.tolist() == [256]
+
+
+def test_a_refused_call_leaves_out_alone(backend):
+    if not backend.mutable:
+        pytest.skip(f"{backend}'s tensors cannot be written")
+    x, *out = backend.put((np.int32([*range(2_000), -7, *range(99)]), np.full(3, 5), np.full(1, 5)))
+    with backend.raises(ValueError, match="x holds -7"):
+        oarlock.bincount(x, None, 3, padded=True, out=tuple(out))
+    assert [backend.get(each).tolist() for each in out] == [[5, 5, 5], [5]]
+
+
 def test_padded_gives_minlength_bins_and_the_length_needed(backend):
     counts, length = bincount(backend, np.array([1, 2**40, 1, 3]), None, 3, padded=True)
     assert (counts.tolist(), length.tolist()) == ([0, 2, 0], [2**40 + 1])
@@ -141,6 +161,13 @@ def test_agrees_with_paddle_and_pytorch(rng):
         ours = oarlock.histogram(on_edges, 35, *limits)
         same(ours, paddle.histogram(paddle.to_tensor(on_edges), 35, *limits).numpy())
     same(oarlock.histogram(weights, 16), torch.from_numpy(weights).histc(16).long().numpy())
+
+
+@pytest.mark.peers
+def test_weights_that_need_a_gradient_are_refused():
+    torch = importlib.import_module("torch")
+    with pytest.raises(ValueError, match="bincount: weights requires a gradient"):
+        oarlock.bincount(torch.tensor([0, 1]), torch.ones(2, requires_grad=True))
 
 
 @pytest.mark.gpu
