@@ -15,7 +15,8 @@
 namespace gpu {
 namespace {
 
-constexpr int counted_streams = 64, stream_counters = 1024;
+// A stream's counters can hold a histogram of 2,048 bins.
+constexpr int counted_streams = 64, stream_counters = 4352;
 
 // A device's own memory, which starts as zeros.
 struct device_words {

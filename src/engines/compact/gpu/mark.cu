@@ -30,32 +30,34 @@ __global__ void __launch_bounds__(block_threads)
     };
 
     int64_t found = 0;
+#pragma unroll 1
     for (int64_t tile = marked.first_tile(); tile < marked.end_tile(); tile++) {
         const int64_t first = tile * tile_bytes + threadIdx.x;
-        uint32_t bits[rounds] = {};
+        const auto keep = [&](int64_t nth, uint32_t bits) {
+            reinterpret_cast<uint8_t *>(marked.bits)[nth] = uint8_t(bits);
+            found += __popc(bits);
+        };
         if (aligned && (tile + 1) * tile_elements <= elements) {
+            uint32_t bits[rounds];
 #pragma unroll
             for (int r = 0; r < rounds; r++) {
                 const eight loaded =
                     reinterpret_cast<const eight *>(words)[first + r * block_threads];
                 bits[r] = test(loaded, first + r * block_threads);
             }
-        } else {
 #pragma unroll
-            for (int r = 0; r < rounds; r++) {
-                const int64_t at = (first + r * block_threads) * 8 * Words;
-                eight loaded;
-#pragma unroll
-                for (int w = 0; w < 8 * Words; w++)
-                    loaded.items[w] = at + w < elements * Words ? words[at + w] : 0;
-                const int present = int(max(min(elements - at / Words, int64_t(8)), int64_t(0)));
-                bits[r] = test(loaded, first + r * block_threads) & ((1U << present) - 1);
-            }
+            for (int r = 0; r < rounds; r++)
+                keep(first + r * block_threads, bits[r]);
+            continue;
         }
+#pragma unroll 1
+        for (int64_t nth = first; nth < first + tile_bytes; nth += block_threads) {
+            const int present = int(max(min(elements - nth * 8, int64_t(8)), int64_t(0)));
+            eight loaded;
 #pragma unroll
-        for (int r = 0; r < rounds; r++) {
-            reinterpret_cast<uint8_t *>(marked.bits)[first + r * block_threads] = uint8_t(bits[r]);
-            found += __popc(bits[r]);
+            for (int w = 0; w < 8 * Words; w++)
+                loaded.items[w] = w < present * Words ? words[nth * 8 * Words + w] : 0;
+            keep(nth, test(loaded, nth) & ((1U << present) - 1));
         }
     }
     int64_t before, total;
