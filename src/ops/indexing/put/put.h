@@ -54,8 +54,8 @@ static inline oar_dtype oar_put_lanes(oar_dtype dtype) {
 }
 
 // Of `a` and the later `b`. NaN is the greatest value, and the earlier of equals stays.
-#define OAR_PUT_LESSER(a, b) (!((a) <= (b)) & ((b) == (b)) ? (b) : (a))
-#define OAR_PUT_GREATER(a, b) (!((a) >= (b)) & ((a) == (a)) ? (b) : (a))
+#define OAR_PUT_LESSER(a, b) ((!((a) <= (b)) & ((b) == (b))) ? (b) : (a))
+#define OAR_PUT_GREATER(a, b) ((!((a) >= (b)) & ((a) == (a))) ? (b) : (a))
 
 // What an element starts from without `include_self`. Only a sum may have a dtype other than lanes.
 static inline oar_element oar_put_blank(oar_put_reduce reduce, oar_dtype dtype) {

@@ -53,7 +53,7 @@ const oar_kernel oar_full_cpu_kernels[] = {
 };
 
 static uint64_t count_integers(int64_t start, int64_t end, int64_t step) {
-    if (step > 0 ? end <= start : end >= start)
+    if (!(step > 0 && end > start) && !(step < 0 && end < start))
         return 0;
     const uint64_t distance = (uint64_t)end - (uint64_t)start;
     return (step > 0 ? (distance - 1) / (uint64_t)step : ~distance / -(uint64_t)step) + 1;
