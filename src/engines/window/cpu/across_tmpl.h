@@ -24,29 +24,37 @@ LANE_FUNCTION void LANE(slide)(const oar_window_job *job, bool takes_max, const 
     }
 }
 
-// Folds some vectors of one window's channels. It has `across` in each of the rows `down`.
+// Gives some vectors of one window's channels. Its pixels are `across` in each of the rows `down`.
 LANE_FUNCTION void LANE(fold_window)(const oar_window_job *job, bool takes_max, tap_list down,
                                      tap_list across, int64_t at, int vectors, LANE_REAL divisor,
-                                     LANE_REAL *results) {
-    const int64_t vector_bytes = LANE_COUNT * oar_dtype_size(down.dtype);
-    const char *row = across.first + at * oar_dtype_size(down.dtype);
-    for (int i = 0; i < vectors; i++)
-        results[i] = LANE(splat)(takes_max ? -INFINITY : 0);
+                                     char *out, int64_t room) {
+    const int64_t size = oar_dtype_size(down.dtype), vector_bytes = LANE_COUNT * size;
+    const LANE_REAL neutral = LANE(splat)(takes_max ? -INFINITY : 0);
+    LANE_REAL folds[4] = {neutral, neutral, neutral, neutral};
+    const char *row = across.first + at * size;
     for (int64_t y = 0; y < down.count; y++, row += down.apart) {
         const char *from = row;
 #pragma GCC unroll 1
         for (int64_t tap = 0; tap < across.count; tap++, from += across.apart) {
+#pragma GCC unroll 4
             for (int i = 0; i < vectors; i++) {
+                const char *place = from + i * vector_bytes;
                 if (i * vector_bytes % 64 == 0 && vectors > 1)
-                    prefetch_after(from + i * vector_bytes, job->ahead);
-                const LANE_REAL value =
-                    LANE(load_widened)(from + i * vector_bytes, down.dtype, LANE_COUNT);
-                results[i] = LANE(combined)(takes_max, results[i], value);
+                    prefetch_after(place, job->ahead);
+                folds[i] = LANE(combined)(takes_max, folds[i],
+                                          LANE(load_widened)(place, down.dtype, LANE_COUNT));
             }
         }
     }
-    for (int i = 0; i < vectors; i++)
-        results[i] = LANE(finished)(takes_max, results[i], divisor);
+#pragma GCC unroll 4
+    for (int i = 0; i < vectors; i++) {
+        const LANE_REAL results = LANE(finished)(takes_max, folds[i], divisor);
+        if (vectors == 1 && size == sizeof(LANE_SCALAR)) // only lanes may be too few for a vector
+            LANE(store_within)((LANE_SCALAR *)out + at, room - at, results);
+        else
+            LANE(store_narrowed)
+        (out + at * size + i * vector_bytes, down.dtype, LANE_COUNT, results);
+    }
 }
 
 // `down` is one row of lanes, or else the rows of x. `out` has the same dtype.
@@ -63,24 +71,16 @@ LANE_FUNCTION void LANE(by_channels)(const oar_window_job *job, bool takes_max, 
             across = LANE(taps_at)(partial, 1, 0);
         }
         const LANE_REAL divisor = counted * (LANE_SCALAR)column->counted;
-        LANE_REAL results[4];
+        // For halves in narrow vectors, more at once would mostly be more code.
+        const int64_t grouped = size == 2 && VEC_BYTES == 16 ? 0 : channels;
         int64_t at = 0;
-#pragma GCC unroll 2
-        for (int vectors = 4; vectors > 1; vectors /= 2) {
-            for (; at + vectors * LANE_COUNT <= channels; at += vectors * LANE_COUNT) {
-                LANE(fold_window)(job, takes_max, down, across, at, vectors, divisor, results);
-                for (int i = 0; i < vectors; i++)
-                    LANE(store_narrowed)
-                    (out + (at + i * LANE_COUNT) * size, down.dtype, LANE_COUNT, results[i]);
-            }
-        }
+        for (; at + 4 * LANE_COUNT <= grouped; at += 4 * LANE_COUNT)
+            LANE(fold_window)(job, takes_max, down, across, at, 4, divisor, out, room);
+        for (; at + 2 * LANE_COUNT <= grouped; at += 2 * LANE_COUNT)
+            LANE(fold_window)(job, takes_max, down, across, at, 2, divisor, out, room);
         for (; at < channels; at += LANE_COUNT) {
             at = oar_min_i64(at, oar_max_i64(channels - LANE_COUNT, 0));
-            LANE(fold_window)(job, takes_max, down, across, at, 1, divisor, results);
-            if (size == sizeof *partial)
-                LANE(store_within)((LANE_SCALAR *)out + at, room - at, results[0]);
-            else
-                LANE(store_narrowed)(out + at * size, down.dtype, LANE_COUNT, results[0]);
+            LANE(fold_window)(job, takes_max, down, across, at, 1, divisor, out, room);
         }
     }
 }

@@ -40,7 +40,7 @@ static __attribute__((noinline)) void LANE(turn_back)(const LANE_SCALAR *turned,
             const int64_t place = at + i * length;
             if (place < room)
                 LANE(store_within)
-                (rows + place, room - place, (LANE_REAL)v_load(spare + i * pitch));
+            (rows + place, room - place, (LANE_REAL)v_load(spare + i * pitch));
         }
     }
 }

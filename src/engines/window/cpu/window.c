@@ -7,8 +7,9 @@ enum {
     BATCH_BYTES = 2048, // rows are read back well after they were written
     AHEAD_BYTES = 1024, // 3 x 3 by 2 on 24 x 64 x 112 x 112 gains 20% over no prefetch
     SLIDING_TAPS = 16,
-    FEW_CHANNELS = 3, // more fill enough of a vector
-    SMALL_PLANE = 1024,
+    FEW_CHANNELS = 3,      // more fill enough of a vector
+    NARROW_PLANE = 24,     // planes of 20 x 20 are level when turned, and those of 28 x 28 lose 20%
+    SMALL_PLANE = 1024,    // pixels, of which a group then stays in the cache
     LEAST_TURNED_ROWS = 4, // with fewer, most lanes and most of the workspace would be idle
     GRAIN_BYTES = 128 << 10,
     SPARE_LANES = 2 * OAR_WINDOW_LANES // which a fold may read past its row
@@ -23,7 +24,7 @@ static void choose_way(const oar_call *call, oar_window_job *job) {
     // For each window: the taps of folding down and across, and about as many for the stores.
     const int64_t two_passes = (height + 2) * oar_ceil_div(end, w->columns.outputs) + width;
     if (w->channels >= OAR_WINDOW_LANES && height * width <= OAR_WINDOW_PIXELS && !w->mask &&
-        oar_route(call, "window.direct", height * width <= two_passes)) {
+        oar_route(call, "window.direct", height * width <= two_passes + 2)) {
         job->way = OAR_WINDOW_DIRECT;
     } else if (taken->divisor == 1 && taken->end - taken->begin <= SLIDING_TAPS &&
                (taken->step == 1 || (taken->step == 2 && w->channels == 1)) &&
@@ -167,7 +168,8 @@ oar_status oar_windows_cpu(const oar_call *call, const oar_windows *request) {
     const int64_t inputs = w.rows.inputs * w.columns.inputs,
                   outputs = w.rows.outputs * w.columns.outputs;
     if (w.channels == 1 && !w.mask && w.planes >= OAR_WINDOW_LANES && inputs >= OAR_WINDOW_LANES &&
-        oar_route(call, "window.planes", oar_max_i64(inputs, outputs) <= SMALL_PLANE))
+        oar_route(call, "window.planes",
+                  w.columns.inputs <= NARROW_PLANE && oar_max_i64(inputs, outputs) <= SMALL_PLANE))
         OAR_TRY(run_planes(call, &w, lane, loops->planes));
     return w.planes ? run_rows(call, &w, lane, loops->rows) : OAR_OK;
 }
