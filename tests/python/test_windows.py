@@ -66,7 +66,7 @@ class Image:
     def __init__(self, rng, values):
         self.format = str(rng.choice(["NCHW", "NHWC"]))
         self.dtype = FLOATS[rng.integers(len(FLOATS))]
-        shape = rng.integers(1, 3), rng.choice([1, 3, 4, 8, 11]), *rng.integers(1, 23, 2)
+        shape = rng.integers(1, 3), rng.choice([1, 3, 4, 8, 11, 19, 40]), *rng.integers(1, 23, 2)
         given = values(shape).astype(self.dtype)
         if self.format == "NHWC":
             given = given.transpose(0, 2, 3, 1)

@@ -136,6 +136,11 @@ static oar_pooling draw_image(oar_case *c, int64_t *shape) {
                            .data_format = oar_case_chance(c, 0.5) ? "NCHW" : "NHWC"};
     const int rows = oar_row_axis(p.data_format);
     oar_case_shape(c, 4, oar_case_budget(c) / 4, shape);
+    if (oar_case_chance(c, 0.3)) { // many channels of a small image
+        for (int axis = 0; axis < 4; axis++)
+            shape[axis] = oar_case_int(c, 1, axis ? 12 : 2);
+        shape[rows == 1 ? 3 : 1] = oar_case_int(c, 16, 70);
+    }
     if (rows == 1 && oar_case_chance(c, 0.4))
         shape[3] = oar_round_up(shape[3], 8);
     for (int side = 0; side < 2; side++)
