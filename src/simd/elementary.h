@@ -13,6 +13,23 @@
 #define LANE_TEMPLATE "simd/elementary_tmpl.h"
 #include "simd/for_vectors.h"
 
+VEC_INLINE vf64 v_rsqrt_f64(vf64 x) { return 1 / v_sqrt_f64(x); }
+
+// Refining an estimate takes half the time of a root and a quotient.
+VEC_INLINE vf32 v_rsqrt_f32(vf32 x) {
+#if VEC_BYTES == 16
+    return 1 / v_sqrt_f32(x);
+#else
+    const vf32 rough = v_rough_rsqrt_f32(x), miss = v_fma_f32(-(x * rough), rough, v_splat_f32(1));
+    const vf32 fine =
+        v_fma_f32(rough * miss, v_fma_f32(miss, v_splat_f32(0.375F), v_splat_f32(0.5F)), rough);
+    if (v_is_plain_f32(x))
+        return fine;
+    const m32 is_normal = v_le_f32(v_splat_f32(FLT_MIN), x) & v_lt_f32(x, v_splat_f32(INFINITY));
+    return v_select_f32(is_normal, fine, 1 / v_sqrt_f32(x));
+#endif
+}
+
 // 2^(y * log2 |x|), whose exponent needs f64.
 VEC_INLINE vf32 v_pow_f32(vf32 x, vf32 y) {
     const double terms[] = {0.3407139976906581, 0.41167366555365853, 0.5770835675908139,

@@ -27,7 +27,13 @@ LANE_FUNCTION LANE_REAL LANE(or_else)(LANE_MASK usual, LANE_REAL fast,
 }
 
 LANE_FUNCTION LANE_REAL LANE(ratio)(LANE_REAL x, LANE_REAL y) { return x / y; }
-LANE_FUNCTION LANE_REAL LANE(rsqrt)(LANE_REAL x) { return 1 / LANE(sqrt)(x); }
+
+// Whether every lane is positive, normal and finite.
+LANE_FUNCTION bool LANE(is_plain)(LANE_REAL x) {
+    const LANE_MASK plain = LANE(le)(LANE(splat)(LANE_BY_WIDTH(FLT_MIN, DBL_MIN)), x) &
+                            LANE(lt)(x, LANE(splat)(INFINITY));
+    return __builtin_expect(LANE_BITS(plain) == (1U << LANE_COUNT) - 1, 1);
+}
 
 // NaN passes through.
 LANE_FUNCTION LANE_REAL LANE(between)(LANE_REAL x, LANE_SCALAR least, LANE_SCALAR most) {
@@ -112,12 +118,16 @@ LANE_FUNCTION LANE_REAL LANE(erf)(LANE_REAL x) {
 
 // A positive finite x is 2^n * (1 + the result), and that sum is within a factor of sqrt(2) of 1.
 LANE_FUNCTION LANE_REAL LANE(split_for_log)(LANE_REAL x, LANE_REAL *n) {
-    const LANE_REAL one = LANE(splat)(1), bias = LANE(splat)(LANE_BY_WIDTH(127, 1023));
-    const LANE_MASK tiny = LANE(lt)(x, LANE(splat)(LANE_BY_WIDTH(FLT_MIN, DBL_MIN)));
+    const LANE_REAL one = LANE(splat)(1);
+    LANE_REAL bias = LANE(splat)(LANE_BY_WIDTH(127, 1023));
+    if (!LANE(is_plain)(x)) {
+        const LANE_MASK tiny = LANE(lt)(x, LANE(splat)(LANE_BY_WIDTH(FLT_MIN, DBL_MIN)));
+        x = LANE(select)(tiny, x * (LANE_SCALAR)0x1p60, x);
+        bias = LANE(select)(tiny, bias + 60, bias);
+    }
     const LANE(words) least = (LANE(words))LANE(splat)((LANE_SCALAR)M_SQRT1_2);
-    const LANE(words) bits =
-        (LANE(words))LANE(select)(tiny, x * (LANE_SCALAR)0x1p60, x) + ((LANE(words))one - least);
-    *n = LANE(exponent)((LANE_REAL)bits) - LANE(select)(tiny, bias + 60, bias);
+    const LANE(words) bits = (LANE(words))x + ((LANE(words))one - least);
+    *n = LANE(exponent)((LANE_REAL)bits) - bias;
     const LANE(words) fraction = bits & ~(~(LANE(words)){0} << LANE_FRACTION_BITS);
     return (LANE_REAL)(fraction + least) - 1;
 }
@@ -138,6 +148,8 @@ LANE_FUNCTION LANE_REAL LANE(small_log1p)(LANE_REAL f) {
 
 // `finite` where x is positive and finite, and otherwise what any logarithm gives.
 LANE_FUNCTION LANE_REAL LANE(log_at_edges)(LANE_REAL x, LANE_REAL finite) {
+    if (LANE(is_plain)(x))
+        return finite;
     const LANE_REAL zero = LANE(splat)(0), infinity = LANE(splat)(INFINITY);
     const LANE_REAL edge = LANE(select)(LANE(eq)(x, zero), -infinity, x * infinity + infinity);
     return LANE(select)(LANE(lt)(zero, x) & LANE(lt)(x, infinity), finite, edge);

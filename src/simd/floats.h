@@ -1,4 +1,5 @@
-// Operations on floats that the compiler's vector types lack. Each is exact or rounded once.
+// Operations on floats that the compiler's vector types lack. Unless it says otherwise, each is
+// exact or rounded once.
 #pragma once
 
 #include <math.h>
@@ -18,11 +19,13 @@ VEC_INLINE vf64 v_copysign_f64(vf64 x, vf64 sign) {
     return (vf64)((vu64)v_abs_f64(x) | ((vu64)sign & (uint64_t)1 << 63));
 }
 
-// v_rint rounds to nearest even. v_narrow_f64 undoes v_widen_f32 of widths.h.
+// v_rough_rsqrt_f32 is good to 11 bits, for a normal number. v_rint rounds to nearest even.
+// v_narrow_f64 undoes v_widen_f32 of widths.h.
 #if VEC_BYTES == 64
 
 VEC_INLINE vf32 v_sqrt_f32(vf32 x) { return _mm512_sqrt_ps(x); }
 VEC_INLINE vf64 v_sqrt_f64(vf64 x) { return _mm512_sqrt_pd(x); }
+VEC_INLINE vf32 v_rough_rsqrt_f32(vf32 x) { return _mm512_rsqrt14_ps(x); }
 VEC_INLINE vf32 v_rint_f32(vf32 x) { return _mm512_roundscale_ps(x, _MM_FROUND_NINT); }
 VEC_INLINE vf64 v_rint_f64(vf64 x) { return _mm512_roundscale_pd(x, _MM_FROUND_NINT); }
 VEC_INLINE vf32 v_floor_f32(vf32 x) { return _mm512_floor_ps(x); }
@@ -36,6 +39,7 @@ VEC_INLINE vf32 v_narrow_f64(vf64 low, vf64 high) {
 
 VEC_INLINE vf32 v_sqrt_f32(vf32 x) { return _mm256_sqrt_ps(x); }
 VEC_INLINE vf64 v_sqrt_f64(vf64 x) { return _mm256_sqrt_pd(x); }
+VEC_INLINE vf32 v_rough_rsqrt_f32(vf32 x) { return _mm256_rsqrt_ps(x); }
 VEC_INLINE vf32 v_rint_f32(vf32 x) { return _mm256_round_ps(x, _MM_FROUND_NINT); }
 VEC_INLINE vf64 v_rint_f64(vf64 x) { return _mm256_round_pd(x, _MM_FROUND_NINT); }
 VEC_INLINE vf32 v_floor_f32(vf32 x) { return _mm256_floor_ps(x); }

@@ -29,8 +29,9 @@ LANE_FUNCTION LANE_SCALAR LANE(constant)(uint64_t bits) {
                                              *(const oar_formula_constants *)given);               \
         } static void LANE(name##_leaf)(const oar_map_run *run, const void *user) {                \
             const oar_formula_constants given = *(const oar_formula_constants *)user;              \
-            oar_map_vectors(run, &given, LANE(name##_bytes), arity, sizeof(LANE_SCALAR), false,    \
-                            OAR_WORK_##work == OAR_WORK_TEST);                                     \
+            oar_map_vectors(run, &given, LANE(name##_bytes),                                       \
+                            (oar_leaf_form){arity, sizeof(LANE_SCALAR), false,                     \
+                                            OAR_WORK_##work == OAR_WORK_TEST});                    \
         })
 #include "ops/elementwise/all_formulas.def"
 #endif

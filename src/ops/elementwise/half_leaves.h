@@ -49,8 +49,8 @@ VEC_INLINE vu32 apply_to_bf16(oar_vector_formula *formula, int arity, bool is_te
     }                                                                                              \
     static void v_##name##_leaf_##suffix(const oar_map_run *run, const void *user) {               \
         const oar_formula_constants given = *(const oar_formula_constants *)user;                  \
-        oar_map_vectors(run, &given, v_##name##_bytes_##suffix, arity, 2, (dtype) == OAR_F16,      \
-                        is_test);                                                                  \
+        oar_map_vectors(run, &given, v_##name##_bytes_##suffix,                                    \
+                        (oar_leaf_form){arity, 2, (dtype) == OAR_F16, is_test});                   \
     }
 #define OAR_FORMULA(name, lanes, arity, work, ...)                                                 \
     ON_HALVES(lanes, work,                                                                         \

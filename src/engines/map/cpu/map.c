@@ -46,7 +46,7 @@ static void fill_constant(const map_job *job, int operand, const char *element, 
         memcpy(&bits, element, (size_t)size);
     for (int width = 8 * size; width < 64; width *= 2)
         bits = (bits & ((UINT64_C(1) << width) - 1)) | bits << width;
-    for (int at = 0; at < OAR_MAP_CONSTANT_BYTES; at += sizeof bits)
+    for (int at = 0; at < OAR_MAP_STEP_BYTES; at += sizeof bits)
         memcpy(constant + at, &bits, sizeof bits);
 }
 
@@ -59,9 +59,9 @@ static void gather(const map_job *job, int operand, char *first, int64_t indices
     oar_cpu_relayout(&job->call, &tile, &dense);
 }
 
-// Gives the leaf a whole vector, whose other lanes are 0.
+// Gives the leaf a whole step, whose other lanes are 0.
 static __attribute__((noinline)) void compute_padded(const map_job *job, const oar_map_run *run) {
-    _Alignas(64) char vectors[OAR_MOST_OPERANDS][OAR_MAP_CONSTANT_BYTES] = {{0}};
+    _Alignas(64) char vectors[OAR_MOST_OPERANDS][OAR_MAP_STEP_BYTES] = {{0}};
     const oar_dtype *dtypes = job->leaf->dtypes;
     oar_map_run whole = {vectors[0], .count = job->shortest_run, .position = run->position};
     for (int i = 0; i < job->map->arity; i++)
@@ -104,7 +104,7 @@ static void compute_tiles(void *opaque, int64_t begin, int64_t end, int32_t work
     const map_job *job = opaque;
     const int64_t extent = job->plan.it.axes[job->cut].extent;
     const int size_bits = __builtin_ctz(oar_element_bytes(job->plan.dtypes[0]));
-    _Alignas(64) char constants[OAR_MAP_INPUTS][OAR_MAP_CONSTANT_BYTES];
+    _Alignas(64) char constants[OAR_MAP_INPUTS][OAR_MAP_STEP_BYTES];
     // What each buffer holds. A bias is the same in every tile, so it is gathered once.
     const char *held[OAR_MOST_OPERANDS] = {NULL};
     int64_t held_indices[OAR_MOST_OPERANDS] = {0};
@@ -201,7 +201,7 @@ oar_status oar_map_cpu(const oar_call *call, const oar_map *map, const oar_map_l
     job.map = map;
     job.leaf = leaf;
     job.shortest_run =
-        leaf->takes_vectors ? OAR_MAP_CONSTANT_BYTES / oar_element_bytes(leaf->dtypes[1]) : 0;
+        leaf->takes_vectors ? OAR_MAP_STEP_BYTES / oar_element_bytes(leaf->dtypes[1]) : 0;
     job.convert = OAR_SIMD_SELECT(call, oar_cast_elements);
     OAR_TRY(oar_map_start(call, &cpu, map, &job.plan));
 

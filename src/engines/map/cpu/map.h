@@ -3,10 +3,10 @@
 
 #include "engines/map/map.h"
 
-enum { OAR_MAP_CONSTANT_BYTES = 64 }; // the widest vector
+enum { OAR_MAP_STEP_BYTES = 128 }; // the most that a leaf reads of an input at once
 
 // `out` may be one of `inputs`. Bit i of `constants` says that input i is one value, repeated for
-// OAR_MAP_CONSTANT_BYTES.
+// OAR_MAP_STEP_BYTES.
 typedef struct oar_map_run {
     char *out;
     const char *inputs[OAR_MAP_INPUTS];
@@ -24,7 +24,7 @@ typedef struct oar_map_leaf {
                                          // unless they are the tensors' own
     bool takes_constants;                // it must, to be given numbers
     int64_t grain;      // elements that take 10 to 20 us; 0 if it is as fast as a copy
-    bool takes_vectors; // no run may be shorter than the widest vector of its first input
+    bool takes_vectors; // no run may be shorter than a step of its first input
 } oar_map_leaf;
 
 oar_status oar_map_cpu(const oar_call *call, const oar_map *map, const oar_map_leaf *leaf);
