@@ -84,7 +84,7 @@ def test_promotion_is_as_the_manual_states(backend):
         same(run(backend, "maximum", x, y), np.ones(2, common))
         same(run(backend, "where", np.array([True, False]), x, y), np.zeros(2, common))
         same(run(backend, "less_than", x, y), [True, False])
-        if np.dtype(bool) not in (first, second) and common.itemsize != 2:
+        if np.dtype(bool) not in (first, second):
             has_float = first in FLOATS or second in FLOATS
             assert run(backend, "atan2", x, y).dtype == (common if has_float else "float32")
 
@@ -124,6 +124,12 @@ def test_in_place(backend, rng, view, dtype):
     assert oarlock.add(x, backend.put(y), out=x) is x
     assert oarlock.add(x, x, out=x) is x
     same(backend.get(x), 2 * (start + y))
+
+
+def test_every_operator_is_listed():
+    header = (Path(__file__).parents[2] / "include/oarlock/elementwise.h").read_text()
+    declared = set(re.findall(r"oar_status oar_(\w+?)(?:_mixed)?\(", header))
+    assert declared == {*UNARY, *BINARY, "where", "cast"}
 
 
 def operands_for(op, rng, shape):

@@ -1,12 +1,13 @@
 from differentiable.inputs import real
 
-ANYWHERE = """abs neg sign square reciprocal exp expm1 sin cos tanh erf floor ceil round trunc scale
+ANYWHERE = """abs neg sign square reciprocal exp expm1 sin cos tanh erf scale
 relu leaky_relu sigmoid silu gelu softplus mish"""
 BINARY = "add subtract multiply divide floor_divide trunc_divide remainder maximum minimum atan2"
 
 CALLS = {
     **{op: (op, real(2, 3)) for op in ANYWHERE.split()},
     **{op: (op, real(2, 3) + 2.5) for op in ("sqrt", "rsqrt", "log", "log1p", "log2")},
+    **{op: (op, 0.93 * real(2, 3)) for op in ("floor", "ceil", "round", "trunc")},  # off the steps
     **{op: (op, 4.1 * real(3, 4)) for op in ("relu6", "hardsigmoid", "hardswish")},
     **{op: (op, real(2, 1, 3), 1.07 * real(4, 1)) for op in BINARY.split()},
     "cast": ("cast", real(5), "float64"),
