@@ -35,9 +35,8 @@ LANE_FUNCTION LANE_REAL LANE(quotient)(LANE_REAL x, LANE_REAL y) {
         const vf32 b = __builtin_convertvector((vi32)((vu32)y >> at & (uint32_t)mask), vf32);
         all |= (vu64)((vu32)v_truncate_f32(a / b) << at);
     }
-    // The fraction of 2^52 + n is n.
-    const vu64 shifter = (vu64)v_splat_f64(0x1p52);
     for (int at = 0; WIDTH >= 32 && at < 64; at += WIDTH) {
+        const vu64 shifter = (vu64)v_splat_f64(0x1p52); // the fraction of 2^52 + n is n
         const vf64 a = (vf64)(((vu64)x >> at & mask) | shifter) - 0x1p52;
         const vf64 b = (vf64)(((vu64)y >> at & mask) | shifter) - 0x1p52;
         all |= ((vu64)(v_floor_f64(a / b) + 0x1p52) & exact) << at;

@@ -176,7 +176,7 @@ static inline void oar_plan_formula(const oar_call *call, oar_formula formula, c
         f->constants.a = oar_bits_in(f->map.inputs[1], f->lane);
         f->constants.b = oar_bits_in(f->map.inputs[2], f->lane);
     }
-    for (int i = 0; i < row.arity; i++) {
+    for (int i = 0; i < row.arity && i < OAR_MAP_INPUTS; i++) {
         const bool is_condition = row.lanes == OAR_LANES_BITS && i == 0;
         f->loaded_as[i] = f->loaded_as[i] != OAR_DTYPE_NONE ? f->loaded_as[i] : f->lane;
         if (f->lane < OAR_F16 && f->map.inputs[i].kind != OAR_ARG_TENSOR)

@@ -17,10 +17,10 @@ typedef struct oar_leaf_form {
 
 enum { OAR_MOST_STEP_VECTORS = 4 };
 
-// With AVX2, four tests of 32-bit lanes fill a vector of bools, which is 1.6 times as fast for
-// x < 0.5.
+// With AVX2 the results of four tests are narrowed together, which is 1.6 times as fast for x <
+// 0.5.
 VEC_INLINE int oar_step_vectors(oar_leaf_form form) {
-    return VEC_BYTES == 32 && form.is_test && (form.size == 4 || form.f16) ? 4 : 1;
+    return VEC_BYTES == 32 && form.is_test && (form.size >= 4 || form.f16) ? 4 : 1;
 }
 
 VEC_INLINE void oar_load_step(vu8 *to, const char *from, oar_leaf_form form) {
@@ -31,7 +31,7 @@ VEC_INLINE void oar_load_step(vu8 *to, const char *from, oar_leaf_form form) {
 
 VEC_INLINE void oar_store_step(char *to, const vu8 *results, oar_leaf_form form) {
     if (oar_step_vectors(form) == 4)
-        v_store(to, v_saturate_to_8((const vi32 *)results, true) & 1);
+        v_store_bools(to, v_saturate_to_8((const vi32 *)results, true), form.size == 8 ? 2 : 1);
     else if (form.is_test)
         v_store_bools(to, results[0], form.f16 ? 4 : form.size);
     else if (form.f16)
