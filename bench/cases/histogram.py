@@ -23,7 +23,7 @@ def contest(rows: Rows, bins: int, low: int, high: int, rng: np.random.Generator
     peers: dict[str, Contestant] = {
         "numpy": lambda x: np.histogram(x, bins, span)[0],
         "cupy": lambda x: cupy.histogram(x, bins, span)[0],
-        "torch": lambda x: torch.histc(x if x.is_cuda else x.float(), bins, low, high),
+        "torch": lambda x: torch.histc(x.float(), bins, low, high),
         "paddle": lambda x: paddle.histogram(x, bins, low, high),
     }
     return Contest(

@@ -21,7 +21,7 @@ def by_comparing(x: Any, counts: bool) -> Any:
 def contest(labels: Labels, counts: bool, rng: np.random.Generator) -> Contest:
     peers: dict[str, Contestant] = {
         "numpy": lambda x: by_comparing(x, counts),
-        "torch": lambda x: torch.unique_consecutive(x, False, counts),
+        "torch": lambda x: torch.unique_consecutive(x, return_counts=counts),
     }
     if labels.dtype != "uint8":
         peers["paddle"] = lambda x: paddle.unique_consecutive(x, False, counts)
