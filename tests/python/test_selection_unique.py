@@ -48,6 +48,13 @@ def test_a_short_range_anywhere(routes, rng, route, least):
         same(oarlock.unique(x, True, True, True), by_numpy(x))
 
 
+@pytest.mark.parametrize("dtype", ["?", "i1", "u1"])
+def test_bytes_without_their_first_places(backend, rng, dtype):
+    x = (3 * rng.integers(-40, 40, 5_000)).astype(dtype)
+    values, _, inverse, counts = by_numpy(x)
+    same(unique(backend, x, False, True, True), [values, inverse, counts])
+
+
 def test_unsigned_values_that_would_be_neighbours_if_signed(backend):
     x = np.array([2**64 - 1, 0, 1, 2**64 - 1], np.uint64)
     same(unique(backend, x, True, True, True), by_numpy(x))

@@ -7,17 +7,19 @@ namespace {
 
 struct index_writer {
     static constexpr bool numbers = false;
+    static constexpr int batch = 4;
     oar_unraveller u;
     gpu::divisor<uint32_t> cells;
 
-    __device__ void write(int64_t cell, int own_axis, int64_t position) const {
+    __device__ int64_t fetch(int own_axis, int64_t position) const {
         int64_t index = 0;
         for (int axis = u.rank - 1; axis > 0; axis--) {
             const int64_t along = oar_unravel_axis(&u, u.small, axis, &position);
             index = axis == own_axis ? along : index;
         }
-        u.indices[cell] = own_axis == 0 ? position : index;
+        return own_axis == 0 ? position : index;
     }
+    __device__ void write(int64_t cell, int64_t index) const { u.indices[cell] = index; }
     __device__ void pad(int64_t cell) const { u.indices[cell] = -1; }
 };
 
@@ -33,13 +35,15 @@ oar_status run_nonzero(const oar_call *call) {
 template <typename Word>
 struct element_writer {
     static constexpr bool numbers = false;
+    static constexpr int batch = 8;
     const Word *x;
     Word *values;
     gpu::divisor<uint32_t> cells;
 
-    __device__ void write(int64_t cell, int part, int64_t position) const {
-        values[cell] = __ldg(x + position * cells.value + part);
+    __device__ Word fetch(int part, int64_t position) const {
+        return __ldg(x + position * cells.value + part);
     }
+    __device__ void write(int64_t cell, Word word) const { values[cell] = word; }
     __device__ void pad(int64_t cell) const { values[cell] = 0; }
 };
 

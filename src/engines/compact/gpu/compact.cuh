@@ -1,5 +1,6 @@
 // The compact engine on a GPU. In both passes a block takes the same run of tiles. Blocks are so
-// few that each adds up the counts before its own.
+// few that each adds up the counts before its own. Where they would not fill the device, several
+// rows of the grid share the writing of each tile: the route compact.shares.
 #pragma once
 
 #include "gpu/kernel.cuh"
@@ -24,6 +25,25 @@ struct marks {
 // The first pass.
 oar_status mark(const oar_call *call, const oar_compaction &compaction, marks &marked);
 
+// Calls put(i, fetch(i)) for this block's share of `count` items, with `Batch` fetches in flight.
+template <int Batch, typename Fetch, typename Put>
+__device__ void in_batches(uint32_t count, Fetch fetch, Put put) {
+    const uint32_t step = gridDim.y * block_threads;
+#pragma unroll 1
+    for (uint32_t first = blockIdx.y * block_threads + threadIdx.x; first < count;
+         first += Batch * step) {
+        decltype(fetch(0)) fetched[Batch] = {};
+#pragma unroll
+        for (int b = 0; b < Batch; b++)
+            if (first + b * step < count)
+                fetched[b] = fetch(first + b * step);
+#pragma unroll
+        for (int b = 0; b < Batch; b++)
+            if (first + b * step < count)
+                put(first + b * step, fetched[b]);
+    }
+}
+
 // Tells a writer the row of the last listed element at or before each position of a tile. Each
 // thread brings its word of bits, and the number of those that are set before it.
 template <typename Writer>
@@ -34,11 +54,12 @@ __device__ void number_elements(const Writer &writer, int64_t tile, int64_t row,
     __syncthreads();
     const int64_t first = tile * tile_elements;
     const uint32_t count = uint32_t(min(int64_t(tile_elements), writer.numbered - first));
-#pragma unroll 8
-    for (uint32_t i = threadIdx.x; i < count; i += block_threads) {
-        const pack<uint32_t, 2> word = words[i / 32];
-        writer.number(first + i, row + word.items[1] + __popc(word.items[0] << (31 - i % 32)) - 1);
-    }
+    in_batches<Writer::batch>(
+        count, [&](uint32_t i) { return writer.item(first + i); },
+        [&](uint32_t i, int64_t item) {
+            const pack<uint32_t, 2> word = words[i / 32];
+            writer.number(item, row + word.items[1] + __popc(word.items[0] << (31 - i % 32)) - 1);
+        });
 }
 
 template <typename Writer>
@@ -85,31 +106,39 @@ __global__ void __launch_bounds__(block_threads)
             offsets[place++] = uint16_t(threadIdx.x * 32 + __ffs(int(bits)) - 1);
         __syncthreads();
         const uint32_t rows = uint32_t(min(int64_t(found), capacity - row));
-#pragma unroll 4
-        for (uint32_t i = threadIdx.x; i < rows * cells.value; i += block_threads)
-            writer.write(row * cells.value + i, int(cells.remainder(i)),
-                         tile * tile_elements + offsets[cells.quotient(i)]);
+        in_batches<Writer::batch>(
+            rows * cells.value,
+            [&](uint32_t i) {
+                return writer.fetch(int(cells.remainder(i)),
+                                    tile * tile_elements + offsets[cells.quotient(i)]);
+            },
+            [&](uint32_t i, const auto &content) { writer.write(row * cells.value + i, content); });
         row += found;
         __syncthreads();
     }
 
     total = min(total, capacity);
-    if (grid_thread() == 0)
+    const int64_t thread = blockIdx.y * grid_threads() + grid_thread();
+    if (thread == 0)
         *count = total;
-    for (int64_t at = total * cells.value + grid_thread(); at < padding_end * cells.value;
-         at += grid_threads())
+    for (int64_t at = total * cells.value + thread; at < padding_end * cells.value;
+         at += gridDim.y * grid_threads())
         writer.pad(at);
 }
 
 // A row has `writer.cells` cells, which are numbered through all rows. The engine calls
-// write(cell, its place in the row, the element's position), and pad(cell) past the count. If
-// Writer::numbers, it also calls number(position, row) for the first `writer.numbered` elements,
-// which are none or all.
+// write(cell, fetch(its place in the row, the element's position)), Writer::batch at a time, and
+// pad(cell) past the count. If Writer::numbers, it also calls number(item(position), row) for the
+// first `writer.numbered` elements, which are none or all.
 template <typename Writer>
 oar_status run(const oar_call *call, const oar_compaction &compaction, const Writer &writer) {
     marks marked;
     OAR_TRY(mark(call, compaction, marked));
-    return launch(call, write_rows<Writer>, {marked.blocks, block_threads}, marked,
+    constexpr int64_t processor_blocks = 4, most_shares = 8;
+    int64_t shares =
+        oar_min_i64(processor_blocks * limits(call).processors / marked.blocks, most_shares);
+    shares = shares > 1 && oar_route(call, "compact.shares", true) ? shares : 1;
+    return launch(call, write_rows<Writer>, {marked.blocks, block_threads, 0, shares}, marked,
                   compaction.capacity, oar_padding_end(call, compaction.capacity), compaction.count,
                   writer);
 }

@@ -43,6 +43,27 @@ grid plan_blocks(const oar_call *call, job &j, int64_t bytes_each) {
     return {oar_min_i64(tiles, blocks), block_threads, size_t(bytes)};
 }
 
+// Whether gpu::totals can hold the sums.
+bool can_add(const oar_tensor *weights, int64_t bins) {
+    constexpr int64_t most = totals<float>::most_terms;
+    return !weights || (oar_tensor_count(weights) <= most && oar_round_up(bins, 4) <= most);
+}
+
+bool takes_bincount(int32_t, const oar_arg *list) {
+    const auto *args = reinterpret_cast<const oar_bincount_args *>(list);
+    return can_add(args->weights.tensor, args->minlength.integer);
+}
+
+bool takes_histogram(int32_t, const oar_arg *list) {
+    const auto *args = reinterpret_cast<const oar_histogram_args *>(list);
+    return can_add(args->weight.tensor, args->bins.integer);
+}
+
+oar_status run_bincount(const oar_call *call) { return run(call, oar_bincount_binning(call)); }
+oar_status run_histogram(const oar_call *call) { return run(call, oar_histogram_binning(call)); }
+
+} // namespace
+
 oar_status run(const oar_call *call, const oar_binning &b) {
     const bool native = OAR_DTYPE(b.x->dtype) & native_dtypes;
     job j = {nullptr,
@@ -65,7 +86,7 @@ oar_status run(const oar_call *call, const oar_binning &b) {
     OAR_TRY(read_as(call, b.x, j.dtype, j.x));
     if (b.weights)
         OAR_TRY(read_as(call, b.weights, j.weight_dtype, j.weights));
-    if (!b.length && b.low == b.high)
+    if (b.carrier >= OAR_F32 && b.low == b.high)
         OAR_TRY(find_edges(call, j));
 
     const int64_t sum_bytes =
@@ -89,26 +110,6 @@ oar_status run(const oar_call *call, const oar_binning &b) {
     return one_launch ? OAR_OK : write_results(call, j, r, b.density);
 }
 
-// Whether gpu::totals can hold the sums.
-bool can_add(const oar_tensor *weights, int64_t bins) {
-    constexpr int64_t most = totals<float>::most_terms;
-    return !weights || (oar_tensor_count(weights) <= most && oar_round_up(bins, 4) <= most);
-}
-
-bool takes_bincount(int32_t, const oar_arg *list) {
-    const auto *args = reinterpret_cast<const oar_bincount_args *>(list);
-    return can_add(args->weights.tensor, args->minlength.integer);
-}
-
-bool takes_histogram(int32_t, const oar_arg *list) {
-    const auto *args = reinterpret_cast<const oar_histogram_args *>(list);
-    return can_add(args->weight.tensor, args->bins.integer);
-}
-
-oar_status run_bincount(const oar_call *call) { return run(call, oar_bincount_binning(call)); }
-oar_status run_histogram(const oar_call *call) { return run(call, oar_histogram_binning(call)); }
-
-} // namespace
 } // namespace gpu::bins
 
 OAR_GPU_KERNELS(bincount) = {

@@ -50,6 +50,8 @@ struct results {
     }
 };
 
+// gpu.cu: the whole of a binning.
+oar_status run(const oar_call *call, const oar_binning &b);
 // range.cu: sets `j.found_edges`.
 oar_status find_edges(const oar_call *call, job &j);
 // counts.cu: with `finished`, the last block writes those results, and leaves all zeros again.

@@ -11,6 +11,7 @@ namespace gpu::quantile {
 namespace {
 
 constexpr int block_threads = 256;
+constexpr int64_t sooner_bisected = 2048; // longer rows repay the clearing of histograms
 
 // For sorted rows, and empty ones. Each row of the grid takes one spot.
 __global__ void __launch_bounds__(block_threads)
@@ -102,7 +103,8 @@ oar_status run(const oar_call *call, const oar_quantiles &wanted) {
         (!j.indices && rank::can_rank(&x, 1) &&
          oar_route(call, "quantile.sort", sort_pays(wanted.count, j.rows * j.length))))
         return sort_for_spots(call, wanted, x, j);
-    if (j.length <= most_bisected(j.dtype) && oar_route(call, "quantile.bisect", true))
+    if (j.length <= most_bisected(j.dtype) &&
+        oar_route(call, "quantile.bisect", j.length <= sooner_bisected || j.indices))
         return bisect_rows(call, wanted, j);
     if (j.indices)
         return select_with_index(call, wanted, x, j);

@@ -3,8 +3,8 @@
 
 #include "engines/rank/gpu/engine.cuh"
 #include "gpu/arena.cuh"
+#include "ops/selection/unique/table.cuh"
 #include "math/key.h"
-#include "ops/selection/unique/args.h"
 
 namespace {
 
@@ -86,8 +86,15 @@ __global__ void __launch_bounds__(block_threads)
         heads[at] = at == 0 || s.compare(order ? order[at - 1] : at - 1, order ? order[at] : at);
 }
 
+// The first of a run.
+struct head {
+    int64_t position, item;
+    uint64_t bits;
+};
+
 struct run_writer {
     static constexpr bool numbers = true;
+    static constexpr int batch = 4;
     oar_grouping g;
     elements x;           // elements in order, or slices as they were given
     const int64_t *order; // the item at each position, or NULL if that is the position
@@ -98,16 +105,19 @@ struct run_writer {
     __device__ int64_t item(int64_t position) const {
         return order ? __ldg(order + position) : position;
     }
-    __device__ void number(int64_t position, int64_t row) const {
-        oar_store_integer(g.inverse, g.wide, item(position), row);
+    __device__ void number(int64_t place, int64_t row) const {
+        oar_store_integer(g.inverse, g.wide, place, row);
     }
-    __device__ void write(int64_t row, int, int64_t position) const {
+    __device__ head fetch(int, int64_t position) const {
+        return {position, g.index ? item(position) : 0, g.width == 1 ? x[position] : 0};
+    }
+    __device__ void write(int64_t row, const head &first) const {
         if (g.width == 1)
-            x.store(g.values, row, x[position]);
+            x.store(g.values, row, first.bits);
         if (g.index)
-            oar_store_integer(g.index, g.wide, row, item(position));
+            oar_store_integer(g.index, g.wide, row, first.item);
         if (starts)
-            starts[row] = position;
+            starts[row] = first.position;
     }
     __device__ void pad(int64_t row) const {
         if (g.width == 1)
@@ -153,6 +163,8 @@ oar_status run(const oar_call *call, const oar_grouping &g) {
     oar_tensor line;
     OAR_TRY(oar_line_up_items(call, gpu::relayout, &g, &line));
     const int size = oar_dtype_size(line.dtype);
+    if (g.sorts && g.width == 1 && size == 1 && !g.index && oar_route(call, "unique.table", true))
+        return gpu::unique_bytes(call, g, line);
     run_writer w = {g,       {line.data, size},       nullptr,
                     nullptr, g.inverse ? g.items : 0, gpu::divisor<uint32_t>(1)};
     const bool sliced = g.width != 1, finishes = g.counts || sliced;
