@@ -379,3 +379,17 @@ def test_pooling_in_a_graph(rng):
         lambda x: maxima(x.transpose(0, 3, 1, 2), sides)[0],
         lambda: [rng.random((2, 10, 10, 4), np.float32)],
     )
+
+
+@pytest.mark.gpu
+@pytest.mark.large
+def test_more_windows_than_32_bits_count():
+    cupy = importlib.import_module("cupy")
+    x = cupy.zeros((1, 1, 46_400, 46_400), "float16")
+    x[..., -1, -2] = 8
+    for pool, value in ((oarlock.max_pool2d, 8), (oarlock.avg_pool2d, 2)):
+        pooled = pool(x, 2, 1)[0, 0]
+        assert pooled[-2:, -3:].tolist() == [[0, 0, 0], [0, value, value]]
+        assert not pooled[:-1].any()
+    del x, pooled
+    cupy.get_default_memory_pool().free_all_blocks()

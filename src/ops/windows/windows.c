@@ -69,7 +69,7 @@ static oar_status check_sliding(const oar_pooling *p) {
 static oar_status check_adaptive(const char *name, const oar_pooling *p) {
     for (int side = 0; side < 2; side++)
         OAR_TRY(oar_check_range(name, p->output_size[side], 0,
-                                INT64_MAX / 4 / oar_pooled_pixels(p, side)));
+                                INT64_MAX / 4 / oar_max_i64(oar_pooled_pixels(p, side), 1)));
     return OAR_OK;
 }
 

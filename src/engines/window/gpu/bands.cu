@@ -8,13 +8,12 @@ namespace {
 
 constexpr int lanes = 4;          // planes
 constexpr int usual_places = 512; // in the rows of a block's bands
-constexpr int most_places = 1024;
+constexpr int most_places = 2048;
 
 using folds = pack<float, lanes>;
 
-struct job : short_windows {
-    bool takes_max;
-    int planes, bands, block_bands;
+struct job : windows<int> {
+    int bands, block_bands;
     gpu::divisor<uint32_t> by_in_row, by_out_row, by_channels, by_rows;
 };
 
@@ -53,7 +52,7 @@ __global__ void __launch_bounds__(block_threads) fold_bands(const __grid_constan
         uint32_t number = place;
         const int in_band = take_digit(number, j.by_in_row);
         number += first_band;
-        const auto rows = j.rows.taken.at<true>(take_digit(number, j.by_rows));
+        const auto rows = j.rows.taken.at(take_digit(number, j.by_rows));
         const char *x[lanes]; // a missing plane repeats the last
         for (int i = 0; i < lanes; i++)
             x[i] = static_cast<const char *>(j.x) +
@@ -71,14 +70,14 @@ __global__ void __launch_bounds__(block_threads) fold_bands(const __grid_constan
         const int in_band = take_digit(number, j.by_out_row);
         uint32_t column = in_band;
         const int channel = take_digit(column, j.by_channels);
-        const auto columns = j.columns.taken.at<true>(int(column));
+        const auto columns = j.columns.taken.at(int(column));
         const int first = int(number) * in_row + columns.begin * j.channels + channel;
         const folds all = fold_run(j.takes_max, columns.length, [&](int k, int i) {
             return folded[first + k * j.channels].items[i];
         });
         number += first_band;
         const int row = take_digit(number, j.by_rows), plane = int(number) * lanes;
-        const float divisor = j.divisor_at<true>(row, int(column));
+        const float divisor = j.divisor_at<float>(row, int(column));
         T *out = static_cast<T *>(j.out) + (plane * j.out_plane + row * out_row + in_band);
         for (int i = 0; i < lanes; i++)
             if (plane + i < j.planes)
@@ -94,14 +93,9 @@ bool bands_serve(const oar_windows &w) {
 
 oar_status run_bands(const oar_call *call, const oar_windows &w) {
     const int64_t in_row = w.columns.inputs * w.channels, out_row = w.columns.outputs * w.channels;
-    const int places = oar_route(call, "window.few", false)    ? usual_places / 2
-                       : oar_route(call, "window.many", false) ? 2 * usual_places
-                                                               : usual_places;
-    const job j = {short_windows(w),
-                   w.takes_max,
-                   int(w.planes),
+    const job j = {windows<int>(w),
                    int(oar_ceil_div(w.planes, lanes) * w.rows.outputs),
-                   int(oar_max_i64(places / oar_max_i64(in_row, out_row), 1)),
+                   int(oar_max_i64(usual_places / oar_max_i64(in_row, out_row), 1)),
                    divisor<uint32_t>(in_row),
                    divisor<uint32_t>(out_row),
                    divisor<uint32_t>(w.channels),

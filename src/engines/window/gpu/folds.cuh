@@ -15,12 +15,12 @@ enum class fold { sum, max, first_max };
 // Whether `later` takes the place of `most`: it is greater, or the first NaN.
 template <typename Real>
 __device__ bool beats(Real later, Real most) {
-    return !(later <= most) && most == most;
+    return !(later <= most) && !isnan(most);
 }
 
 template <typename Real>
 __device__ Real greater(Real a, Real b) {
-    return b > a || b != b ? b : a;
+    return b > a || isnan(b) ? b : a;
 }
 
 // A long fold takes its values four at a time.
@@ -42,86 +42,100 @@ __device__ T finished(bool takes_max, wide<T> fold, wide<T> divisor) {
     return narrow<T>(takes_max ? fold + 0 : fold / divisor);
 }
 
-// Divides `number` by an extent, and gives the remainder.
-__device__ inline int take_digit(uint32_t &number, divisor<uint32_t> extent) {
-    const uint32_t whole = number;
-    number = extent.quotient(whole);
-    return int(whole - number * extent.value);
-}
+// Divides numbers of any size that are not negative, and those below 2^31 quickly.
+struct long_divisor {
+    int64_t value;
+    divisor<uint32_t> quick;
 
-// As oar_intervals, for an axis that `fits`.
-struct short_intervals {
-    int step, begin, end, least, most;
-    divisor<uint32_t> by;
+    long_divisor() = default;
+    explicit long_divisor(int64_t by) : value(by), quick(oar_min_i64(by, int64_t(1) << 31)) {}
 
-    short_intervals() = default;
-    explicit short_intervals(const oar_intervals &all)
-        : step(int(all.step)), begin(int(all.begin)), end(int(all.end)), least(int(all.least)),
-          most(int(all.most)), by(all.divisor) {}
-
-    static bool fits(const oar_window_axis &axis) {
-        const auto reach = [&](const oar_intervals &all) {
-            return axis.outputs * all.step + (all.end - all.begin) + all.divisor + all.most;
-        };
-        return oar_max_i64(reach(axis.taken), reach(axis.counted)) < INT32_MAX / 4;
+    __device__ int64_t quotient(int64_t n) const {
+        return n <= INT32_MAX ? quick.quotient(uint32_t(n)) : slowly(n, value);
     }
 
+  private:
+    __device__ __attribute__((noinline)) static int64_t slowly(int64_t n, int64_t by) {
+        return n / by;
+    }
+};
+
+// Divides `number` by an extent, and gives the remainder.
+template <typename Index, typename Divisor>
+__device__ std::make_signed_t<Index> take_digit(Index &number, const Divisor &extent) {
+    const Index whole = number;
+    number = extent.quotient(whole);
+    return whole - number * extent.value;
+}
+
+// As oar_intervals.
+template <typename Index>
+struct intervals {
+    Index step, begin, end, least, most;
+    std::conditional_t<sizeof(Index) == 4, divisor<uint32_t>, long_divisor> by;
+
+    intervals() = default;
+    explicit intervals(const oar_intervals &all)
+        : step(Index(all.step)), begin(Index(all.begin)), end(Index(all.end)),
+          least(Index(all.least)), most(Index(all.most)), by(all.divisor) {}
+
     struct interval {
-        int begin, length;
+        Index begin, length; // an empty one's length may be negative
     };
 
     // Without `Divides`, the divisor must be 1.
-    template <bool Divides>
-    __device__ interval at(int i) const {
-        int first = max(i * step + begin, least), last = i * step + end;
+    template <bool Divides = true>
+    __device__ interval at(Index i) const {
+        Index first = max(i * step + begin, least), last = i * step + end;
         if (Divides && by.value > 1) { // then `least` is 0
-            first = int(by.quotient(first));
-            last = int(by.quotient(last));
+            first = Index(by.quotient(first));
+            last = Index(by.quotient(last));
         }
         return {first, min(last, most) - first};
     }
 };
 
-// A request of halves or f32 whose planes can be indexed in 32 bits.
-struct short_windows {
+// As oar_window_axis.
+template <typename Index>
+struct axis {
+    Index inputs, outputs;
+    intervals<Index> taken, counted;
+
+    axis() = default;
+    explicit axis(const oar_window_axis &a)
+        : inputs(Index(a.inputs)), outputs(Index(a.outputs)), taken(a.taken), counted(a.counted) {}
+};
+
+// As oar_windows.
+template <typename Index>
+struct windows {
     const void *x;
     void *out;
     int32_t *mask;
-    int channels, in_plane, out_plane; // in elements
-    float divisor;
-    struct axis {
-        int inputs, outputs;
-        short_intervals taken, counted;
+    bool takes_max;
+    Index planes, channels, in_plane, out_plane; // the last two in elements
+    std::conditional_t<sizeof(Index) == 4, float, double> divisor;
+    axis<Index> rows, columns;
 
-        axis() = default;
-        explicit axis(const oar_window_axis &a)
-            : inputs(int(a.inputs)), outputs(int(a.outputs)), taken(a.taken), counted(a.counted) {}
-    } rows, columns;
+    windows() = default;
+    explicit windows(const oar_windows &w)
+        : x(w.x), out(w.out), mask(w.mask), takes_max(w.takes_max), planes(Index(w.planes)),
+          channels(Index(w.channels)),
+          in_plane(Index(w.rows.inputs * w.columns.inputs * w.channels)),
+          out_plane(Index(w.rows.outputs * w.columns.outputs * w.channels)),
+          divisor(decltype(divisor)(w.divisor)), rows(w.rows), columns(w.columns) {}
 
-    short_windows() = default;
-    explicit short_windows(const oar_windows &w)
-        : x(w.x), out(w.out), mask(w.mask), channels(int(w.channels)),
-          in_plane(int(w.rows.inputs * w.columns.inputs * w.channels)),
-          out_plane(int(w.rows.outputs * w.columns.outputs * w.channels)),
-          divisor(float(w.divisor)), rows(w.rows), columns(w.columns) {}
-
-    static bool fits(const oar_windows &w) {
-        return w.dtype != OAR_F64 && short_intervals::fits(w.rows) &&
-               short_intervals::fits(w.columns) &&
-               w.rows.inputs * w.columns.inputs * w.channels <= INT32_MAX / 4 &&
-               w.planes * w.rows.outputs * w.columns.outputs * w.channels <= INT32_MAX;
-    }
-
-    template <bool Divides>
-    __device__ float divisor_at(int row, int column) const {
-        return divisor != 0 ? divisor
-                            : float(rows.counted.at<Divides>(row).length) *
-                                  float(columns.counted.at<Divides>(column).length);
+    template <typename Real>
+    __device__ Real divisor_at(Index row, Index column) const {
+        return divisor != 0
+                   ? Real(divisor)
+                   : Real(rows.counted.at(row).length) * Real(columns.counted.at(column).length);
     }
 };
 
-// Each route takes a request that fits short_windows, and that it says it can serve.
+// These routes take halves and f32, in a request that windows<int> can hold.
 bool strips_serve(const oar_windows &w);
+bool strips_pack(const oar_windows &w); // whether they can take several channels at once
 oar_status run_strips(const oar_call *call, const oar_windows &w);
 bool bands_serve(const oar_windows &w);
 oar_status run_bands(const oar_call *call, const oar_windows &w);

@@ -1,6 +1,8 @@
 // The choice of a route, and the kernels that serve any request. There a thread folds the same
 // window of several channels, which share its geometry. A small window is its own, and is loaded a
 // square at a time. A large one is shared by a team.
+#include <initializer_list>
+
 #include "engines/window/gpu/folds.cuh"
 #include "gpu/team.cuh"
 
@@ -8,12 +10,16 @@ namespace gpu::window {
 namespace {
 
 constexpr int cache_line_bytes = 128;
-constexpr int lone_pixels = 32;    // the most in a sum that one thread adds plainly
+constexpr int lone_pixels = 32; // the most in a sum that one thread adds plainly
+// The product of both steps. Strips take 4 x 4 by 4 at 60% of a copy's speed, and bands at 97%.
+constexpr int strip_steps = 9;
+constexpr int tall_window = 10;    // for 13 x 13 by 1, bands are 1.2 to 1.4 times as fast as strips
+constexpr int short_band = 16;     // rows, which even a few threads fold soon enough
 constexpr int busy_threads = 2048; // for each processor
 
-struct job : oar_windows {
-    int64_t units, spots; // threads or teams, and those of them that have one output pixel
-    gpu::divisor<uint32_t> by_spots, by_columns, by_rows; // unless the units are too many
+struct job : windows<int64_t> {
+    int64_t units;                           // threads or teams
+    long_divisor spots, by_columns, by_rows; // spots are the units that have one output pixel
     gpu::teams teams;
 };
 
@@ -27,31 +33,22 @@ struct unit {
 
     const T *x[Packed ? 1 : lanes]; // at the window's first pixel
     int64_t row, column, out_at;
-    oar_interval rows, columns;
+    intervals<int64_t>::interval rows, columns;
     int planes; // that exist
 
     __device__ unit(const job &j, int64_t number) {
-        const auto take = [&](int64_t extent, divisor<uint32_t> by) {
-            const int64_t above =
-                j.units <= INT32_MAX ? by.quotient(uint32_t(number)) : number / extent;
-            const int64_t own = number - above * extent;
-            number = above;
-            return own;
-        };
-        const int64_t channel = take(j.spots, j.by_spots) * (Packed ? lanes : 1);
-        column = take(j.columns.outputs, j.by_columns);
-        row = take(j.rows.outputs, j.by_rows);
+        const int64_t channel = take_digit(number, j.spots) * (Packed ? lanes : 1);
+        column = take_digit(number, j.by_columns);
+        row = take_digit(number, j.by_rows);
         const int64_t plane = number * (Packed ? 1 : lanes);
         planes = int(min(j.planes - plane, int64_t(lanes)));
-        rows = oar_interval_at(&j.rows.taken, row);
-        columns = oar_interval_at(&j.columns.taken, column);
-        out_at =
-            ((plane * j.rows.outputs + row) * j.columns.outputs + column) * j.channels + channel;
-        x[0] =
-            static_cast<const T *>(j.x) + channel +
-            ((plane * j.rows.inputs + rows.begin) * j.columns.inputs + columns.begin) * j.channels;
+        rows = j.rows.taken.at(row);
+        columns = j.columns.taken.at(column);
+        out_at = plane * j.out_plane + (row * j.columns.outputs + column) * j.channels + channel;
+        x[0] = static_cast<const T *>(j.x) + plane * j.in_plane +
+               (rows.begin * j.columns.inputs + columns.begin) * j.channels + channel;
         for (int i = 1; !Packed && i < lanes; i++) // a missing plane repeats the last
-            x[i] = x[i - 1] + (i < planes ? j.rows.inputs * j.columns.inputs * j.channels : 0);
+            x[i] = x[i - 1] + (i < planes ? j.in_plane : 0);
     }
 
     __device__ stored load(int64_t offset) const {
@@ -70,14 +67,11 @@ struct unit {
             *reinterpret_cast<pack<Item, lanes> *>(out + out_at) = items;
         for (int i = 0; !Packed && i < lanes; i++)
             if (i < planes)
-                out[out_at + i * (j.rows.outputs * j.columns.outputs * j.channels)] =
-                    items.items[i];
+                out[out_at + i * j.out_plane] = items.items[i];
     }
 
     __device__ void finish(const job &j, bool takes_max, const Real (&folds)[lanes]) const {
-        const Real by = j.divisor != 0 ? Real(j.divisor)
-                                       : Real(oar_interval_length(&j.rows.counted, row)) *
-                                             Real(oar_interval_length(&j.columns.counted, column));
+        const Real by = takes_max ? 1 : j.divisor_at<Real>(row, column);
         stored results;
         for (int i = 0; i < lanes; i++)
             results.items[i] = finished<T>(takes_max, folds[i], by);
@@ -96,15 +90,14 @@ __global__ void __launch_bounds__(block_threads) fold_alone(const __grid_constan
     if (grid_thread() >= j.units)
         return;
     const Unit own(j, grid_thread());
-    const int height = int(own.rows.end - own.rows.begin),
-              width = int(own.columns.end - own.columns.begin);
+    const int height = int(own.rows.length), width = int(own.columns.length);
     const int64_t pitch = j.columns.inputs * j.channels;
-    const int first_pixel = int(own.rows.begin * j.columns.inputs + own.columns.begin);
+    const int64_t first_pixel = own.rows.begin * j.columns.inputs + own.columns.begin;
     Real folds[Unit::lanes];
     pack<int32_t, Unit::lanes> pixels;
     for (int i = 0; i < Unit::lanes; i++) {
         folds[i] = Fold == fold::sum ? 0 : -INFINITY;
-        pixels.items[i] = first_pixel;
+        pixels.items[i] = int32_t(first_pixel);
     }
 #pragma unroll 1
     for (int top = 0; top < height; top += side_down) {
@@ -123,19 +116,17 @@ __global__ void __launch_bounds__(block_threads) fold_alone(const __grid_constan
                     if (Fold == fold::sum) {
                         if (top + k / side < height && left + k % side < width)
                             folds[i] += value;
-                    } else if (Fold == fold::max) {
-                        folds[i] = greater(folds[i], value);
                     } else if (beats(value, folds[i])) {
                         folds[i] = value;
-                        pixels.items[i] =
-                            first_pixel + top * int(j.columns.inputs) + min(left + k, width - 1);
+                        pixels.items[i] = int32_t(first_pixel + top * j.columns.inputs +
+                                                  min(left + k, width - 1));
                     }
                 }
             }
         }
     }
     own.finish(j, Fold != fold::sum, folds);
-    if (Fold == fold::first_max)
+    if (Fold == fold::first_max && j.mask)
         own.store(j, j.mask, pixels);
 }
 
@@ -146,8 +137,8 @@ __global__ void __launch_bounds__(most_block_threads) fold_in_teams(const __grid
     using Real = wide<T>;
     const int64_t number = int64_t(blockIdx.x) * j.teams.in_block() + j.teams.own();
     const Unit own(j, min(number, j.units - 1));
-    const int64_t width = max(own.columns.end - own.columns.begin, int64_t(1));
-    const int64_t height = own.columns.end > own.columns.begin ? own.rows.end - own.rows.begin : 0;
+    const int64_t width = max(own.columns.length, int64_t(1));
+    const int64_t height = own.columns.length > 0 ? own.rows.length : 0;
     const int team = j.teams.size(), cycle = int(min(width, int64_t(INT32_MAX)));
     const int down = team / cycle, across = team % cycle;
     int64_t y = j.teams.member() / cycle, x = j.teams.member() % cycle;
@@ -184,7 +175,8 @@ template <typename T, bool Packed>
 oar_status run_in_teams(const oar_call *call, job &j, int64_t pixels) {
     constexpr int least_share = 4, usual_share = 64; // of a window's pixels, for each member
     constexpr int load_bytes = Packed ? 16 : sizeof(T);
-    const int64_t across = oar_min_i64(power_of_two_above(j.spots), cache_line_bytes / load_bytes);
+    const int64_t across =
+        oar_min_i64(power_of_two_above(j.spots.value), cache_line_bytes / load_bytes);
     const auto wants_more = [&](int64_t team) {
         return team * across * load_bytes < cache_line_bytes || team * usual_share < pixels ||
                j.units * team < int64_t(limits(call).processors) * busy_threads;
@@ -200,51 +192,59 @@ oar_status run_in_teams(const oar_call *call, job &j, int64_t pixels) {
 }
 
 template <typename T, bool Packed>
-oar_status run_units(const oar_call *call, job j) {
+oar_status run_units(const oar_call *call, const oar_windows &w) {
     constexpr int lanes = unit<T, Packed>::lanes;
-    j.spots = Packed ? j.channels / lanes : j.channels;
-    j.units =
-        oar_ceil_div(j.planes, Packed ? 1 : lanes) * j.rows.outputs * j.columns.outputs * j.spots;
-    if (j.units <= INT32_MAX) {
-        j.by_spots = divisor<uint32_t>(j.spots);
-        j.by_columns = divisor<uint32_t>(j.columns.outputs);
-        j.by_rows = divisor<uint32_t>(j.rows.outputs);
-    }
-    const int64_t height = oar_longest_interval(&j.rows.taken),
-                  width = oar_longest_interval(&j.columns.taken);
-    const grid shape = {oar_ceil_div(j.units, block_threads), block_threads};
-    if (j.mask)
-        return launch(call, fold_alone<T, Packed, fold::first_max>, shape, j);
-    const bool overlap =
-        j.columns.taken.divisor == 1 && j.columns.outputs > 1 && 2 * j.columns.taken.step <= width;
-    if (height * width > lone_pixels && (!j.takes_max || height * width > INT32_MAX / 2 ||
-                                         oar_route(call, "window.teams", !overlap)))
-        return run_in_teams<T, Packed>(call, j, height * width);
+    const int64_t spots = Packed ? w.channels / lanes : w.channels;
+    job j = {windows<int64_t>(w),
+             oar_ceil_div(w.planes, Packed ? 1 : lanes) * w.rows.outputs * w.columns.outputs *
+                 spots,
+             long_divisor(spots), long_divisor(w.columns.outputs), long_divisor(w.rows.outputs)};
+    const oar_intervals &across = w.columns.taken;
+    const int64_t width = oar_longest_interval(&across),
+                  pixels = oar_longest_interval(&w.rows.taken) * width;
+    const bool overlap = across.divisor == 1 && w.columns.outputs > 1 && 2 * across.step <= width;
+    if (!w.mask && pixels > lone_pixels &&
+        (!w.takes_max || pixels > INT32_MAX / 2 || oar_route(call, "window.teams", !overlap)))
+        return run_in_teams<T, Packed>(call, j, pixels);
     return launch(call,
-                  j.takes_max ? fold_alone<T, Packed, fold::max> : fold_alone<T, Packed, fold::sum>,
-                  shape, j);
+                  w.takes_max ? fold_alone<T, Packed, fold::first_max>
+                              : fold_alone<T, Packed, fold::sum>,
+                  {oar_ceil_div(j.units, block_threads), block_threads}, j);
+}
+
+// Whether windows<int> can hold it, and the bytes of one input plane.
+bool is_short(const oar_windows &w) {
+    for (const oar_window_axis &axis : {w.rows, w.columns})
+        for (const oar_intervals &all : {axis.taken, axis.counted})
+            if (axis.outputs * all.step + (all.end - all.begin) + all.divisor + all.most >
+                INT32_MAX / 4)
+                return false;
+    return w.rows.inputs * w.columns.inputs * w.channels <= INT32_MAX / 4 &&
+           w.planes * w.rows.outputs * w.columns.outputs * w.channels <= INT32_MAX;
 }
 
 } // namespace
 
 oar_status run(const oar_call *call, const oar_windows *request) {
-    const job j = {*request};
-    if (short_windows::fits(j)) {
-        const int64_t height = oar_longest_interval(&j.rows.taken);
-        const bool is_large = j.columns.taken.step * j.rows.taken.step > 16;
-        if (strips_serve(j) && oar_route(call, "window.strips", !is_large))
-            return run_strips(call, j);
-        const int64_t places = j.planes * j.rows.outputs * j.columns.inputs * j.channels;
+    const oar_windows &w = *request;
+    if (w.dtype != OAR_F64 && is_short(w)) {
+        const int64_t height = oar_longest_interval(&w.rows.taken);
+        const bool is_near = w.columns.taken.step * w.rows.taken.step <= strip_steps;
+        const bool is_tall = height > tall_window && bands_serve(w);
+        if (strips_serve(w) &&
+            oar_route(call, "window.strips", strips_pack(w) || (is_near && !is_tall)))
+            return run_strips(call, w);
+        const int64_t places = w.planes * w.rows.outputs * w.columns.inputs * w.channels;
         const bool is_busy = places >= int64_t(limits(call).processors) * busy_threads;
-        if (bands_serve(j) && oar_route(call, "window.bands", is_busy || height <= 16))
-            return run_bands(call, j);
+        if (bands_serve(w) && oar_route(call, "window.bands", is_busy || height <= short_band))
+            return run_bands(call, w);
     }
-    return for_float(j.dtype, [&](auto element) {
+    return for_float(w.dtype, [&](auto element) {
         using T = decltype(element);
         if constexpr (sizeof(T) < 8)
-            if (j.channels % unit<T, true>::lanes == 0 && aligned(16, j.x, j.out, j.mask))
-                return run_units<T, true>(call, j);
-        return run_units<T, false>(call, j);
+            if (w.channels % unit<T, true>::lanes == 0 && aligned(16, w.x, w.out, w.mask))
+                return run_units<T, true>(call, w);
+        return run_units<T, false>(call, w);
     });
 }
 
