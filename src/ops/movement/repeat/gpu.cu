@@ -16,14 +16,29 @@ struct running_sums {
     int64_t *starts; // of each tile, and then the sum of all
     int64_t tiles;
 
+    __device__ int64_t end_of(int64_t slice) const {
+        return starts[uint64_t(slice) / tile] + ends[slice];
+    }
+
     // The first slice that ends after `position`, given that it is in [first, last]; else `last`.
     __device__ int64_t slice_at(int64_t position, int64_t first, int64_t last) const {
         while (first < last) {
             const int64_t middle = (first + last) >> 1;
-            if (starts[uint64_t(middle) / tile] + ends[middle] > position)
+            if (end_of(middle) > position)
                 last = middle;
             else
                 first = middle + 1;
+        }
+        return first;
+    }
+
+    // The same by a whole block, each of whose threads looks at the end of one part of the range.
+    __device__ int64_t common_slice_at(int64_t position, int64_t first, int64_t last) const {
+        while (first < last) {
+            const int64_t part = oar_ceil_div(last - first, block_threads),
+                          probe = first + (threadIdx.x + 1) * part - 1;
+            first += part * __syncthreads_count(probe < last && end_of(probe) <= position);
+            last = oar_min_i64(last, first + part - 1);
         }
         return first;
     }
@@ -76,22 +91,42 @@ __global__ void __launch_bounds__(block_threads)
 __global__ void __launch_bounds__(block_threads)
     find_slices(oar_repeats r, running_sums sums, gpu::fault_site fault, int64_t spoilt,
                 bool given) {
-    __shared__ int64_t bounds[2]; // the slices of the block's first and last positions
+    __shared__ int
+        part_ends[tile]; // the block's slices in equal parts, which are usually single ones
     const int64_t first = int64_t(blockIdx.x) * tile, total = sums.starts[sums.tiles];
     const bool fits = oar_repeats_sum_fits(&r, total);
     if (!fits && gpu::grid_thread() == 0)
         fault.report(total, r.capacity);
     if (!fits && given)
         return;
-    if (threadIdx.x < 2)
-        bounds[threadIdx.x] = sums.slice_at(first + threadIdx.x * (tile - 1), 0, r.count - 1);
+    const int64_t low = sums.common_slice_at(first, 0, r.count - 1),
+                  high = sums.common_slice_at(first + tile - 1, low, r.count - 1),
+                  part = (high - low) / tile + 1;
+#pragma unroll
+    for (int k = 0; k < per_thread; k++) {
+        const int nth = k * block_threads + int(threadIdx.x);
+        const int64_t probe = low + (nth + 1) * part - 1;
+        part_ends[nth] = probe < high ? int(sums.end_of(probe) - first) : tile;
+    }
     __syncthreads();
-    for (int64_t at = first + threadIdx.x; at < oar_min_i64(first + tile, r.capacity);
-         at += block_threads)
-        oar_store_index(
-            r.indices, r.index_dtype, at,
-            fits ? oar_repeats_label(&r, r.index_dtype, sums.slice_at(at, bounds[0], bounds[1]))
-                 : spoilt);
+    int passed[per_thread] = {};
+#pragma unroll
+    for (int half = tile / 2; half > 0; half /= 2)
+#pragma unroll
+        for (int k = 0; k < per_thread; k++)
+            if (part_ends[passed[k] + half - 1] <= k * block_threads + int(threadIdx.x))
+                passed[k] += half;
+    int64_t labels[per_thread];
+#pragma unroll
+    for (int k = 0; k < per_thread; k++) {
+        const int64_t at = first + k * block_threads + threadIdx.x, begin = low + passed[k] * part,
+                      slice = sums.slice_at(at, begin, oar_min_i64(high, begin + part - 1));
+        labels[k] = fits ? oar_repeats_label(&r, r.index_dtype, slice) : spoilt;
+    }
+#pragma unroll
+    for (int k = 0; k < per_thread; k++)
+        if (const int64_t at = first + k * block_threads + threadIdx.x; at < r.capacity)
+            oar_store_index(r.indices, r.index_dtype, at, labels[k]);
 }
 
 oar_status spell_out(const oar_call *call, const oar_repeats *r) {
