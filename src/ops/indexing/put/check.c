@@ -200,6 +200,8 @@ static const oar_workload workloads[] = {
     {"1,000 rows, assign 1,000 of 1,000 f32",
      build,
      {OAR_F32, 1000, 1000, 1, 1000, OAR_PUT_ASSIGN}},
+    {"32 rows, assign all of 151,936 f32", build, {OAR_F32, 32, 151936, 1, 151936, OAR_PUT_ASSIGN}},
+    {"100,000 rows, assign 8 of 64 f32", build, {OAR_F32, 100000, 64, 1, 8, OAR_PUT_ASSIGN}},
     {"100,000 rows, add 8 to 64 f32", build, {OAR_F32, 100000, 64, 1, 8, OAR_PUT_ADD}},
     {"add 1M to 1M f32", build, {OAR_F32, 1, 1000000, 1, 1000000, OAR_PUT_ADD}},
     {"assign 20,000 rows of 64 f32", build, {OAR_F32, 1, 20000, 64, 20000, OAR_PUT_ASSIGN}},

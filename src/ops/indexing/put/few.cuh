@@ -1,5 +1,6 @@
-// Combines floats along lines that have only a few updates each. A block copies a stretch of the
-// output. The first update of each element in it then looks through its line for the later ones.
+// Assigns, or combines floats, along lines that have only a few updates each. A block copies a
+// stretch of the output. The first update of each element in it then looks through its line for the
+// later ones.
 #pragma once
 
 #include "reducer.cuh"
@@ -13,10 +14,20 @@ struct few_job {
     uint32_t lines, along;              // of a block
 };
 
-template <typename T>
+// Stands in for a reducer where values are assigned.
+template <typename Bits>
+struct replacer {
+    using stored = Bits;
+
+    static __device__ Bits widened(Bits x) { return x; }
+    static __device__ Bits narrowed(Bits x) { return x; }
+    __device__ Bits operator()(Bits, Bits later) const { return later; }
+};
+
+template <typename Combiner>
 __global__ void __launch_bounds__(block_threads)
-    combine_few(oar_put p, few_job job, reducer<T, 1> combine, gpu::index_guard guard) {
-    using stored = typename reducer<T, 1>::stored;
+    combine_few(oar_put p, few_job job, Combiner combine, gpu::index_guard guard) {
+    using stored = typename Combiner::stored;
     __shared__ uint32_t targets[block_threads];
     __shared__ stored values[block_threads];
     if (!guard.passes())
@@ -56,9 +67,10 @@ __global__ void __launch_bounds__(block_threads)
 }
 
 // For a problem that fits 32 bits, with no inner axis and at most `block_threads` updates a line.
-template <typename T>
-oar_status launch_few(const oar_call *call, const oar_put &p) {
-    constexpr int64_t usual = 4 * block_threads * sizeof(piece) / sizeof(T); // one round of a copy
+template <typename Combiner>
+oar_status launch_few(const oar_call *call, const oar_put &p, Combiner combine) {
+    const int64_t usual =
+        4 * block_threads * int64_t(sizeof(piece)) / p.size; // one round of a copy
     const int64_t along = oar_min_i64(p.length, usual), cuts = oar_ceil_div(p.length, along);
     const int64_t lines = oar_min_i64(block_threads / p.count, usual / along),
                   blocks = oar_ceil_div(p.outer, lines) * cuts;
@@ -66,7 +78,7 @@ oar_status launch_few(const oar_call *call, const oar_put &p) {
                          uint32_t(lines), uint32_t(along)};
     gpu::index_guard guard;
     OAR_TRY(gpu::guard_given_output(call, p.indices, blocks, &guard));
-    return gpu::launch(call, combine_few<T>, {blocks, block_threads}, p, job, reducer<T, 1>(p),
+    return gpu::launch(call, combine_few<Combiner>, {blocks, block_threads}, p, job, combine,
                        guard);
 }
 

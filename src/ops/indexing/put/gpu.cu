@@ -205,8 +205,11 @@ oar_status launch(const oar_call *call, const oar_put &p) {
     const int64_t cuts = tiles.cuts, per_tile = tiles.updates(p);
     const bool untiled = oar_route(call, "put.untiled", prefers_stages<Rule>(call, p, tiles));
     bool done = false;
+    // Rows shorter than a piece, such as points, are faster one element at a time.
     if constexpr (Rule::announces)
-        OAR_TRY(put_by_rows(call, p, untiled || prefers_rows(p, tiles), &done));
+        OAR_TRY(put_by_rows(
+            call, p, p.inner * sizeof(T) >= sizeof(piece) && (untiled || prefers_rows(p, tiles)),
+            &done));
     if constexpr (Rule::announces || (!Rule::adds && std::is_integral_v<T>))
         if (!done &&
             oar_route(call, "put.bins",
@@ -253,8 +256,7 @@ oar_status put_values(const oar_call *call, const oar_put *put) {
         p.arr = p.out;
     }
     bool done = false;
-    if (p.reduce != OAR_PUT_ASSIGN && p.dtype >= OAR_F16)
-        OAR_TRY(put_few(call, p, &done));
+    OAR_TRY(put_few(call, p, &done));
     if (done)
         return OAR_OK;
     if (p.reduce > OAR_PUT_ADD) {

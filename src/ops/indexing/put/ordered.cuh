@@ -8,7 +8,7 @@
 
 namespace put {
 
-// For floats. `done` is left alone unless the lines are dense and have few updates.
+// Assigns, or combines floats. It is `done` only if the lines are dense and have few updates.
 oar_status put_few(const oar_call *call, const oar_put &p, bool *done);
 
 // For floats, where `pays`. `done` is left alone unless each index covers a whole row, and the

@@ -9,7 +9,7 @@
 //   put.touched  only the halves that indices name are widened
 // On a GPU:
 //   put.untiled  launches go over the whole output, in stages or after a sort
-//   put.few      the few updates of a line of floats are compared with each other
+//   put.few      the few updates of a line are compared with each other
 //   put.rows     rows of floats with one index each are sorted in bins, and combined in registers
 //   put.bins     values are first dealt to the tiles that they belong to
 //   put.touched  only the elements that indices name are visited

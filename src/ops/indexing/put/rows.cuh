@@ -39,6 +39,38 @@ __device__ inline void sort_keys(uint32_t *keys, uint32_t count) {
     __syncthreads();
 }
 
+// Counts the keys of each row, and lets each key count the lesser ones of its own row. That takes
+// far fewer steps than sort_keys, but it gives up where a row has many keys. All threads call it,
+// and it begins and ends with a barrier. The upper half of `keys` must be free.
+__device__ inline bool sort_by_counting(uint32_t *keys, uint32_t count, uint32_t *spare,
+                                        bin_scan::TempStorage &scan) {
+    constexpr uint32_t most_in_row = 128;
+    uint32_t *ends = keys + row_binning::chunk / 2; // of each row, for one row to a thread
+    ends[threadIdx.x] = 0;
+    __syncthreads();
+    for (uint32_t n = threadIdx.x; n < count; n += bin_threads)
+        atomicAdd(&ends[keys[n] >> number_bits], 1U);
+    __syncthreads();
+    const uint32_t in_row = ends[threadIdx.x];
+    uint32_t before;
+    bin_scan(scan).ExclusiveSum(in_row, before);
+    ends[threadIdx.x] = before;
+    if (__syncthreads_or(in_row > most_in_row))
+        return false;
+    for (uint32_t n = threadIdx.x; n < count; n += bin_threads)
+        spare[atomicAdd(&ends[keys[n] >> number_bits], 1U)] = keys[n];
+    __syncthreads();
+    for (uint32_t n = threadIdx.x; n < count; n += bin_threads) {
+        const uint32_t key = spare[n], row = key >> number_bits, end = ends[row];
+        uint32_t place = row > 0 ? ends[row - 1] : 0;
+        for (uint32_t other = place; other < end; other++)
+            place += spare[other] < key;
+        keys[place] = key;
+    }
+    __syncthreads();
+    return true;
+}
+
 // A block has a strip of the rows of a bin. Each thread of a group has one pack of that strip.
 template <typename T>
 struct row_job {
@@ -187,6 +219,7 @@ __global__ void __launch_bounds__(bin_threads, resident_bins)
     combine_rows(const __grid_constant__ oar_put p, const __grid_constant__ row_job<T> job,
                  gpu::index_guard guard) {
     constexpr uint32_t most_keys = row_binning::chunk;
+    constexpr uint32_t few_keys = 16; // which sort_keys sorts in ten steps
     __shared__ bin_reader<float>::storage storage;
     if (!guard.passes())
         return;
@@ -207,8 +240,14 @@ __global__ void __launch_bounds__(bin_threads, resident_bins)
                 strip.keys[n - begin] = uint32_t(record.unpacked().element) << number_bits |
                                         reader.number_of(place, record);
             }
-            sort_keys(strip.keys, end - begin);
-            strip.combine_sorted(values, end - begin);
+            const uint32_t count = end - begin;
+            const bool counts =
+                count > few_keys && count <= most_keys / 2 && job.rows <= bin_threads;
+            if (!counts ||
+                !sort_by_counting(strip.keys, count, reinterpret_cast<uint32_t *>(strip.carries),
+                                  storage.scan))
+                sort_keys(strip.keys, count);
+            strip.combine_sorted(values, count);
         }
     });
     strip.write(reader.outer, reader.bin);
