@@ -48,6 +48,8 @@ def drawn(rng, op, shape, dtype):
         return rng.choice([-1, 1], shape).astype(dtype)
     if op in ("all", "any"):
         return ((rng.random(shape) < 0.02) == (op == "any")).astype(dtype)
+    if dtype == "uint8":
+        return rng.integers(0, 256, shape, dtype)
     return (rng.standard_normal(shape) * 3).astype(dtype)
 
 
@@ -86,7 +88,7 @@ def test_any_shape_axes_and_strides(backend, op, shape, dtype, keepdim, data):
         ("count_nonzero", "int8"),
         ("var", "float32"),
         ("std", "float64"),
-        ("std", "int8"),
+        ("std", "uint8"),
         ("logsumexp", "float16"),
     ],
 )
@@ -165,6 +167,12 @@ def test_variance_after_an_outlier_and_of_equal_elements(backend):
         ("norm", f32(), {"p": -inf}, np.float32(inf)),
         ("norm", f32(nan, 1), {"p": -inf}, np.float32(nan)),
         ("norm", f32(0, 2), {"p": -1}, np.float32(0)),
+        ("norm", f32(), {"p": -5e303}, np.float32(inf)),
+        ("norm", f32(3, -7), {"p": 1e300}, np.float32(7)),
+        ("norm", f32(3, -7), {"p": -1e39}, np.float32(3)),
+        ("norm", f32(0, 1, 1), {"p": 1e-260}, np.float32(inf)),
+        ("norm", f32(0, 1), {"p": 5e-324}, np.float32(1)),
+        ("norm", f32(2, 3), {"p": -1e-50}, np.float32(0)),
         ("norm", f32(0, 0), {"p": 3}, np.float32(0)),
         ("norm", np.array([3, -4]), {"p": "fro"}, np.float32(5)),
         ("norm", np.array([-128, 5], np.int8), {"p": inf}, np.float32(128)),

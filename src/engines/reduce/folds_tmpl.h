@@ -115,7 +115,7 @@ LANE_FUNCTION LANE_REAL LANE(log_sum_exp_finish)(const LANE_REAL *s, const oar_f
 
 // Powers are held by their logarithms, so that none overflows.
 OAR_FOLD_LIFT(powers) {
-    LANE_REAL logs[OAR_MOST_LIFTED];
+    LANE_REAL logs[OAR_MOST_LIFTED] = {0};
     for (int i = 0; i < most; i++)
         logs[i] = i < count ? LANE(log_abs)(x[i]) * (LANE_SCALAR)f->p : x[0];
     LANE(log_sum_exp_lift)(s, logs, most, count, f);

@@ -143,21 +143,27 @@ static long double deviation(const line *l) {
     return sqrtl(corrected_variance(l, (double)args->unbiased.integer));
 }
 
-// The cases stay far from where exp overflows.
+// Terms are taken relative to the leading one, so that none overflows.
 static long double log_of_exps(const line *l) {
-    long double sum = 0;
+    long double most = -INFINITY, sum = 0;
     for (int64_t i = 0; i < l->count; i++)
-        sum += exp((double)term(l, i));
-    return logl(sum);
+        most = better(most, term(l, i), false);
+    for (int64_t i = 0; isfinite(most) && i < l->count; i++)
+        sum += exp((double)(term(l, i) - most));
+    return isfinite(most) ? most + logl(sum) : most;
 }
 
 static long double vector_norm(const line *l, double p) {
-    long double all = p == -INFINITY ? INFINITY : 0;
+    long double leader = p < 0 ? INFINITY : 0, sum = 0;
     for (int64_t i = 0; i < l->count; i++) {
-        const double size = (double)fabsl(term(l, i));
-        all = isinf(p) ? better(all, size, p < 0) : all + (p == 0 ? size != 0 : pow(size, p));
+        leader = better(leader, fabsl(term(l, i)), p < 0);
+        sum += p == 0 && term(l, i) != 0;
     }
-    return isinf(p) || p == 0 ? all : powl(all, 1.0L / p);
+    if (p == 0 || isinf(p) || leader == 0 || !isfinite(leader))
+        return p == 0 ? sum : leader;
+    for (int64_t i = 0; i < l->count; i++)
+        sum += pow((double)(fabsl(term(l, i)) / leader), p);
+    return leader * powl(sum, 1.0L / p);
 }
 
 static long double any_norm(const line *l) {
@@ -385,4 +391,4 @@ FOLD(count_nonzero, nonzeros, draw_truth, 0, 0, truth_workloads)
 FOLD(var, variance, draw_spread, 16, 0, fold_workloads)
 FOLD(std, deviation, draw_spread, 16, 0, fold_workloads)
 FOLD(logsumexp, log_of_exps, draw_logsumexp, 16, 1, fold_workloads)
-FOLD(norm, any_norm, draw_norm, 64, 0, fold_workloads)
+FOLD(norm, any_norm, draw_norm, 256, 0, fold_workloads)

@@ -91,11 +91,16 @@ static inline oar_status oar_logsumexp_by_folds(const oar_call *call, oar_fold_f
     return oar_run_fold(call, run, oar_fold_of(OAR_FOLD_LOG_SUM_EXP));
 }
 
+// Beyond these limits no result changes any more, and the order times a logarithm could leave f32.
+static inline double oar_usable_order(double p) {
+    return p == 0 ? p : copysign(fabs(p) > 0x1p64 ? (double)INFINITY : fmax(fabs(p), 0x1p-64), p);
+}
+
 static inline oar_status oar_norm_by_folds(const oar_call *call, oar_fold_fn *run) {
     const oar_norm_args *args = (const oar_norm_args *)call->args;
     oar_reduction r = oar_reduction_of(call, false);
     const oar_dtype dtype = r.out->dtype;
-    const double p = args->p.kind == OAR_ARG_ABSENT ? 2 : args->p.real;
+    const double p = args->p.kind == OAR_ARG_ABSENT ? 2 : oar_usable_order(args->p.real);
     const bool of_matrix = oar_is_matrix_norm(args), is_bound = of_matrix || isinf(p);
     oar_fold fold = oar_fold_of(OAR_FOLD_MAGNITUDES);
     oar_tensor cast, partial;

@@ -23,6 +23,7 @@ CALLS = {
     "norm 1": ("norm", real(2, 3), 1),
     "norm 3": ("norm", real(2, 3), 3, -1),
     "norm -inf": ("norm", real(2, 3), -np.inf, 0),
-    "norm of columns": ("norm", real(2, 4, 3), 1, [2, 0]),
-    "norm of rows": ("norm", real(4, 3), np.inf, [0, 1], True),
+    # The offsets keep the sums from tying.
+    "norm of columns": ("norm", real(2, 4, 3) / 8 + [[[1]], [[-2]]], 1, [2, 0]),
+    "norm of rows": ("norm", real(4, 3) / 8 + [[1], [-3], [2], [-1]], np.inf, [0, 1], True),
 }  # fmt: skip

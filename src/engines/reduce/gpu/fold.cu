@@ -11,12 +11,18 @@ oar_status run_fold(const oar_call *call, oar_reduction reduction, const oar_fol
     oar_fold fold = *given;
     oar_dtype read;
     OAR_TRY(oar_fold_prepare(call, map::convert, reduction.out->dtype, &x, &fold, &read));
-    if (read != x.dtype)
+    // The variance of an image is usual enough to have kernels that read its bytes.
+    const bool reads_bytes =
+        x.dtype == OAR_U8 && read == OAR_F32 && fold.kind == OAR_FOLD_DEVIATIONS;
+    if (read != x.dtype && !reads_bytes)
         OAR_TRY(oar_fold_copy_as(call, map::convert, read, &x));
     const auto run_as = [&](auto folds, const kernels &of_elements) {
         const kernels of_states = loose_kernels_of<fold_of_states<decltype(folds)>>();
         return run(call, reduction, of_elements, &of_states, fold);
     };
+    if (reads_bytes)
+        return run_as(shifted_folds<float>(),
+                      kernels_of<fold_of_floats<deviations_only, uint8_t>>());
     const int size = oar_element_bytes(x.dtype);
     if (x.dtype < OAR_F16 || fold.kind == OAR_FOLD_COUNT || fold.kind == OAR_FOLD_BOUND)
         return for_width(x.dtype, [&](auto bits) {

@@ -116,6 +116,19 @@ struct shifted_folds_and_powers : shifted_folds<Lane> {
     }
 };
 
+// The first of them alone, whose kernels are half as long.
+struct deviations_only {
+    using lane = float;
+    static constexpr int fields = 4;
+
+    OAR_DEVICE void start(lane *s, const oar_fold &) { deviations_start(s); }
+    OAR_DEVICE void lift(lane *s, const lane *x, int most, int count, const oar_fold &f) {
+        deviations_lift(s, x, most, count, &f);
+    }
+    OAR_DEVICE void join(lane *s, const lane *t, const oar_fold &) { deviations_join(s, t); }
+    OAR_DEVICE lane finish(lane *s, const oar_fold &f) { return sum_finish(s, &f); }
+};
+
 // The folds whose state is an integer.
 struct integer_folds {
     using lane = uint64_t;
@@ -189,7 +202,7 @@ struct fold_of_states {
     }
 };
 
-// `Element` is the lane, or the bits of a half.
+// `Element` is the lane, the bits of a half, or a byte.
 template <typename Folds, typename Element = typename Folds::lane>
 struct fold_of_floats : fold_of_states<Folds> {
     using base = fold_of_states<Folds>;
@@ -206,6 +219,10 @@ struct fold_of_floats : fold_of_states<Folds> {
         };
         if constexpr (sizeof(Element) == 2)
             p.dtype == OAR_F16 ? widen_as(f16()) : widen_as(bf16());
+        else if constexpr (sizeof(Element) == 1)
+#pragma unroll
+            for (int i = 0; i < Most; i++) // as the last places of 2^23, since conversions are slow
+                x[i] = oar_f32_from_bits(0x4B000000U | elements.items[i]) - 0x1p23F;
         else
             widen_as(Element());
         typename base::state own = {};

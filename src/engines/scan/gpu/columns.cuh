@@ -15,18 +15,21 @@ __global__ void __launch_bounds__(block_threads) scan_columns(const job<In, Out>
     using values = pack<value, Values>;
     constexpr int steps = band_steps<Values>;
     __shared__ values exchanged[2][block_threads];
+    // A tile of whole rows is one run of memory. Its results are stored in that order.
+    __shared__ Out staged[Values == 1 ? block_threads * steps : 1];
+    const bool stages = Values == 1 && j.out && j.across == j.width;
     const auto combine = [&](const values &earlier, values later) {
 #pragma unroll
         for (int v = 0; v < Values; v++)
             later.items[v] = j.combine(earlier.items[v], later.items[v]);
         return later;
     };
-    const auto widened = [](const packed<In, Values> &loaded) {
+    const auto widened = [&](const packed<In, Values> &loaded) {
         const pack<In, Values> stored = loaded.unpacked();
         values wider;
 #pragma unroll
         for (int v = 0; v < Values; v++)
-            wider.items[v] = value(widen(stored.items[v]));
+            wider.items[v] = j.combine.template lifted<value>(stored.items[v]);
         return wider;
     };
 
@@ -83,7 +86,17 @@ __global__ void __launch_bounds__(block_threads) scan_columns(const job<In, Out>
 #pragma unroll
             for (int v = 0; v < Values; v++)
                 results.items[v] = narrow<Out>(j.combine(carried[v].total, own.items[v]));
-            packed<Out, Values>::of(results).store(j.out + at + s * j.width, whole);
+            if (stages)
+                staged[(band * steps + s) * j.across + place] = results.items[0];
+            else
+                packed<Out, Values>::of(results).store(j.out + at + s * j.width, whole);
+        }
+        if (stages) {
+            __syncthreads();
+            const int filled = int(min(end - start, int64_t(bands * steps))) * j.across;
+            Out *tile_out = j.out + (slab * j.length + start) * j.width;
+            for (int i = thread; i < filled; i += block_threads)
+                tile_out[i] = staged[i];
         }
         const values tile = exchanged[side][(bands - 1) * j.across + place];
 #pragma unroll
@@ -110,6 +123,10 @@ layout<In, Out> column_layout(job<In, Out> &j) {
     while (across / 2 >= least && (packs < across * wanted_blocks || slab_packs == least) &&
            block_threads / across * band_steps<Values> < j.length)
         across /= 2;
+    // Bands that cut short, unaligned rows would store parts of sectors, as in 256x2048x49 f32.
+    constexpr int longest_whole_row = 64;
+    if (Values == 1 && slab_packs <= longest_whole_row && across < 2 * slab_packs)
+        across = int(slab_packs);
     j.across = int(oar_min_i64(across, packs));
     return {scan_columns<Values, In, Out>, oar_ceil_div(packs, j.across),
             block_threads / j.across * band_steps<Values>};

@@ -18,16 +18,18 @@ constexpr int64_t least_cut_tiles = 6;   // fewer take less time than two more l
 template <typename Out>
 constexpr int pack_values = 16 / sizeof(Out);
 
-// A stored bool.
-struct truth {
-    uint8_t byte;
-    __device__ explicit operator uint64_t() const { return byte != 0; }
-};
-
 // Sums and products share their kernels, which memory limits and not arithmetic.
 struct formula {
     bool multiplies;
+    uint8_t greatest_byte; // 1 for bools
 
+    template <typename Value, typename In>
+    __device__ Value lifted(In stored) const {
+        if constexpr (sizeof stored == 1)
+            return min(uint32_t(stored), uint32_t(greatest_byte));
+        else
+            return Value(widen(stored));
+    }
     template <typename T>
     __device__ T identity() const {
         return multiplies;

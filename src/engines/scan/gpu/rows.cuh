@@ -92,8 +92,9 @@ __global__ void __launch_bounds__(block_threads) scan_rows(const job<In, Out> j)
             pack<Out, values> cast;
 #pragma unroll
             for (int v = 0; v < values; v++)
-                cast.items[v] =
-                    narrow<Out>(v >= first && v < last ? value(widen(given.items[v])) : identity);
+                cast.items[v] = narrow<Out>(v >= first && v < last
+                                                ? j.combine.template lifted<value>(given.items[v])
+                                                : identity);
             staged[slot(moved(p))] = out_pack::of(cast);
         });
         port::sync_warp();

@@ -55,6 +55,22 @@ __global__ void __launch_bounds__(block_threads) scan_for_max(const job j) {
         best_key = j.codec.key(best), best_position = j.leader_positions[leader - j.width];
     }
 
+    const auto put = [&](int64_t at, int64_t found) {
+        reinterpret_cast<Bits *>(j.values)[at] = best;
+        if (j.position_dtype == OAR_I32)
+            reinterpret_cast<int32_t *>(j.positions)[at] = int32_t(found);
+        else
+            reinterpret_cast<int64_t *>(j.positions)[at] = found;
+    };
+    const auto put_leader = [&] {
+        reinterpret_cast<Bits *>(j.leaders)[leader] = best;
+        j.leader_positions[leader] = best_position;
+    };
+    const auto step_on = [&] {
+        position += advance;
+        position -= position >= j.length ? j.length : 0;
+    };
+
     const int64_t stride = j.depth * j.width;
     for (int64_t first = begin; first < end; first += loads * j.depth) {
         const int left = int(min(end - first, int64_t(loads * j.depth)));
@@ -64,6 +80,27 @@ __global__ void __launch_bounds__(block_threads) scan_for_max(const job j) {
         for (int u = 0; u < loads; u++)
             if (works && u * j.depth + level < left)
                 loaded[u] = reinterpret_cast<const Bits *>(j.x)[at + u * stride];
+
+        // A lane goes through a round by itself if it has its column to itself, or if no slab
+        // begins and no leader changes.
+        key keys[loads];
+        bool changes = position == 0 || position + (loads - 1) * j.depth >= j.length;
+#pragma unroll
+        for (int u = 0; u < loads; u++)
+            keys[u] = j.codec.key(loaded[u]), changes |= keys[u] >= best_key;
+        if (left == loads * j.depth && !j.given_positions &&
+            (j.depth == 1 || port::ballot(works && changes) == 0)) {
+#pragma unroll
+            for (int u = 0; u < loads; u++, at += stride, step_on()) {
+                if (position == 0 || keys[u] >= best_key)
+                    best = loaded[u], best_key = keys[u], best_position = position;
+                if (works && j.values)
+                    put(at, best_position);
+            }
+            if (works && !j.values && first + left == end && level == j.depth - 1)
+                put_leader();
+            continue;
+        }
 #pragma unroll 1
         for (int done = 0; done < left; done += j.depth, at += stride) {
             const bool exists = works && done + level < left;
@@ -90,26 +127,17 @@ __global__ void __launch_bounds__(block_threads) scan_for_max(const job j) {
             }
             if (exists && (position == reach || top >= best_key))
                 best = Bits(value), best_key = top, best_position = position - back;
-            if (exists && j.values) {
-                const int64_t found =
-                    j.given_positions ? j.given_positions[at - (position - best_position) * j.width]
-                                      : best_position;
-                reinterpret_cast<Bits *>(j.values)[at] = best;
-                if (j.position_dtype == OAR_I32)
-                    reinterpret_cast<int32_t *>(j.positions)[at] = int32_t(found);
-                else
-                    reinterpret_cast<int64_t *>(j.positions)[at] = found;
-            }
-            if (exists && !j.values && first + done + level == end - 1) {
-                reinterpret_cast<Bits *>(j.leaders)[leader] = best;
-                j.leader_positions[leader] = best_position;
-            }
+            if (exists && j.values)
+                put(at, j.given_positions
+                            ? j.given_positions[at - (position - best_position) * j.width]
+                            : best_position);
+            if (exists && !j.values && first + done + level == end - 1)
+                put_leader();
             if (confers) {
                 best = Bits(port::shuffle(key(best), last_lane)), best_key = j.codec.key(best);
                 best_position = port::shuffle(best_position, last_lane);
             }
-            position += advance;
-            position -= position >= j.length ? j.length : 0;
+            step_on();
         }
     }
 }

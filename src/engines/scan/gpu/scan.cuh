@@ -40,13 +40,15 @@ inline oar_status run(const oar_call *call, const oar_scan &scan) {
     oar_scan_plan plan;
     OAR_TRY(oar_scan_start(call, relayout, &scan, &plan));
     const auto run_as = [&](auto from, auto to) {
-        return run_dense(call, {scan.multiplies}, data<const decltype(from)>(&plan.x),
+        const formula combine = {scan.multiplies,
+                                 uint8_t(plan.x.dtype == OAR_BOOL ? 1 : UINT8_MAX)};
+        return run_dense(call, combine, data<const decltype(from)>(&plan.x),
                          data<decltype(to)>(&plan.out), plan.slabs, plan.length, plan.width);
     };
-    // Counts and masks are widened in registers, and rarer casts in a pass of their own.
+    // Counts, masks and images are widened in registers, and rarer casts in a pass of their own.
     const oar_dtype from = plan.x.dtype, to = plan.out.dtype;
-    if (to == OAR_I64 && (from == OAR_I32 || from == OAR_BOOL)) {
-        OAR_TRY(from == OAR_I32 ? run_as(int32_t(), uint64_t()) : run_as(truth(), uint64_t()));
+    if (to == OAR_I64 && (from == OAR_I32 || from == OAR_BOOL || from == OAR_U8)) {
+        OAR_TRY(from == OAR_I32 ? run_as(int32_t(), uint64_t()) : run_as(uint8_t(), uint64_t()));
     } else {
         if (!oar_cast_is_copy(from, to)) {
             OAR_TRY(map::convert(call, &plan.x, &plan.out));
