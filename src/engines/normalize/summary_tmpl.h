@@ -37,7 +37,8 @@ LANE_FUNCTION LANE(summary) LANE(merged)(oar_norm_kind kind, LANE(summary) a, LA
     const LANE_REAL centre =
         oar_norm_is_softmax(kind)
             ? LANE(max)(a.centre, b.centre)
-            : a.centre + (b.centre - a.centre) * (b.count / LANE(max)(count, LANE(splat)(1)));
+            : a.centre + (b.centre - a.centre) *
+                             LANE(rough_ratio)(b.count, LANE(max)(count, LANE(splat)(1)));
     a = LANE(recentred)(kind, a, centre);
     b = LANE(recentred)(kind, b, centre);
     const LANE(summary) both = {count, centre, a.drift + b.drift, a.spread + b.spread};
@@ -48,13 +49,13 @@ LANE_FUNCTION LANE(norm) LANE(norm_of)(oar_norm_kind kind, LANE(summary) s, LANE
     const LANE_REAL zero = LANE(splat)(0);
     LANE(norm) norm = {s.centre, zero, LANE(splat)(1), -zero}; // adding -0 changes nothing
     if (kind == OAR_NORM_SOFTMAX) {
-        norm.scale = 1 / s.spread;
+        norm.scale = LANE(rough_ratio)(LANE(splat)(1), s.spread);
     } else if (kind == OAR_NORM_LOG_SOFTMAX) {
         norm.offset = LANE(log_abs)(s.spread);
     } else {
         if (kind == OAR_NORM_STANDARD)
             norm.offset = s.drift / s.count;
-        const LANE_REAL variance = s.spread / s.count - norm.offset * norm.offset;
+        const LANE_REAL variance = LANE(rough_ratio)(s.spread, s.count) - norm.offset * norm.offset;
         norm.scale = LANE(inverse_root)(LANE(max)(zero, variance) + epsilon);
     }
     return norm;

@@ -1,5 +1,6 @@
 // Tables of summaries: merging them, and turning them into norms.
 
+LANE_FUNCTION LANE_REAL LANE(rough_ratio)(LANE_REAL x, LANE_REAL y) { return x / y; }
 LANE_FUNCTION LANE_REAL LANE(inverse_root)(LANE_REAL x) { return 1 / LANE(sqrt)(x); }
 
 #include "engines/normalize/summary_tmpl.h"

@@ -8,7 +8,7 @@ namespace {
 constexpr int usual_threads = 256, row_threads = 128;
 constexpr int sector_bytes = 32, cache_line_bytes = 128;
 constexpr int staged_slab_elements = 512; // a longer row has a whole warp, which reads it in order
-constexpr int ragged_row_bytes = 512;
+constexpr int staged_half_steps = 128;    // longer rows of halves are faster with edges
 constexpr int staged_tile_bytes = 16384;
 constexpr int brief_steps = 8;    // lines up to this would leave most of a loose share unused
 constexpr int busy_threads = 512; // with fewer on each processor, larger teams finish sooner
@@ -37,7 +37,7 @@ __device__ void normalize_line(const held_job &j, const T *x, T *out, int64_t li
     } else if (j.kind == OAR_NORM_STANDARD) {
         j.teams.sum(centres);
         for (Real &centre : centres)
-            centre /= count;
+            centre = Share::math::ratio(centre, count);
     }
     own.centre_on(j.kind, centres, drifts, spreads);
     j.teams.sum(spreads);
@@ -56,7 +56,7 @@ __device__ void normalize_line(const held_job &j, const T *x, T *out, int64_t li
 // Both sides are aligned to 16 bytes.
 template <typename T>
 __device__ void copy_tile(const T *from, T *to, int count) {
-    using unit = pack<T, 16 / sizeof(T)>;
+    using unit = pack<uint32_t, 4>;
     constexpr int batch = 4, unit_count = 16 / sizeof(T);
     const int units = count / unit_count, threads = int(blockDim.x);
 #pragma unroll 1
@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(most_block_threads, 1)
     normalize_held(const __grid_constant__ held_job j) {
     using T = typename Share::T;
     const int64_t line = (int64_t(blockIdx.x) * j.teams.in_block() + j.teams.own()) * Share::lines;
-    const int64_t start = j.start_of(line);
+    const int64_t start = j.start_of<Share>(line);
     normalize_line<Share>(j, static_cast<const T *>(j.x) + start, static_cast<T *>(j.out) + start,
                           line, line < j.lines);
 }
@@ -129,8 +129,7 @@ oar_status run_direct(const oar_call *call, const oar_normalization &n, held_job
     if (team * across > most_block_threads)
         return run_streamed(call, n);
     const auto wants_more = [&] {
-        const bool reads_scraps =
-            n.width == 1 && team * Share::pack_steps * size < 2 * sector_bytes;
+        const bool reads_scraps = n.width == 1 && team * Share::pack_steps * size < sector_bytes;
         return reads_scraps || units * team < int64_t(limits(call).processors) * busy_threads;
     };
     while (team * across < most_block_threads && 2 * team * Share::pack_steps <= n.length &&
@@ -149,7 +148,8 @@ oar_status run_held(const oar_call *call, const oar_normalization &n) {
     if constexpr (sizeof(T) < 8) {
         const bool brief = n.length <= brief_steps;
         const int64_t run_bytes = (n.width > 1 ? n.width : n.length) * int64_t(sizeof(T));
-        const bool has_edges = n.length % Share::pack_steps != 0 && run_bytes < ragged_row_bytes;
+        const bool has_edges =
+            n.length % Share::pack_steps != 0 && (sizeof(T) > 2 || n.length < staged_half_steps);
         const bool in_scraps =
             run_bytes < sector_bytes || (n.width == 1 && (Share::pack_steps == 1 || has_edges));
         if (n.length * n.width <= staged_slab_elements && aligned(16, n.x, n.out) &&

@@ -2,6 +2,7 @@
 // on it. A team of threads takes turns along the line.
 #pragma once
 
+#include "engines/normalize/gpu/parcel.cuh"
 #include "gpu/team.cuh"
 
 #include "engines/normalize/summary.h"
@@ -19,6 +20,7 @@ struct formulas;
         __device__ static Real first_centre(oar_norm_kind kind) {                                  \
             return oar_first_centre_##suffix(kind);                                                \
         }                                                                                          \
+        __device__ static Real ratio(Real x, Real y) { return oar_rough_ratio_##suffix(x, y); }    \
         __device__ static summary recentred(oar_norm_kind kind, summary s, Real centre) {          \
             return oar_recentred_##suffix(kind, s, centre);                                        \
         }                                                                                          \
@@ -58,10 +60,9 @@ struct factors {
             found = *reinterpret_cast<const decltype(found) *>(static_cast<const wide<T> *>(data) +
                                                                channel);
         } else if (data) {
-            const auto stored =
-                *reinterpret_cast<const pack<T, Count> *>(static_cast<const T *>(data) + channel);
+            const auto stored = parcel<T, Count>::at(static_cast<const T *>(data) + channel);
             for (int i = 0; i < Count; i++)
-                found.items[i] = widen(stored.items[i]);
+                found.items[i] = stored[i];
         } else {
             for (int i = 0; i < Count; i++)
                 found.items[i] = absent;
@@ -90,8 +91,10 @@ struct job {
           run(oar_min_i64(n.affine.run, INT32_MAX)), teams() {}
 
     __device__ bool is_affine() const { return weight.data || bias.data; }
+    template <typename Share>
     __device__ int64_t start_of(int64_t line) const {
-        return width == 1 ? line * length : line / width * (length - 1) * width + line;
+        return Share::has_edges || width == 1 ? line * length
+                                              : line / width * (length - 1) * width + line;
     }
     __device__ int64_t first_channel(int64_t line) const {
         return groups == 1 ? 0 : line % groups * line_channels;
@@ -146,12 +149,12 @@ struct share {
         edge_step = edge_step < stretch ? edge_step : -1;
         const T stored_edge = holds_edge() ? x[edge_step] : T{};
         x += first_step * width;
-        pack<T, Pack> stored[Items] = {};
+        parcel<T, Pack> stored[Items] = {};
 #pragma unroll
         for (int k = 0; k < Items; k++, x += stride)
             if (k < items)
-                stored[k] = *reinterpret_cast<const pack<T, Pack> *>(x);
-        each([&](Real &value, int k, int e) { value = widen(stored[k].items[e]); });
+                stored[k] = parcel<T, Pack>::at(x);
+        each([&](Real &value, int k, int e) { value = stored[k][e]; });
         edge = widen(stored_edge);
     }
 
@@ -193,7 +196,7 @@ struct share {
             const norm n = weighs
                                ? weighed<T>(j, channel + j.run.quotient(lead + edge_step), norms[0])
                                : norms[0];
-            out[edge_step] = narrow<T>(mapped(edge, n));
+            parcel<T, 1>::store(out + edge_step, {mapped(edge, n)});
         }
         out += first_step * (has_edges ? 1 : j.width);
         const int first = lead + first_step, apart = j.teams.size() * pack_steps;
@@ -240,9 +243,13 @@ struct share {
 
     __device__ static void weigh_steps(const job &j, int64_t channel, norm n, Real (&own)[Pack]) {
         const auto weights = j.weight.at<T, Pack>(channel, 1);
-        const auto biases = j.bias.at<T, Pack>(channel, n.shift);
         for (int e = 0; e < Pack; e++)
-            own[e] = fused(own[e] - n.offset, n.scale * weights.items[e], biases.items[e]);
+            own[e] = (own[e] - n.offset) * n.scale * weights.items[e];
+        if (j.bias.data) {
+            const auto biases = j.bias.at<T, Pack>(channel, 0);
+            for (int e = 0; e < Pack; e++)
+                own[e] += biases.items[e];
+        }
     }
 
     // A run is no shorter than a pack, which therefore has at most two channels.
@@ -262,10 +269,7 @@ struct share {
         for (int k = 0; k < Items; k++, out += stride) {
             if (k < items) {
                 map(k, values[k]);
-                pack<T, Pack> stored;
-                for (int e = 0; e < Pack; e++)
-                    stored.items[e] = narrow<T>(values[k][e]);
-                *reinterpret_cast<pack<T, Pack> *>(out) = stored;
+                parcel<T, Pack>::store(out, values[k]);
             }
         }
     }

@@ -46,6 +46,7 @@ template <typename Share>
 __device__ void summarize(const streamed_job &j, const typename Share::T *x, int64_t steps,
                           typename Share::summary (&summaries)[Share::lines]) {
     using Real = typename Share::Real;
+    const bool is_softmax = oar_norm_is_softmax(j.kind);
     for (auto &summary : summaries)
         summary = {0, Share::math::first_centre(j.kind), 0, 0};
 #pragma unroll 1
@@ -54,19 +55,26 @@ __device__ void summarize(const streamed_job &j, const typename Share::T *x, int
         own.load(j, x + step * j.width, steps - step);
         Real centres[Share::lines], drifts[Share::lines], spreads[Share::lines];
         own.find_centres(j.kind, centres);
-        if (j.kind == OAR_NORM_STANDARD)
-            for (Real &centre : centres)
-                centre /= greater(own.count(), Real(1));
-        own.centre_on(j.kind, centres, drifts, spreads);
         for (int i = 0; i < Share::lines; i++)
-            summaries[i] = Share::math::merged(j.kind, summaries[i],
-                                               {own.count(), centres[i], drifts[i], spreads[i]});
+            centres[i] = is_softmax ? greater(centres[i], summaries[i].centre)
+                                    : Share::math::ratio(centres[i], greater(own.count(), Real(1)));
+        own.centre_on(j.kind, centres, drifts, spreads);
+        for (int i = 0; i < Share::lines; i++) {
+            auto &all = summaries[i];
+            if (is_softmax) // a merge would take two exact exps, as long as 8 elements take
+                all = {0, centres[i], 0,
+                       fused(all.spread, quick_exp(all.centre - centres[i]), spreads[i])};
+            else
+                all = Share::math::merged(OAR_NORM_STANDARD, all,
+                                          {own.count(), centres[i], drifts[i], spreads[i]});
+        }
     }
     merge_team(j.kind, j.teams, summaries, Real(steps));
 }
 
+// Other shares than those of packed rows would spill with more threads.
 template <typename Share>
-__global__ void __launch_bounds__(3 * part_threads, 1)
+__global__ void __launch_bounds__(Share::has_edges ? most_block_threads : 3 * part_threads, 1)
     normalize_streamed(const __grid_constant__ streamed_job j) {
     using T = typename Share::T;
     using Real = typename Share::Real;
@@ -74,7 +82,8 @@ __global__ void __launch_bounds__(3 * part_threads, 1)
     const int64_t block = backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
     const int64_t part = backwards ? gridDim.y - 1 - blockIdx.y : blockIdx.y;
     const int64_t line = (block * j.teams.in_block() + j.teams.own()) * Share::lines;
-    const int64_t first_step = part * j.part_steps, start = j.start_of(line) + first_step * j.width;
+    const int64_t first_step = part * j.part_steps,
+                  start = j.start_of<Share>(line) + first_step * j.width;
     const int64_t steps = line < j.lines ? min(j.part_steps, j.length - first_step) : 0;
     const T *x = static_cast<const T *>(j.x) + start;
     const bool leads = steps > 0 && j.teams.member() == 0;
@@ -186,16 +195,18 @@ template <typename Share>
 oar_status run_with(const oar_call *call, const oar_normalization &n) {
     streamed_job j(n);
     const int64_t across = threads_across<Share>(n, cache_line_bytes);
-    const int64_t team = line_threads / across,
-                  blocks = oar_ceil_div(j.lines / Share::lines, across);
+    const int threads = Share::has_edges && oar_route(call, "normalize.full_block", false)
+                            ? most_block_threads
+                            : line_threads;
+    const int64_t team = threads / across, blocks = oar_ceil_div(j.lines / Share::lines, across);
     if (oar_norm_has_channel_columns(&n) || n.length < team ||
         n.length > most_stretches * team * Share::steps ||
-        !oar_route(call, "normalize.one_launch", 2 * blocks >= limits(call).processors))
+        !oar_route(call, "normalize.one_launch", 3 * blocks >= limits(call).processors))
         return run_in_parts<Share>(call, by_channel(n));
     j.weighs_steps = oar_affine_is_given(&n.affine);
     j.teams = teams(across, team);
     j.part_steps = n.length;
-    return launch(call, normalize_streamed<Share>, {blocks, line_threads}, j);
+    return launch(call, normalize_streamed<Share>, {blocks, threads}, j);
 }
 
 } // namespace
