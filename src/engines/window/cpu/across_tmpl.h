@@ -49,11 +49,11 @@ LANE_FUNCTION void LANE(fold_window)(const oar_window_job *job, bool takes_max, 
 #pragma GCC unroll 4
     for (int i = 0; i < vectors; i++) {
         const LANE_REAL results = LANE(finished)(takes_max, folds[i], divisor);
+        char *to = out + at * size + i * vector_bytes;
         if (vectors == 1 && size == sizeof(LANE_SCALAR)) // only lanes may be too few for a vector
-            LANE(store_within)((LANE_SCALAR *)out + at, room - at, results);
+            LANE(store_within)((LANE_SCALAR *)to, room - at, results);
         else
-            LANE(store_narrowed)
-        (out + at * size + i * vector_bytes, down.dtype, LANE_COUNT, results);
+            LANE(store_narrowed)(to, down.dtype, LANE_COUNT, results);
     }
 }
 

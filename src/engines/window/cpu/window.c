@@ -21,10 +21,10 @@ static void choose_way(const oar_call *call, oar_window_job *job) {
     int64_t end = w->columns.inputs;
     const int64_t height = oar_longest_interval(&w->rows.taken),
                   width = oar_longest_interval(taken);
-    // For each window: the taps of folding down and across, and about as many for the stores.
-    const int64_t two_passes = (height + 2) * oar_ceil_div(end, w->columns.outputs) + width;
+    // For each window: the taps down and across, and two more for each fold that is begun.
+    const int64_t two_passes = (height + 2) * oar_ceil_div(end, w->columns.outputs) + width + 2;
     if (w->channels >= OAR_WINDOW_LANES && height * width <= OAR_WINDOW_PIXELS && !w->mask &&
-        oar_route(call, "window.direct", height * width <= two_passes + 2)) {
+        oar_route(call, "window.direct", height * width <= two_passes)) {
         job->way = OAR_WINDOW_DIRECT;
     } else if (taken->divisor == 1 && taken->end - taken->begin <= SLIDING_TAPS &&
                (taken->step == 1 || (taken->step == 2 && w->channels == 1)) &&

@@ -15,9 +15,10 @@ constexpr int widest = 16;      // of a window, whose columns are added one afte
 template <int Lanes>
 constexpr int held_rows = Lanes == 1 ? 16 : 8;
 template <int Lanes, fold Fold>
-constexpr int strip_blocks = resident_blocks(block_threads, Fold == fold::first_max ? 512
-                                                            : Lanes == 1            ? 1024
-                                                                                    : 768);
+[[maybe_unused]] constexpr int strip_blocks = resident_blocks(block_threads, Fold == fold::first_max
+                                                                                 ? 512
+                                                                             : Lanes == 1 ? 1024
+                                                                                          : 768);
 
 struct job : windows<int> {
     uint32_t threads;
@@ -199,7 +200,7 @@ bool strips_serve(const oar_windows &w) {
 
 bool strips_pack(const oar_windows &w) {
     return w.channels % packed_lanes == 0 && !w.mask && height_of(w) <= held_rows<packed_lanes> &&
-           aligned(size_t(packed_lanes) * oar_dtype_size(w.dtype), w.x, w.out);
+           aligned(packed_lanes * (w.dtype == OAR_F32 ? sizeof(float) : sizeof(f16)), w.x, w.out);
 }
 
 oar_status run_strips(const oar_call *call, const oar_windows &w) {
