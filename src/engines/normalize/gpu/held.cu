@@ -10,11 +10,10 @@ constexpr int sector_bytes = 32, cache_line_bytes = 128;
 constexpr int staged_slab_elements = 512; // a longer row has a whole warp, which reads it in order
 constexpr int staged_half_steps = 128;    // longer rows of halves are faster with edges
 constexpr int staged_tile_bytes = 16384;
-constexpr int brief_steps = 8;    // lines up to this would leave most of a loose share unused
 constexpr int busy_threads = 512; // with fewer on each processor, larger teams finish sooner
 
 template <typename T>
-using brief_share = share<T, 1, 4>;
+using brief_share = share<T, 1, 4>; // for lines that would leave most of a loose share unused
 
 struct held_job : job {
     using job::job;
@@ -26,29 +25,30 @@ template <typename Share, typename T = typename Share::T>
 __device__ void normalize_line(const held_job &j, const T *x, T *out, int64_t line, bool exists) {
     using Real = typename Share::Real;
     using math = typename Share::math;
+    const teams team = Share::team_of(j);
     Share own;
     own.load(j, x, exists ? j.length : 0);
     const Real count = Real(int(j.length));
     Real centres[Share::lines], drifts[Share::lines], spreads[Share::lines];
     own.find_centres(j.kind, centres);
     if (oar_norm_is_softmax(j.kind)) {
-        j.teams.reduce(centres, math::first_centre(j.kind),
-                       [](Real a, Real b) { return greater(a, b); });
+        team.reduce(centres, math::first_centre(j.kind),
+                    [](Real a, Real b) { return greater(a, b); });
     } else if (j.kind == OAR_NORM_STANDARD) {
-        j.teams.sum(centres);
+        team.sum(centres);
         for (Real &centre : centres)
             centre = Share::math::ratio(centre, count);
     }
     own.centre_on(j.kind, centres, drifts, spreads);
-    j.teams.sum(spreads);
+    team.sum(spreads);
     if (j.kind == OAR_NORM_STANDARD)
-        j.teams.sum(drifts);
+        team.sum(drifts);
 
     typename Share::norm norms[Share::lines];
     for (int i = 0; i < Share::lines; i++)
         norms[i] =
             math::norm_of(j.kind, {count, centres[i], drifts[i], spreads[i]}, Real(j.epsilon));
-    if (j.scales && exists && j.teams.member() == 0)
+    if (j.scales && exists && team.member() == 0)
         static_cast<Real *>(j.scales)[line] = norms[0].scale;
     own.store(j, out, norms, j.is_affine(), j.first_channel(line), 0);
 }
@@ -132,8 +132,8 @@ oar_status run_direct(const oar_call *call, const oar_normalization &n, held_job
         const bool reads_scraps = n.width == 1 && team * Share::pack_steps * size < sector_bytes;
         return reads_scraps || units * team < int64_t(limits(call).processors) * busy_threads;
     };
-    while (team * across < most_block_threads && 2 * team * Share::pack_steps <= n.length &&
-           wants_more())
+    while (!Share::is_alone && team * across < most_block_threads &&
+           2 * team * Share::pack_steps <= n.length && wants_more())
         team *= 2;
     const int64_t threads = oar_max_i64(team * across, n.width == 1 ? row_threads : usual_threads);
     j.teams = teams(n.width == 1 ? 1 : threads / team, team);
@@ -146,7 +146,7 @@ oar_status run_held(const oar_call *call, const oar_normalization &n) {
     using T = typename Share::T;
     held_job j(n);
     if constexpr (sizeof(T) < 8) {
-        const bool brief = n.length <= brief_steps;
+        const bool brief = n.length <= brief_share<T>::steps;
         const int64_t run_bytes = (n.width > 1 ? n.width : n.length) * int64_t(sizeof(T));
         const bool has_edges =
             n.length % Share::pack_steps != 0 && (sizeof(T) > 2 || n.length < staged_half_steps);

@@ -123,6 +123,7 @@ struct share {
     static constexpr int steps = Items * pack_steps; // the most of each line
 
     static constexpr bool has_edges = pack_steps > 1;
+    static constexpr bool is_alone = steps <= 4; // its team has no other member
     static constexpr int most_edges = 2 * (pack_steps - 1);
 
     Real values[Items][Pack], edge;
@@ -131,18 +132,19 @@ struct share {
     int64_t stride;            // in elements, from one item to the next
 
     __device__ static constexpr int line_of(int element) { return Across ? element : 0; }
+    __device__ static teams team_of(const job &j) { return is_alone ? teams{} : j.teams; }
     __device__ bool holds_edge() const { return has_edges && edge_step >= 0; }
     __device__ Real count() const { return Real(items * pack_steps + holds_edge()); }
 
     // The team has the next `length` steps from `x`, or as many as it holds.
     __device__ void load(const job &j, const T *x, int64_t length) {
-        const int team = j.teams.size(), member = j.teams.member();
+        const int team = team_of(j).size(), member = team_of(j).member();
         const int stretch = int(min(length, int64_t(team) * steps));
         const int head =
             min(stretch, int(-reinterpret_cast<uintptr_t>(x) / sizeof(T) % pack_steps));
         const int packs = int(unsigned(stretch - head) / pack_steps);
         const int64_t width = has_edges ? 1 : j.width;
-        items = (packs - member + team - 1) >> j.teams.size_bits;
+        items = (packs - member + team - 1) >> team_of(j).size_bits;
         first_step = head + member * pack_steps;
         stride = int64_t(team * pack_steps) * width;
         edge_step = member < head ? member : member + packs * pack_steps;
@@ -199,7 +201,7 @@ struct share {
             parcel<T, 1>::store(out + edge_step, {mapped(edge, n)});
         }
         out += first_step * (has_edges ? 1 : j.width);
-        const int first = lead + first_step, apart = j.teams.size() * pack_steps;
+        const int first = lead + first_step, apart = team_of(j).size() * pack_steps;
         if (Across || !weighs)
             store_each(out, [&](int, Real(&own)[Pack]) {
                 for (int e = 0; e < Pack; e++)

@@ -156,7 +156,9 @@ oar_status run_in_parts(const oar_call *call, const oar_normalization &n) {
     const int64_t stretches = oar_ceil_div(j.length, team * Share::steps);
     const int64_t blocks = oar_ceil_div(j.lines / Share::lines, part_threads / team);
     const int64_t wanted =
-        oar_ceil_div(int64_t(limits(call).processors) * blocks_per_processor, blocks);
+        oar_ceil_div(int64_t(limits(call).processors) *
+                         (oar_route(call, "normalize.few_parts", false) ? 3 : blocks_per_processor),
+                     blocks);
     const int64_t in_part = oar_min_i64(oar_max_i64(stretches / wanted, 1), most_stretches);
     j.teams = teams(j.width == 1 ? 1 : part_threads / team, team);
     j.part_steps = oar_max_i64(in_part, oar_ceil_div(stretches, max_rows)) * team * Share::steps;
