@@ -157,6 +157,8 @@ def test_variance_after_an_outlier_and_of_equal_elements(backend):
         ("var", f32(1, 2), {"correction": 1.5}, np.float32(1)),
         ("var", f32(1, inf), {}, np.float32(nan)),
         ("var", np.array([1, 2]), {}, np.float32(0.5)),
+        ("var", np.arange(3, dtype=np.int32) + 2**30, {}, np.float32(1)),
+        ("std", np.array([0, 2, 4]) - 2**52, {}, np.float32(2)),
         ("logsumexp", f32(), {}, np.float32(-inf)),
         ("logsumexp", f32(-inf, -inf), {}, np.float32(-inf)),
         ("logsumexp", f32(inf, 1, inf, -inf), {}, np.float32(inf)),
@@ -344,6 +346,14 @@ def test_gradients_at_ties_and_zeros_are_pytorchs(op, values, options):
         for library in (oarlock, torch)
     )
     assert ours == pytest.approx(theirs)
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("values", [[-1e9] * 3, [1e6, 1e6 + 1, 1e6, -inf]])
+def test_the_gradient_of_logsumexp_is_the_softmax_far_from_zero(values):
+    torch = importlib.import_module("torch")
+    x = torch.tensor(values, requires_grad=True)
+    torch.testing.assert_close(torch.autograd.grad(oarlock.logsumexp(x), x)[0], x.softmax(0))
 
 
 def every_fold(x):

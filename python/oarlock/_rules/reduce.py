@@ -91,7 +91,9 @@ def _std(call: Any, x: Any, axes: list[int]) -> Any:
 
 
 def _logsumexp(call: Any, x: Any, axes: list[int]) -> Any:
-    return (x - _ops.logsumexp(x, axes, True)).exp()
+    """The second step takes out the rounding error of a result that is far from zero."""
+    rough = x - _ops.logsumexp(x, axes, True)
+    return (rough - _ops.logsumexp(rough, axes, True)).exp()
 
 
 def _norm(call: Any, x: Any, axes: list[int]) -> Any:

@@ -126,7 +126,10 @@ static long double nonzeros(const line *l) {
 
 static long double has_no_zero(const line *l) { return nonzeros(l) == l->count; }
 
-static long double corrected_variance(const line *l, double correction) {
+static long double corrected_variance(const line *given, double correction) {
+    line wide = *given;
+    wide.result = OAR_F64; // so that integers are not rounded to f32
+    const line *l = &wide;
     const long double mean = average(l);
     long double squares = 0;
     for (int64_t i = 0; i < l->count; i++)

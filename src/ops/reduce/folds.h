@@ -68,13 +68,19 @@ static inline oar_status oar_count_nonzero_by_folds(const oar_call *call, oar_fo
     return oar_run_fold(call, run, oar_fold_count(oar_x_dtype(call)));
 }
 
+// Wide integers are taken in f64, as f32 would round away the differences between large ones.
 static inline oar_status oar_spread_by_folds(const oar_call *call, oar_fold_fn *run,
                                              double correction, bool root) {
-    const oar_reduction r = oar_reduction_of(call, false);
+    oar_reduction r = oar_reduction_of(call, false);
     const double count = (double)oar_reduced_count(r.x, r.axes);
     const oar_fold fold = {OAR_FOLD_DEVIATIONS, root,
                            count > 0 && count > correction ? count - correction : 0};
-    return run(call, r, &fold);
+    if (r.x->dtype < OAR_I32 || r.x->dtype > OAR_U64)
+        return run(call, r, &fold);
+    oar_tensor spreads;
+    OAR_TRY(oar_fold_first(call, run, fold, r.axes, OAR_F64, &r, &spreads));
+    const oar_fold cast = oar_fold_of(OAR_FOLD_SUM);
+    return run(call, r, &cast);
 }
 
 static inline oar_status oar_var_by_folds(const oar_call *call, oar_fold_fn *run) {
