@@ -37,12 +37,18 @@ OAR_FROM_LIBRARY(fast_exp, exp)
 OAR_FROM_LIBRARY(expm1, expm1)
 OAR_FROM_LIBRARY(log, log)
 OAR_FROM_LIBRARY(log1p, log1p)
-OAR_FROM_LIBRARY(log2, log2)
 OAR_FROM_LIBRARY(tanh, tanh)
 OAR_FROM_LIBRARY(erf, erf)
 OAR_FROM_LIBRARY(atan2, atan2)
 OAR_FROM_LIBRARY(pow, pow)
 #undef OAR_FROM_LIBRARY
+
+// In f64, CUDA's library misses at some powers of 2.
+OAR_SHARED float oar_log2_f32(float x) { return log2f(x); }
+OAR_SHARED double oar_log2_f64(double x) {
+    int exponent;
+    return frexp(x, &exponent) == 0.5 ? exponent - 1 : log2(x);
+}
 
 // CUDA's library reduces an f32 from this size on in a long loop. A thread has many elements, so
 // that is kept out of line.

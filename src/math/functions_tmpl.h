@@ -13,7 +13,9 @@ LANE_FUNCTION LANE_REAL LANE(at_most)(LANE_REAL x, LANE_SCALAR most) {
 LANE_FUNCTION LANE_REAL LANE(ordered)(LANE_REAL x, LANE_SCALAR sign) { return x; }
 LANE_FUNCTION LANE_REAL LANE(magnitude)(LANE_REAL x, LANE_SCALAR sign) { return LANE(abs)(x); }
 LANE_FUNCTION LANE_REAL LANE(power)(LANE_REAL x, LANE_REAL y, LANE_SCALAR sign) {
-    return LANE(pow)(x, y);
+    // Libraries differ on these two where the other operand is a signalling NaN.
+    const LANE_MASK is_one = LANE(eq)(x, LANE(splat)(1)) | LANE(eq)(y, LANE(splat)(0));
+    return LANE(select)(is_one, LANE(splat)(1), LANE(pow)(x, y));
 }
 
 LANE_FUNCTION LANE_REAL LANE(signum)(LANE_REAL x, LANE_SCALAR sign) {
@@ -79,9 +81,9 @@ LANE_FUNCTION LANE_REAL LANE(round_to)(LANE_REAL x, LANE_SCALAR parts, LANE_SCAL
                         LANE(rint)(scaled) * step / parts, x);
 }
 
-// pow(x, 0.5), which unlike sqrt is positive for -0 and -inf.
-LANE_FUNCTION LANE_REAL LANE(root)(LANE_REAL x) {
-    return LANE(abs)(LANE(sqrt)(LANE(select)(LANE(eq)(x, LANE(splat)(-INFINITY)), -x, x)));
+// Unlike a root, a power of 0.5 or -0.5 is positive for -0 and -inf.
+LANE_FUNCTION LANE_REAL LANE(radicand)(LANE_REAL x) {
+    return LANE(select)(LANE(eq)(x, LANE(splat)(-INFINITY)), -x, x + 0);
 }
 
 LANE_FUNCTION LANE_REAL LANE(leaky_relu)(LANE_REAL x, LANE_SCALAR slope) {

@@ -84,11 +84,11 @@ UNARY = {
     ("clip", -1.5, 2): lambda x: np.clip(x, -1.5, 2),
     ("scale", 3, 0.25): lambda x: step(step(x * 3) + 0.25),
     ("scale", 3, 0.25, False): lambda x: step(step(x + 0.25) * 3),
-    ("pow", 2): lambda x: x * x,
-    ("pow", 3): lambda x: x * x * x,
-    ("pow", 0.5): lambda x: np.power(x, np.full_like(x, 0.5)),
-    ("pow", 1500): lambda x: np.power(x, 1500),  # which magnifies the error of a logarithm
-    ("pow", -1.75): lambda x: np.power(x, -1.75),
+    # All but the last two have formulas of their own. 1500 magnifies the error of a logarithm.
+    **{
+        ("pow", y): lambda x, y=y: np.power(x, np.full_like(x, y))
+        for y in (1, 2, 3, 0.5, -0.5, -1, -2, -1.75, 1500)
+    },
     ("relu",): lambda x: np.maximum(x, 0),
     ("relu6",): lambda x: np.clip(x, 0, 6),
     ("leaky_relu",): lambda x: np.where(x < 0, x * step_dtype(x)(0.01), x),
@@ -103,9 +103,14 @@ UNARY = {
     ("mish",): lambda x: weighted(x, np.tanh(softened(x))),
 }
 BINARY = {
-    (op,): getattr(np, {"pow": "power", "atan2": "arctan2"}.get(op, op))
-    for op in words("add subtract multiply divide floor_divide remainder pow maximum minimum atan2")
-} | {("trunc_divide",): lambda x, y: np.trunc(np.divide(x, y, dtype=step_dtype(x))).astype(x.dtype)}
+    **{
+        (op,): getattr(np, op)
+        for op in words("add subtract multiply divide floor_divide remainder maximum minimum")
+    },
+    ("pow",): lambda x, y: np.where((x == 1) | (y == 0), 1, np.power(x, y)),
+    ("atan2",): np.arctan2,
+    ("trunc_divide",): lambda x, y: np.trunc(np.divide(x, y, dtype=step_dtype(x))).astype(x.dtype),
+}
 EXACT = UNARY | BINARY
 
 
@@ -140,7 +145,6 @@ def sample(dtype):
 def pairs(dtype):
     """All pairs of edges, and each of the sample with another and with a small whole number."""
     rng, x = np.random.default_rng(1), sample(dtype)
-    x = np.where(x == x, x, edges(dtype)[0])  # C libraries differ on a signalling NaN in pow
     across, up = (grid.ravel() for grid in np.meshgrid(edges(dtype), edges(dtype)))
     y = np.where(rng.random(x.size) < 0.2, rng.integers(-9, 9, x.size).astype(dtype), x)
     return np.concatenate([across, x]), np.concatenate([up, rng.permutation(y)])
@@ -226,6 +230,8 @@ def test_zeros_keep_their_signs(backend, dtype):
     zeros = backend.put(np.array([0.0, -0.0], dtype))
     for op in words("sqrt expm1 log1p sin tanh erf floor ceil round trunc"):
         assert np.signbit(backend.get(getattr(oarlock, op)(zeros))).tolist() == [False, True], op
+    for y, is_odd in (1, True), (-1, True), (0.5, False), (-0.5, False):
+        assert np.signbit(backend.get(oarlock.pow(zeros, y))).tolist() == [False, is_odd], y
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -44,6 +44,7 @@ UNARY = {
     ("neg",): operator.neg,
     ("sign",): lambda x: (x > 0) - (x < 0),
     ("square",): lambda x: x * x,
+    ("pow", 1): int,
     ("pow", 3): lambda x: x**3,
     ("bitwise_not",): operator.invert,
     ("relu",): lambda x: max(x, 0),
@@ -107,6 +108,9 @@ def test_bools_are_true_where_the_integers_result_is_not_zero(backend):
     for op, function in (BINARY | TESTS).items():
         got = run(backend, op, x[:, None], x)
         same(got.view(np.uint8), (table(function, bits, bits) != 0).view(np.uint8), op)
+    for scale, bias in itertools.product([-1, 0, 1, 2, 256], repeat=2):
+        same(run(backend, "scale", x, scale, bias), bits.astype(int) * scale + bias != 0)
+        same(run(backend, "scale", x, scale, bias, False), (bits.astype(int) + bias) * scale != 0)
     same(run(backend, "bitwise_not", x), [True, False, False, False])
 
 

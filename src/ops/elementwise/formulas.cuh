@@ -19,11 +19,11 @@
 
 namespace gpu::elementwise {
 
-// Mixes of these are converted in registers. They cover images with float statistics, and halves
-// beside f32.
+// Mixes of these are converted in registers: the floats up to f32, bool, and the integers up to
+// int32.
 constexpr uint32_t halves = OAR_DTYPE(OAR_F16) | OAR_DTYPE(OAR_BF16);
 constexpr uint32_t narrow_floats = halves | OAR_DTYPE(OAR_F32);
-constexpr uint32_t mixable = narrow_floats | OAR_DTYPE(OAR_BOOL) | OAR_DTYPE(OAR_U8);
+constexpr uint32_t mixable = narrow_floats | (OAR_DTYPE(OAR_U32) - OAR_DTYPE(OAR_BOOL));
 constexpr uint32_t narrow_unsigned =
     OAR_DTYPE(OAR_BOOL) | OAR_DTYPE(OAR_U8) | OAR_DTYPE(OAR_U16) | OAR_DTYPE(OAR_U32);
 

@@ -140,7 +140,7 @@ static void evaluate_at(const oar_call *call, const definition *f, const oar_ten
         for (int i = 0; i < count; i++)
             values[i] = as_bits ? load_bits(call, i, at) : (wide)load(call, i, at);
         wide result = f->of_integers(values, dtype);
-        result = dtype == OAR_BOOL && !as_bits ? (uint8_t)result != 0 : result;
+        result = dtype == OAR_BOOL && !as_bits ? (uint64_t)result != 0 : result;
         memcpy((char *)oar_tensor_data(out) + at * size, &result, (size_t)size); // the low bytes
     }
 }

@@ -102,10 +102,20 @@ static inline oar_dtype oar_plan_test(oar_formula_map *f, oar_dtype key) {
     return OAR_U64;
 }
 
-static inline oar_formula oar_formula_for_power(double exponent) {
-    return exponent == 2     ? OAR_FORMULA_square
-           : exponent == 3   ? OAR_FORMULA_cube
-           : exponent == 0.5 ? OAR_FORMULA_root
+// `exponent` becomes the constant a, and the argument after it b.
+static inline oar_formula oar_formula_for_power(oar_arg *exponent, oar_dtype dtype) {
+    const double y = oar_number_value(exponent);
+    if (y == 1) {
+        exponent[1] = oar_arg_float(-0.0);
+        return OAR_FORMULA_scale;
+    }
+    return y == 2            ? OAR_FORMULA_square
+           : y == 3          ? OAR_FORMULA_cube
+           : dtype < OAR_F16 ? OAR_FORMULA_pow
+           : y == 0.5        ? OAR_FORMULA_root
+           : y == -0.5       ? OAR_FORMULA_inverse_root
+           : y == -1         ? OAR_FORMULA_reciprocal
+           : y == -2         ? OAR_FORMULA_inverse_square
                              : OAR_FORMULA_pow;
 }
 
@@ -121,6 +131,21 @@ static inline void oar_plan_clip(oar_formula_map *f, oar_dtype dtype) {
         f->formula = OAR_FORMULA_clip_to_numbers;
 }
 
+// For bools, constants that give the same two answers and cannot wrap in lanes of any width.
+static inline void oar_plan_scale(const oar_scale_args *args, oar_formula_map *f, oar_dtype dtype) {
+    const bool after = args->bias_after_scale.integer;
+    if (dtype != OAR_BOOL) {
+        f->formula = after ? OAR_FORMULA_scale : OAR_FORMULA_scale_after_bias;
+        return;
+    }
+    const double scale = args->scale.real, bias = args->bias.real;
+    const bool if_false = (after ? bias : bias * scale) != 0;
+    const bool if_true = (after ? scale + bias : (1 + bias) * scale) != 0;
+    f->formula = if_false && !if_true ? OAR_FORMULA_subtract : OAR_FORMULA_scale;
+    f->map.inputs[1] = oar_arg_int(if_false || if_true);
+    f->map.inputs[2] = oar_arg_int(if_false);
+}
+
 // Chooses a variant by the arguments after x, which it may change for the variant's a and b.
 static inline void oar_choose_variant(const oar_call *call, oar_formula_map *f, oar_dtype dtype) {
     oar_arg *after = f->map.inputs + 1;
@@ -129,14 +154,11 @@ static inline void oar_choose_variant(const oar_call *call, oar_formula_map *f, 
     case OAR_FORMULA_gelu:
         f->formula = after[0].integer ? OAR_FORMULA_gelu_tanh : f->formula;
         break;
-    case OAR_FORMULA_scale:
-        if (!((const oar_scale_args *)call->args)->bias_after_scale.integer)
-            f->formula = OAR_FORMULA_scale_after_bias;
-        break;
+    case OAR_FORMULA_scale: oar_plan_scale((const oar_scale_args *)call->args, f, dtype); break;
     case OAR_FORMULA_bitwise_right_shift: f->constants.sign *= (uint64_t)after[1].integer; break;
     case OAR_FORMULA_pow:
         if (after[0].kind != OAR_ARG_TENSOR)
-            f->formula = oar_formula_for_power(oar_number_value(&after[0]));
+            f->formula = oar_formula_for_power(after, dtype);
         break;
     case OAR_FORMULA_round:
         if (after[0].integer != 0 && dtype >= OAR_F16) {

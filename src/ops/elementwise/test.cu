@@ -15,7 +15,7 @@ oar_status test(const oar_call *call, const oar_formula_map &f) {
 
 oar_status run_test(const oar_call *call, const oar_formula_map &f) {
     switch (f.lane) {
-    case OAR_F32: return test<OAR_F32, 4, 4, mixable>(call, f);
+    case OAR_F32: return test<OAR_F32, 8, 2, mixable>(call, f);
     case OAR_F64: return test<OAR_F64, 2, 2, OAR_DTYPE(OAR_F64)>(call, f);
     case OAR_U8: return test<OAR_U32, 8, 4, OAR_DTYPE(OAR_U8)>(call, f);
     case OAR_U16: return test<OAR_U32, 8, 2, OAR_DTYPE(OAR_U16)>(call, f);

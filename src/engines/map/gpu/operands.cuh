@@ -182,7 +182,8 @@ __device__ __forceinline__ void load_pack(const input &in, uint32_t at, uint32_t
 template <oar_dtype Carrier>
 __device__ __forceinline__ auto carried(const void *data, oar_dtype from, int i, bool for_bool) {
     if constexpr (Carrier == OAR_F32)
-        return oar_cast_load_f32(data, from, i, for_bool);
+        return from == OAR_I32 ? float(static_cast<const int32_t *>(data)[i])
+                               : oar_cast_load_f32(data, from, i, for_bool);
     else if constexpr (Carrier == OAR_F64)
         return oar_cast_load_f64(data, from, i, for_bool);
     else if constexpr (Carrier == OAR_I32)
