@@ -4,8 +4,9 @@
 #include "math/scalar.h"
 
 enum {
-    BATCH_BYTES = 2048, // rows are read back well after they were written
-    AHEAD_BYTES = 1024, // 3 x 3 by 2 on 24 x 64 x 112 x 112 gains 20% over no prefetch
+    BATCH_BYTES = 2048,       // rows are read back well after they were written
+    AHEAD_BYTES = 1024,       // 3 x 3 by 2 on 24 x 64 x 112 x 112 gains 20% over no prefetch
+    STREAM_AHEAD_BYTES = 512, // 2 x 2 on 32 x 56 x 56 x 256 is 10% slower with 1,024
     SLIDING_TAPS = 16,
     FEW_CHANNELS = 3,      // more fill enough of a vector
     NARROW_PLANE = 24,     // planes of 20 x 20 are level when turned, and those of 28 x 28 lose 20%
@@ -108,7 +109,7 @@ static oar_status plan(const oar_call *call, oar_window_job *job, oar_dtype lane
     // Long rows are streams of their own. Short ones together make one.
     const int64_t row_bytes = w->columns.inputs * w->channels * oar_dtype_size(w->dtype);
     const int64_t rows = oar_min_i64(oar_longest_interval(&w->rows.taken), OAR_WINDOW_TAPS);
-    job->ahead = AHEAD_BYTES + (row_bytes < AHEAD_BYTES ? rows * row_bytes : 0);
+    job->ahead = row_bytes < AHEAD_BYTES ? AHEAD_BYTES + rows * row_bytes : STREAM_AHEAD_BYTES;
     return list_windows(call, job, lane);
 }
 
