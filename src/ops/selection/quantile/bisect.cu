@@ -88,7 +88,7 @@ __global__ void __launch_bounds__(most_block_threads)
     const int64_t first = j.start(row), step = j.inner << team.size_bits;
     const int length = int(j.length), rank = int(spot.rank);
     const int own = (length + team.size() - 1 - team.member()) >> team.size_bits;
-    held_keys<Key> held;
+    held_keys<Key> held = {};
     held.batches = ((length - 1) >> team.size_bits) / batch + 1;
 #pragma unroll
     for (int b = 0; b < held.most_batches; b++)

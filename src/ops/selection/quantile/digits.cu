@@ -12,6 +12,7 @@ using count_t = unsigned long long; // the type of the 64-bit atomics
 
 constexpr int block_threads = 512, digit_bits = 11, bins = 1 << digit_bits;
 static_assert(bins == block_threads * rank::thread_bins);
+constexpr int64_t tile_elements = int64_t(batch) * block_threads;
 
 // The leading digits of the key sought, and the number of keys with lesser ones.
 struct progress {
@@ -47,9 +48,9 @@ __global__ void __launch_bounds__(block_threads)
         __syncthreads();
         const Key first = Key(known.prefix << width), last = first + ((1U << width) - 1);
         Key next = no_entry<Key>, greatest = 0;
-        for (int64_t at = int64_t(blockIdx.x % splits) * batch * block_threads + threadIdx.x;
-             at < j.length; at += int64_t(splits) * batch * block_threads) {
-            const int count = int(min(j.length - at, int64_t(batch * block_threads)) - 1);
+        for (int64_t at = blockIdx.x % splits * tile_elements + threadIdx.x; at < j.length;
+             at += splits * tile_elements) {
+            const int count = int(min(j.length - at, +tile_elements) - 1);
             Key bits[batch];
             j.fetch(row * j.length + at, block_threads, count / block_threads + 1, bits);
 #pragma unroll
@@ -106,9 +107,9 @@ oar_status count_digits(const oar_call *call, const oar_quantiles &wanted, const
     const auto kernel = j.key_bits == 64 ? find_digits<uint64_t> : find_digits<uint32_t>;
     return for_spots(wanted, j.length, [&](const spots &some) {
         const int64_t count = j.rows * some.count;
-        const int64_t splits = oar_max_i64(oar_min_i64(3 * limits(call).processors / count,
-                                                       j.length / (2 * batch * block_threads)),
-                                           j.length / INT32_MAX + 1); // a block counts in 32 bits
+        const int64_t splits = oar_max_i64(
+            oar_min_i64(3 * limits(call).processors / count, j.length / (2 * tile_elements)),
+            j.length / INT32_MAX + 1); // a block counts in 32 bits
         shared_search *searches = nullptr;
         if (splits > 1) {
             OAR_WORKSPACE(call, searches, count);
