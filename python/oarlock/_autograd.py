@@ -177,14 +177,21 @@ def paddle_engine() -> Engine:
     def forward(context: Any, record: Record, run: Run, *inputs: Any) -> Any:
         results, kept = _forward(context, record, run, paddle.Tensor)
         # A saved result would keep itself alive, and Paddle does not check what it saves.
-        context.kept = [tensor.detach() for tensor in kept]
+        made = {id(each) for each in (results if isinstance(results, tuple) else (results,))}
+        context.kept = [tensor.detach() if id(tensor) in made else tensor for tensor in kept]
+        context.lacks_history = any(id(each) in made and each.is_floating_point() for each in kept)
         context.versions = [tensor.inplace_version for tensor in context.kept]
         return results
 
     def backward(context: Any, grad: Any, *_: Any) -> tuple[Any, ...]:
+        name = context.record.op.name
         if context.versions != [tensor.inplace_version for tensor in context.kept]:
-            name = context.record.op.name
             raise RuntimeError(f"{name}: a tensor that its gradient needs was modified in place")
+        if context.lacks_history and paddle.is_grad_enabled():
+            raise RuntimeError(
+                f"{name}: create_graph needs a second derivative, which Paddle cannot have as the "
+                "gradient reads the result"
+            )
         # Paddle's kernels may take a gradient to be dense.
         return tuple(found.contiguous() for found in context.record.gradients(context.kept, grad))
 

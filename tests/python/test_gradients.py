@@ -235,6 +235,16 @@ def test_a_kept_tensor_may_not_change(learner):
 
 
 @pytest.mark.peers
+def test_a_second_derivative_in_paddle_is_right_or_refused():
+    paddle = importlib.import_module("paddle")
+    x = paddle.to_tensor([3.0], stop_gradient=False)
+    (slope,) = paddle.grad(oarlock.square(x).sum(), x, create_graph=True)
+    assert paddle.grad((slope + x).sum(), x)[0].tolist() == [3]
+    with pytest.raises((RuntimeError, OSError), match="exp: create_graph needs"):
+        paddle.grad(oarlock.exp(x).sum(), x, create_graph=True)
+
+
+@pytest.mark.peers
 def test_a_second_backward_pass_in_paddle_is_an_error_and_no_crash():
     paddle = importlib.import_module("paddle")
     x = paddle.to_tensor([1.0, 3, 2], stop_gradient=False)
