@@ -255,7 +255,9 @@ def _torch() -> Framework:
             raise ValueError("it is lazily conjugated or negated")
         if tensor._is_zerotensor() and not writing:  # a gradient known to be 0 has no memory
             return torch.zeros(tensor.shape, dtype=tensor.dtype, device=tensor.device)
-        return tensor.resolve_conj().resolve_neg()
+        resolved = tensor.resolve_conj().resolve_neg()
+        is_unaligned = resolved.data_ptr() % resolved.dtype.itemsize and not writing
+        return resolved.clone() if is_unaligned and resolved.untyped_storage().size() else resolved
 
     record = _recorder("torch_engine")
 

@@ -219,6 +219,10 @@ static bool read_arguments(py_call *call, PyObject *const *args, Py_ssize_t coun
             if (!value_read(frame, PyLong_Check(slots[i]) ? OAR_ARG_INT : OAR_ARG_FLOAT, slots[i],
                             arg))
                 return false;
+        } else if ((param->flags & OAR_PARAM_OR_NUMBER) && param->kind == OAR_ARG_TENSOR &&
+                   (PyList_CheckExact(slots[i]) || PyTuple_CheckExact(slots[i]) ||
+                    PyComplex_CheckExact(slots[i]))) {
+            return frame_fail_type(frame, "a tensor or a real number", slots[i]);
         } else if (param->kind == OAR_ARG_TENSOR || param->kind == OAR_ARG_TENSORS) {
             if (!read_inputs(call, param->kind, slots[i], arg))
                 return false;

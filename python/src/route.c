@@ -244,6 +244,12 @@ static bool resolve(py_frame *frame, py_operand *operand, bool writing, oar_tens
             frame_fail(frame, PyExc_ValueError, "has no memory: its storage is empty"));
 }
 
+// As are the tensors of some checkpoints that are mapped into memory.
+static bool is_unaligned(const oar_tensor *view) {
+    const uintptr_t alignment = (uintptr_t)oar_dtype_size(view->dtype) >> (view->dtype >= OAR_C64);
+    return (((uintptr_t)view->data + (uintptr_t)view->offset) & (alignment - 1)) != 0;
+}
+
 static bool check_readable(const py_frame *frame, const py_route *route, PyObject *object) {
     if (!route->is_readable || !answers(call_with(route->is_readable, object), Py_False))
         return true;
@@ -295,7 +301,7 @@ bool operand_read(py_frame *frame, PyObject *object, bool writing, py_operand *o
     operand->needs_gradient = needs_gradient(route, object);
     if (writing && !operand_check_no_gradient(frame, operand))
         return false;
-    if (route->torch_shortcut && torch_read(object, writing, view))
+    if (route->torch_shortcut && torch_read(object, writing, view) && !is_unaligned(view))
         return true;
     if (route->is_negated && answers(call_with(route->is_negated, object), Py_True))
         return resolve(frame, operand, writing, view);
@@ -303,6 +309,8 @@ bool operand_read(py_frame *frame, PyObject *object, bool writing, py_operand *o
         return false;
     if (view->dtype >= OAR_C64 && route->is_conjugated &&
         answers(call_with(route->is_conjugated, object), Py_True))
+        return resolve(frame, operand, writing, view);
+    if (route->resolve && !writing && is_unaligned(view))
         return resolve(frame, operand, writing, view);
     return !lacks_storage(route, object, view) || resolve(frame, operand, writing, view);
 }

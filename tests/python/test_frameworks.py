@@ -47,6 +47,17 @@ def test_torch_records_nothing_when_grad_mode_is_off(torch):
         assert type(result) is torch.Tensor and not result.requires_grad
 
 
+@pytest.mark.peers
+def test_an_unaligned_torch_input_is_copied():
+    torch = importlib.import_module("torch")
+    x = torch.frombuffer(
+        bytearray(b"ab" + np.float32([1, 2]).tobytes()), dtype=torch.float32, offset=2
+    )
+    assert oarlock.flip(x, 0).tolist() == [2, 1]
+    with pytest.raises(ValueError, match="out is unaligned"):
+        oarlock.flip(torch.ones(2), 0, out=x)
+
+
 def test_torch_lazy_conjugation_and_negation(torch):
     z = torch.tensor([1 + 2j, 3 + 4j])
     assert oarlock.flip(z.conj(), 0).tolist() == [3 - 4j, 1 - 2j]

@@ -146,6 +146,8 @@ X = np.zeros((1, 2, 3), np.int8)
         ("pad", ([2**63 - 1, 1],), ValueError, "is too wide"),
         ("pad", ([1, 1], "constant", 1.7), ValueError, "value is 1.7, which int8 cannot hold"),
         ("pad", ([1, 1], "constant", 0, "NHWC"), ValueError, "must be 'NCL' or 'NLC'"),
+        ("pad", ([1] * 4, "constant", 0, "HWC"), ValueError, "data_format is 'HWC'"),
+        ("repeat_interleave", ([1, 2], 1), TypeError, "a tensor or a real number, not list"),
         ("tile", ([2, -1],), ValueError, "repeat_times is -1"),
         ("tile", ([2**62],), ValueError, "repeat_times is 4611686018427387904"),
         ("tile", ([1] * 17,), ValueError, "length of repeat_times is 17"),

@@ -6,15 +6,17 @@
 #include "engines/copy/cpu/simd.h"
 #include "ops/describe.h"
 
-static oar_status check_format(const char *format, int rank) {
+// As in Paddle, a format must suit the rank only where it counts.
+static oar_status check_format(const char *format, int rank, bool counts) {
     static const char *const formats[][2] = {{"NCL", "NLC"}, {"NCHW", "NHWC"}, {"NCDHW", "NDHWC"}};
-    if (rank > 5)
+    for (int own = 3; own <= 5; own++)
+        for (int i = 0; i < 2; i++)
+            if (strcasecmp(format, formats[own - 3][i]) == 0 && (own == rank || !counts))
+                return OAR_OK;
+    if (rank < 3 || rank > 5)
         return oar_fail(OAR_BAD_VALUE, "data_format is '%s', but x has %d axes", format, rank);
-    const char *const *own = formats[rank - 3];
-    if (strcasecmp(format, own[0]) == 0 || strcasecmp(format, own[1]) == 0)
-        return OAR_OK;
     return oar_fail(OAR_BAD_VALUE, "data_format is '%s'; for x of %d axes it must be '%s' or '%s'",
-                    format, rank, own[0], own[1]);
+                    format, rank, formats[rank - 3][0], formats[rank - 3][1]);
 }
 
 static oar_status check_widths(const int64_t *widths, int64_t extent, int axis, oar_pad_mode mode) {
@@ -44,8 +46,8 @@ oar_status oar_pad_infer(const oar_arg *list, oar_tensor *outputs) {
     if (args->pad.count % 2 != 0 || args->pad.count > 2 * x->rank)
         return oar_fail(OAR_BAD_VALUE, "pad is %s; it must be pairs, for at most the %d axes of x",
                         oar_format_ints(args->pad.integers, args->pad.count).text, x->rank);
-    if (oar_pad_is_spatial(args) && args->data_format.text)
-        OAR_TRY(check_format(args->data_format.text, x->rank));
+    if (args->data_format.text)
+        OAR_TRY(check_format(args->data_format.text, x->rank, oar_pad_is_spatial(args)));
     if (mode == OAR_PAD_CONSTANT)
         OAR_TRY(oar_check_number("value", &args->value, x->dtype));
     int64_t shape[OAR_MAX_RANK] = {0};
