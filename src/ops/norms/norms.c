@@ -91,7 +91,8 @@ oar_status oar_group_norm_infer(const oar_arg *list, oar_tensor *outputs) {
 static oar_status run(const oar_call *call, oar_normalization n) {
     const oar_tensor *x = call->args->tensor;
     if (n.length == 0) { // only `scales` has elements, and the mean of nothing is NaN
-        memset(n.scales, 0xFF, (size_t)(n.slabs * oar_dtype_size(oar_norm_lane(n.dtype))));
+        if (n.scales)
+            memset(n.scales, 0xFF, (size_t)(n.slabs * oar_dtype_size(oar_norm_lane(n.dtype))));
         return OAR_OK;
     }
     if (x->dtype != n.dtype) {

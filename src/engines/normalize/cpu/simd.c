@@ -18,6 +18,7 @@ enum {
     (sizeof(LANE_SCALAR) == 8 || (dtype) == OAR_F32 ? use(LANE_DTYPE)                              \
      : (dtype) == OAR_F16                           ? use(OAR_F16)                                 \
                                                     : use(OAR_BF16))
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared
 #define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 
 // Between a strip of the tensor and a tile's buffer.

@@ -93,7 +93,7 @@ __global__ void __launch_bounds__(usual_threads, 4)
     T *tile = static_cast<T *>(port::dynamic_shared());
     const int length = int(j.length), width = int(j.width);
     const int64_t first = int64_t(blockIdx.x) * (j.staged_slabs * width);
-    const int lines = int(min(j.lines - first, int64_t(j.staged_slabs * width)));
+    const int lines = int(min(j.lines - first, int64_t(j.staged_slabs) * width));
     copy_tile(static_cast<const T *>(j.x) + first * length, tile, lines * length);
     __syncthreads();
 #pragma unroll 1
