@@ -158,6 +158,11 @@ def test_cumprod_of_special_values_and_dtypes(backend, x, dtype, expected):
     same(backend.get(oarlock.cumprod(backend.put(x), dtype=dtype)), expected)
 
 
+def test_a_group_of_factors_that_overflows_makes_a_zero_nan(backend):
+    x = backend.put(np.float32([0] + [10] * 5000))
+    assert np.isnan(backend.get(oarlock.cumprod(x))[-1]) and np.isnan(backend.get(oarlock.prod(x)))
+
+
 def assert_running_max(backend, x, axis, dtype="int64"):
     values, indices = backend.get(oarlock.cummax(backend.put(x), axis, dtype))
     x, axis = (x.ravel(), 0) if axis is None else (x, axis)

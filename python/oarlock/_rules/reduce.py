@@ -100,7 +100,7 @@ def _norm(call: Any, x: Any, axes: list[int]) -> Any:
     p = 2 if call.p is None else call.p
     if p == 0:
         return zeros(x.shape, x)
-    norm = _ops.norm(x, call.p, axes, True)
+    norm = _ops.norm(x, call.p, call.axis, True)
     if p == 2:
         return _divided(x, norm)
     sizes = x.abs()

@@ -21,6 +21,8 @@ CALLS = {
     "norm": ("norm", real(2, 3)),
     "norm 0": ("norm", real(2, 3), 0, 1),
     "norm 1": ("norm", real(2, 3), 1),
+    "norm 3 flat": ("norm", real(2, 3), 3),
+    "norm inf flat": ("norm", real(2, 3), np.inf),
     "norm 3": ("norm", real(2, 3), 3, -1),
     "norm -inf": ("norm", real(2, 3), -np.inf, 0),
     # The offsets keep the sums from tying.
