@@ -323,6 +323,16 @@ def _paddle() -> Framework:
             return None
         return "has no memory: it was cleared, or never filled"
 
+    record, set_translator = _recorder("paddle_engine"), paddle.framework.core.set_eval_frame
+
+    def divert(op: str, given: dict[str, Any]) -> Any:
+        """Hidden from `to_static`, which would translate each function that this calls."""
+        translator = set_translator(None)
+        try:
+            return record(op, given)
+        finally:
+            set_translator(translator)
+
     if _exchange_of(paddle.Tensor) is None:
         raise TypeError(f"oarlock needs Paddle 3.3 or later, not {paddle.__version__}")
     return Framework(
@@ -330,7 +340,7 @@ def _paddle() -> Framework:
         gradient_flag="stop_gradient",
         gradient_value=False,
         is_recording=paddle.is_grad_enabled,
-        divert=_recorder("paddle_engine"),
+        divert=divert,
         is_readable=is_readable,
         diagnose=diagnose,
         allocator=allocator,

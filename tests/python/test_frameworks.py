@@ -215,6 +215,9 @@ def test_paddle_to_static_never_makes_a_call_a_constant(paddle):
     piecewise = paddle.jit.to_static(flip, full_graph=False)
     for values in [1.0, 2], [5.0, 7]:
         assert piecewise(paddle.to_tensor(values)).tolist() == [values[1] + 1, values[0] + 1]
+    x = paddle.to_tensor([1.0, 2], stop_gradient=False)
+    (piecewise(x) * paddle.to_tensor([3.0, 4])).sum().backward()
+    assert x.grad.tolist() == [4, 3]
     for function in flip, Layer():
         with pytest.raises(TypeError, match=r"flip: x .*traced"):
             paddle.jit.to_static(function, full_graph=True)(paddle.ones([2]))
