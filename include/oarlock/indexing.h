@@ -42,8 +42,8 @@ OAR_API oar_status oar_take_along_axis(const oar_context *context, const oar_ten
 // `values` is a number, or a tensor of the dtype of `arr`. With `reduce='assign'` the last of equal
 // indices wins. With 'add', 'mul' or 'multiply', 'mean', 'amin' and 'amax' the values that meet in
 // an element are reduced, together with that element if `include_self`. Every run gives the same
-// result. Indices and values are broadcast to `arr` on its other axes; without `broadcast` they may
-// cover only a corner of it. A negative index counts from the end.
+// result. `out` may be `arr`. Indices and values are broadcast to `arr` on its other axes; without
+// `broadcast` they may cover only a corner of it. A negative index counts from the end.
 //
 // `reduce` may be NULL for "assign".
 OAR_API oar_status oar_put_along_axis(const oar_context *context, const oar_tensor *arr,

@@ -1,5 +1,6 @@
 """The part of full and repeat_interleave that only Python has."""
 
+import math
 from typing import Any, Literal, SupportsIndex, overload
 
 from oarlock import _core, _ops
@@ -15,7 +16,7 @@ def full(
     The default `dtype` is float32, or bool for True and False. The result is of the framework and
     on the device of `like`, whose elements are not read. Without any tensor it is a NumPy array.
     """
-    if dtype is None and isinstance(fill_value, bool):
+    if dtype is None and type(fill_value).__name__ in ("bool", "bool_"):  # NumPy's too
         dtype = "bool"
     return _ops.full(shape, fill_value, dtype, like=like, out=out)
 
@@ -25,10 +26,14 @@ def _read(count: Any) -> Any:
     return (count.numpy() if isinstance(count, _core.Tensor) else count).item()
 
 
-def _refuse_negative(repeats: Any) -> None:
-    """With no result to write, no kernel would see them."""
-    if 0 not in repeats.shape and (least := _read(_ops.min(repeats))) < 0:
+def _refuse_unless_zeros(repeats: Any) -> None:
+    """For repeats whose sum leaves no result to write, so that no kernel would see them."""
+    if 0 in repeats.shape:
+        return
+    if (least := _read(_ops.min(repeats))) < 0:
         raise ValueError(f"repeat_interleave: repeats holds {least}; none may be negative")
+    if math.prod(repeats.shape) > 1 and (most := _read(_ops.max(repeats))) > 0:
+        raise ValueError(f"repeat_interleave: repeats holds {most}, and adds up to too much")
 
 
 @overload
@@ -74,7 +79,7 @@ def repeat_interleave(
     if output_size is None and count is not None and not padded:
         output_size = _read(count)
         if not _is_compiling() and output_size <= 0:
-            _refuse_negative(repeats)
+            _refuse_unless_zeros(repeats)
     result = _ops.repeat_interleave(
         x, repeats, axis, output_size=output_size, padded=padded, out=out
     )

@@ -107,6 +107,8 @@ bool operand_read(py_frame *frame, PyObject *object, bool writing, py_operand *o
                   oar_tensor *view);
 // For a use through which no gradient can flow.
 bool operand_check_no_gradient(const py_frame *frame, const py_operand *operand);
+// For what is read as a number, which may be a tensor.
+bool number_check_no_gradient(const py_frame *frame, PyObject *object);
 // Whether a tracer, or another observer of the framework's operators, is active in this thread.
 bool route_is_watched(const py_route *route);
 // For a use that no tracer can record.

@@ -83,6 +83,8 @@ static bool is_number(PyObject *object) { return PyLong_Check(object) || PyFloat
 static bool unbox_item(py_frame *frame, PyObject **object) {
     if (!PyObject_HasAttrString(*object, "item"))
         return true;
+    if (!number_check_no_gradient(frame, *object))
+        return false;
     *object = frame_hold(frame, PyObject_CallMethod(*object, "item", NULL));
     return *object || frame_blame(frame);
 }

@@ -278,6 +278,14 @@ bool operand_check_no_gradient(const py_frame *frame, const py_operand *operand)
                       "requires a gradient, which would be lost; detach() it or use no_grad()");
 }
 
+bool number_check_no_gradient(const py_frame *frame, PyObject *object) {
+    py_operand operand = {.object = object};
+    if (!route_find(object, &operand.route))
+        return !PyErr_Occurred() || frame_blame(frame);
+    operand.needs_gradient = needs_gradient(operand.route, object);
+    return operand_check_no_gradient(frame, &operand);
+}
+
 bool operand_read(py_frame *frame, PyObject *object, bool writing, py_operand *operand,
                   oar_tensor *view) {
     operand->object = object;

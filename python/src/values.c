@@ -21,6 +21,8 @@ static bool read_integer(const py_frame *frame, PyObject *object, int64_t *value
 }
 
 static bool read_real(const py_frame *frame, PyObject *object, double *value) {
+    if (!PyFloat_Check(object) && !PyLong_Check(object) && !number_check_no_gradient(frame, object))
+        return false;
     OAR_STANDARD_FLOATS(); // or widening a subnormal of NumPy's might flush it
     *value = PyFloat_AsDouble(object);
     if (*value != -1.0 || !PyErr_Occurred())

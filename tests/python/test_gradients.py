@@ -163,6 +163,14 @@ def test_a_gradient_is_never_lost_silently(learner):
         assert oarlock.flip(boxes, 0, out=plain).tolist() == BOXES[::-1].tolist()
 
 
+def test_a_number_that_needs_a_gradient_is_refused(learner):
+    x, number = learner.tensor(np.ones(2)), learner.tensor(np.array(2.0), True)
+    with pytest.raises(ValueError, match="scale requires a gradient"):
+        oarlock.scale(x, number)
+    with pytest.raises(ValueError, match="value requires a gradient"):
+        oarlock.pad(x, [1, 1], value=number)
+
+
 def test_errors_are_the_usual_ones(learner):
     with pytest.raises(ValueError, match=r"^flip: axis"):
         oarlock.flip(learner.tensor(real(3), True), 4)

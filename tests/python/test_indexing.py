@@ -237,9 +237,9 @@ def test_bad_arguments(op, arguments, error, message):
     assert out.all()
 
 
-def test_the_output_may_not_overlap_an_input():
+def test_the_output_may_be_arr_but_not_overlap_it():
     with pytest.raises(ValueError, match="out overlaps arr"):
-        oarlock.put_along_axis(ARR, INDICES, 1, 0, out=ARR)
+        oarlock.put_along_axis(ARR, INDICES, 1, 0, out=ARR[::-1])
 
 
 @pytest.mark.peers

@@ -41,6 +41,10 @@ def test_reductions_match_numpy(backend, problem, reduce, include_self):
     arguments = arr, indices, values, axis, reduce, include_self
     ours = run(backend, oarlock.put_along_axis, *arguments)
     assert_array_equal(ours, reduced(*arguments), strict=True)
+    if backend.mutable:
+        out, *others = backend.put(arguments[:3])
+        oarlock.put_along_axis(out, *others, *arguments[3:], out=out)
+        assert_array_equal(backend.get(out), ours)
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)

@@ -15,6 +15,7 @@ from backends import DTYPES
 def test_without_a_tensor_the_result_is_an_array():
     assert_array_equal(oarlock.full([2, 3], 7), np.full((2, 3), 7, np.float32), strict=True)
     assert_array_equal(oarlock.full([], True), np.array(True), strict=True)
+    assert_array_equal(oarlock.full([], np.True_), np.array(True), strict=True)
     assert_array_equal(oarlock.arange(3), np.arange(3), strict=True)
     assert_array_equal(oarlock.arange(end=2.0), np.float32([0, 1]), strict=True)
 
@@ -95,7 +96,7 @@ def test_the_end_is_left_out(bounds, count):
         ("full", (2, np.ones(1, complex)), TypeError, "fill_value is complex128"),
         ("arange", (0, 3, 0), ValueError, "step is 0"),
         ("arange", (0, np.inf), ValueError, "end is inf"),
-        ("arange", (0.5, 3, 1, "int32"), ValueError, "start is 0.5"),
+        ("arange", (0.5, 3, 1, "int32"), ValueError, "start is 0.5, which int32"),
         ("arange", (250, 260, 1, "uint8"), ValueError, "259, which uint8 cannot hold"),
         ("arange", (0, 1e300), ValueError, "is too far"),
         ("arange", (-(2**63), 2**63 - 1), ValueError, "is too far"),

@@ -157,6 +157,7 @@ X = np.zeros((1, 2, 3), np.int8)
         ("repeat_interleave", (np.array([1, 2]), 2), ValueError, r"repeats .*\[3\]"),
         ("repeat_interleave", (np.array([1, -2]), 1), ValueError, "repeats holds -2"),
         ("repeat_interleave", (np.array([1, -1]), 1), ValueError, "repeats holds -1"),
+        ("repeat_interleave", (np.array([2**63 - 1] * 2 + [2]), 2), ValueError, "too much"),
         ("repeat_interleave", (np.ones(3), 2), TypeError, "repeats has dtype float64"),
     ],
 )

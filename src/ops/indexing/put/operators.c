@@ -56,7 +56,7 @@ static oar_status run_put_along_axis(const oar_call *call) {
 
 const oar_kernel oar_put_along_axis_cpu_kernels[] = {
     {"put_along_axis", "put_along_axis_cpu", run_put_along_axis, OAR_DTYPES_ALL,
-     OAR_PUT_ALONG_AXIS_STRIDED},
+     OAR_PUT_ALONG_AXIS_STRIDED, .flags = OAR_KERNEL_IN_PLACE},
     {0},
 };
 

@@ -17,7 +17,7 @@ static bool accepts_put_along_axis(int32_t, const oar_arg *list) {
 
 OAR_GPU_KERNELS(put_along_axis) = {
     {"put_along_axis", "put_along_axis_gpu", run_put_along_axis, OAR_DTYPES_ALL,
-     OAR_PUT_ALONG_AXIS_STRIDED, 0, accepts_put_along_axis},
+     OAR_PUT_ALONG_AXIS_STRIDED, 0, accepts_put_along_axis, OAR_KERNEL_IN_PLACE},
     {},
 };
 

@@ -91,7 +91,8 @@ oar_status oar_arange_infer(const oar_arg *list, oar_tensor *outputs) {
             return oar_fail(OAR_BAD_VALUE, "%s is %g; it must be finite%s", names[i], real[i],
                             i == STEP ? " and not 0" : "");
         if (exact) {
-            OAR_TRY(oar_check_number(names[i], &given[i], OAR_I64));
+            const bool has_fraction = real[i] != trunc(real[i]);
+            OAR_TRY(oar_check_number(names[i], &given[i], has_fraction ? dtype : OAR_I64));
             whole[i] = (int64_t)oar_element_of(&given[i], OAR_I64).words[0];
         }
     }
