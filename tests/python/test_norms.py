@@ -202,6 +202,13 @@ def test_an_outlier_costs_no_digits(device, rng, at):
     assert_row_norms(device, x, None, None)
 
 
+@pytest.mark.parametrize("length", [1000, 4096])
+def test_stripes_cost_no_digits(device, rng, length):
+    """Equal terms round the same way, and a part of such a row says little about its mean."""
+    x = rng.uniform(1, 9, (20, 1)) * (np.arange(length) % 128 < 32)
+    assert_row_norms(device, x.astype(np.float32), None, None)
+
+
 @pytest.mark.parametrize("length", [3, 100, 9001])
 def test_a_constant_row_gives_the_bias(device, rng, length):
     weight, bias = factors(rng, length, np.float32)

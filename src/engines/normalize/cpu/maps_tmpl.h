@@ -42,7 +42,7 @@ LANE_FUNCTION void LANE(map_vectors)(LANE(mapping) m, char *out, oar_dtype dtype
 #pragma GCC unroll 2
     for (int64_t at = 0; at < end; at += LANE_COUNT)
         LANE(write)
-        (out + at * oar_dtype_size(dtype), dtype, LANE_COUNT, LANE(map_vector)(m, at, LANE_COUNT));
+    (out + at * oar_dtype_size(dtype), dtype, LANE_COUNT, LANE(map_vector)(m, at, LANE_COUNT));
 }
 
 LANE_FUNCTION void LANE(map_run)(LANE(mapping) m, char *out, oar_dtype dtype, int64_t count) {
@@ -118,12 +118,11 @@ LANE_FUNCTION void LANE(move_columns)(const LANE(tile) * t, LANE(sheet) sheet, o
                 v_store(here + k * LANE_COUNT, (vu8)LANE(read)(stored, dtype, count));
             else
                 LANE(write)
-                (stored, dtype, count,
-                 LANE(mapped)((LANE_REAL)v_load(here + k * LANE_COUNT), norms[k],
-                              how == MOVE_SCALED));
+            (stored, dtype, count,
+             LANE(mapped)((LANE_REAL)v_load(here + k * LANE_COUNT), norms[k], how == MOVE_SCALED));
         }
         if (how == MOVE_MAPPED && vectors == BUNDLE)
-            fetch(&next);
+            fetch(&next, true);
     }
 }
 

@@ -52,10 +52,11 @@ VEC_INLINE ahead ahead_by(ahead a, int64_t bytes) {
     return (ahead){a.x + (uintptr_t)bytes, a.out + (uintptr_t)bytes, a.step};
 }
 
-VEC_INLINE void fetch(ahead *a) {
+VEC_INLINE void fetch(ahead *a, bool with_out) {
     EACH(line, BUNDLE * VEC_BYTES / 64) {
         __builtin_prefetch((const char *)a->x + line * 64, 0, 2);
-        __builtin_prefetch((const char *)a->out + line * 64, 0, 2);
+        if (with_out)
+            __builtin_prefetch((const char *)a->out + line * 64, 0, 2);
     }
     *a = ahead_by(*a, (int64_t)a->step);
 }

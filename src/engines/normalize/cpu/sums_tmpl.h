@@ -175,14 +175,14 @@ LANE_FUNCTION void LANE(sum_exps)(LANE(run) run, const LANE_REAL centres[BUNDLE]
             EACH(k, BUNDLE) sums[k] += terms[k];
             if (lifted)
                 EACH(k, BUNDLE) v_store(lifted + i * run.step + k * LANE_COUNT, (vu8)terms[k]);
-            fetch(&next);
+            fetch(&next, true);
         }
         LANE(end_block)(&totals, run, i, sums);
     }
     if (run.tail_count && lifted)
         LANE(write)(lifted + run.tail_at, LANE_DTYPE, run.tail_count, tail);
     if (run.singles || run.tail_count)
-        fetch(&next);
+        fetch(&next, true);
 }
 
 LANE_FUNCTION void LANE(add_deviation)(LANE_REAL deviation, LANE_REAL *drift, LANE_REAL *spread) {
@@ -190,7 +190,7 @@ LANE_FUNCTION void LANE(add_deviation)(LANE_REAL deviation, LANE_REAL *drift, LA
     *spread = LANE(fma)(deviation, deviation, *spread);
 }
 
-// The sums of x - centre, and of its squares.
+// The sums of x - centre, and of its squares. They are too quick to hide a fetch of the result.
 LANE_FUNCTION void LANE(sum_squares)(LANE(run) run, const LANE_REAL centres[BUNDLE],
                                      LANE_REAL drifts[BUNDLE], LANE_REAL spreads[BUNDLE],
                                      ahead next) {
@@ -198,7 +198,7 @@ LANE_FUNCTION void LANE(sum_squares)(LANE(run) run, const LANE_REAL centres[BUND
     EACH(k, BUNDLE) drifts[k] = spreads[k] = LANE(splat)(0);
     if (run.tail_count)
         LANE(add_deviation)
-        (LANE(fresh_or)(run, LANE(tail)(run) - centres[0], drifts[1]), &drifts[1], &spreads[1]);
+    (LANE(fresh_or)(run, LANE(tail)(run) - centres[0], drifts[1]), &drifts[1], &spreads[1]);
 #pragma GCC unroll 1
     for (int k = 0; k < run.singles; k++)
         LANE(add_deviation)(LANE(item)(run, run.bundles, k) - centres[0], drifts, spreads);
@@ -206,11 +206,11 @@ LANE_FUNCTION void LANE(sum_squares)(LANE(run) run, const LANE_REAL centres[BUND
         for (const int64_t end = oar_min_i64(i + BLOCK_BUNDLES, run.bundles); i < end; i++) {
             EACH(k, BUNDLE)
             LANE(add_deviation)(LANE(item)(run, i, k) - centres[k], &drifts[k], &spreads[k]);
-            fetch(&next);
+            fetch(&next, false);
         }
         LANE(end_block)(&drift_totals, run, i, drifts);
         LANE(end_block)(&spread_totals, run, i, spreads);
     }
     if (run.singles || run.tail_count)
-        fetch(&next);
+        fetch(&next, false);
 }
