@@ -37,11 +37,13 @@ OAR_DEVICE uint64_t oar_is_set_u64(uint64_t x) { return x != 0; }
 namespace gpu::reduce {
 
 // Makes `name(s, ...)` call the formula for the lanes of the state `s`.
+// NOLINTBEGIN(bugprone-macro-parentheses): a type
 #define OAR_FORMULA(name, suffix, lane)                                                            \
     template <typename... Rest>                                                                    \
     __device__ __forceinline__ auto name(lane *s, Rest... rest) {                                  \
         return oar_##name##_##suffix(s, rest...);                                                  \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 #define OAR_OF_FLOATS(name) OAR_FORMULA(name, f32, float) OAR_FORMULA(name, f64, double)
 #define OAR_OF_INTEGERS(name) OAR_FORMULA(name, u32, uint32_t) OAR_FORMULA(name, u64, uint64_t)
 #define OAR_OF_NUMBERS(name) OAR_OF_FLOATS(name) OAR_OF_INTEGERS(name)

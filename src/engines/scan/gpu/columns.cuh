@@ -93,7 +93,7 @@ __global__ void __launch_bounds__(block_threads) scan_columns(const job<In, Out>
         }
         if (stages) {
             __syncthreads();
-            const int filled = int(min(end - start, int64_t(bands * steps))) * j.across;
+            const int filled = int(min(end - start, int64_t(bands) * steps)) * j.across;
             Out *tile_out = j.out + (slab * j.length + start) * j.width;
             for (int i = thread; i < filled; i += block_threads)
                 tile_out[i] = staged[i];

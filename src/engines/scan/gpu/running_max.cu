@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(block_threads) scan_for_max(const job j) {
     const int64_t skipped = j.segments > 1 ? (span - slab * j.segments) * j.warp_steps : 0;
     const int64_t begin = j.segments > 1 ? slab * j.length + skipped : span * j.warp_steps;
     const int64_t end = min(begin + j.warp_steps, (j.segments > 1 ? slab + 1 : j.slabs) * j.length);
-    const int period = int(min(j.length, int64_t(2 * warp_width))), advance = j.depth % period;
+    const int period = int(min(j.length, int64_t(2) * warp_width)), advance = j.depth % period;
     int64_t position = skipped + level % period;
 
     const int64_t leader = span * j.width + column;
@@ -73,7 +73,7 @@ __global__ void __launch_bounds__(block_threads) scan_for_max(const job j) {
 
     const int64_t stride = j.depth * j.width;
     for (int64_t first = begin; first < end; first += loads * j.depth) {
-        const int left = int(min(end - first, int64_t(loads * j.depth)));
+        const int left = int(min(end - first, int64_t(loads) * j.depth));
         int64_t at = (first + level) * j.width + column;
         Bits loaded[loads] = {};
 #pragma unroll
