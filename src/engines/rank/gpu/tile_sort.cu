@@ -224,7 +224,9 @@ oar_status sort_in_tiles(const oar_call *call, const row_job &job, const tile_pl
         if (plan.merge == merging::in_pairs)
             OAR_TRY(reserve_runs(call, job, tile.runs));
         OAR_TRY(launch(call, sort_tiles<Bits>, tiles, job, tile, merger.pieces));
-        constexpr int blocks_per_processor = 32; // all have work, and small shares even it out
+        // In a sort all blocks have work, and small shares even it out. In a selection one wave of
+        // blocks reaches the last wanted rank, and further ones would search in vain.
+        const int blocks_per_processor = 2 * job.last > job.length ? 32 : 4;
         if (plan.merge == merging::by_search)
             return merger.merge(call, merged_rows<Bits>{job}, blocks_per_processor);
         return plan.merge == merging::none ? OAR_OK
