@@ -129,7 +129,7 @@ const oar_device mock_device = {
     .event_destroy = event_destroy,
 };
 
-static oar_status scale(const oar_call *call) {
+static oar_status magnify(const oar_call *call) {
     const oar_tensor *x = call->args[0].tensor, *out = call->args[2].output;
     EXPECT(oar_tensor_is_dense(x) && oar_tensor_is_dense(out));
     size_t bytes = (size_t)oar_tensor_bytes(x);
@@ -149,7 +149,7 @@ static oar_status scale(const oar_call *call) {
 
 void mock_register(void) {
     static const oar_kernel kernels[] = {
-        {.op = "scale", .name = "on handles", .run = scale, .dtypes = OAR_DTYPE(OAR_F32)}, {0}};
+        {.op = "magnify", .name = "on handles", .run = magnify, .dtypes = OAR_DTYPE(OAR_F32)}, {0}};
     toys_register();
     oar_plugin *plugin = toy_plugin("mocks", NULL, kernels);
     plugin->device = &mock_device;

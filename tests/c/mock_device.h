@@ -16,7 +16,7 @@ typedef struct mock_state {
 extern mock_state mock;
 extern const oar_device mock_device;
 
-// Registers the toys and the device, whose one kernel is `scale` for float32.
+// Registers the toys and the device, whose one kernel is `magnify` for float32.
 void mock_register(void);
 oar_context mock_context(int32_t index);
 

@@ -11,9 +11,9 @@ static float results[12];
 static void refused(test_site site, oar_tensor x, oar_tensor out, oar_status status,
                     const char *const *parts) {
     const oar_tensor before = out;
-    test_expect_status(site, toy_scale(NULL, &x, &out), status);
+    test_expect_status(site, toy_magnify(NULL, &x, &out), status);
     test_expect_text(site, oar_last_error(), parts);
-    EXPECT(strncmp(oar_last_error(), "scale: ", 7) == 0);
+    EXPECT(strncmp(oar_last_error(), "magnify: ", 9) == 0);
     EXPECT(out.data == before.data && out.dtype == before.dtype && out.rank == before.rank);
     for (int i = 0; i < COUNT_OF(results); i++)
         test_expect(site, results[i] == 0);
@@ -60,7 +60,7 @@ TEST(a_bad_output_is_named_with_what_it_should_be) {
     EXPECT_REFUSED(input(), VIEW(results, OAR_I32, 2, 3), OAR_BAD_TYPE, "out", "float32", "int32");
     EXPECT_REFUSED(input(), VIEW(NULL, OAR_F32, 2, 3), OAR_BAD_VALUE, "out", "NULL");
     const oar_tensor x = input();
-    EXPECT_ERROR(toy_scale(NULL, &x, NULL), OAR_BAD_TYPE, "out is NULL");
+    EXPECT_ERROR(toy_magnify(NULL, &x, NULL), OAR_BAD_TYPE, "out is NULL");
 }
 
 TEST(sizes_that_overflow_are_refused) {
@@ -98,7 +98,7 @@ TEST(an_output_may_overlap_nothing) {
     EXPECT_ERROR(oar_op_call(&toy_probe_op, NULL, args), OAR_BAD_VALUE, "first and second");
 
     oar_tensor neighbour = VIEW(results + 6, OAR_F32, 2, 3);
-    EXPECT_OK(toy_scale(NULL, &first, &neighbour));
+    EXPECT_OK(toy_magnify(NULL, &first, &neighbour));
 }
 
 TEST(a_kernel_that_fails_leaves_the_outputs_alone) {
@@ -112,20 +112,20 @@ TEST(a_kernel_that_fails_leaves_the_outputs_alone) {
 TEST(a_dense_kernel_serves_any_strides) {
     toys_register();
     oar_tensor x = strided(VIEW(values + 5, OAR_F32, 2, 3), -1, -2), out = strided(output(), 6, 2);
-    EXPECT_OK(toy_scale(NULL, &x, &out));
+    EXPECT_OK(toy_magnify(NULL, &x, &out));
     const float expected[] = {12, 0, 8, 0, 4, 0, 10, 0, 6, 0, 2, 0};
     for (int i = 0; i < COUNT_OF(expected); i++)
         EXPECT(results[i] == expected[i]);
     x = strided(input(), 0, 1);
     out = output();
-    EXPECT_OK(toy_scale(NULL, &x, &out));
+    EXPECT_OK(toy_magnify(NULL, &x, &out));
     EXPECT(results[2] == 6 && results[3] == 2);
 }
 
 TEST(a_zeroed_output_is_created) {
     toys_register();
     oar_tensor x = input(), out = {0};
-    EXPECT_OK(toy_scale(NULL, &x, &out));
+    EXPECT_OK(toy_magnify(NULL, &x, &out));
     EXPECT(out.dtype == OAR_F32 && out.rank == 2 && out.shape[0] == 2 && out.shape[1] == 3);
     EXPECT(oar_tensor_is_dense(&out) && ((float *)oar_tensor_data(&out))[5] == 12);
     oar_tensor_free(NULL, &out);
@@ -135,13 +135,13 @@ TEST(a_zeroed_output_is_created) {
 TEST(scalars_and_empty_tensors_are_ordinary) {
     toys_register();
     oar_tensor x = oar_tensor_view(values + 2, OAR_F32, 0, NULL), out = {0};
-    EXPECT_OK(toy_scale(NULL, &x, &out));
+    EXPECT_OK(toy_magnify(NULL, &x, &out));
     EXPECT(out.rank == 0 && *(float *)oar_tensor_data(&out) == 6);
     oar_tensor_free(NULL, &out);
     x = VIEW(NULL, OAR_F32, 3, 0);
-    EXPECT_OK(toy_scale(NULL, &x, &out));
+    EXPECT_OK(toy_magnify(NULL, &x, &out));
     EXPECT(out.rank == 2 && out.shape[0] == 3 && out.shape[1] == 0);
-    EXPECT_OK(toy_scale(NULL, &x, &out));
+    EXPECT_OK(toy_magnify(NULL, &x, &out));
     oar_tensor_free(NULL, &out);
 }
 
@@ -204,7 +204,7 @@ TEST(a_bad_name_is_refused) {
     EXPECT_ERROR(probe_with(NULL, oar_arg_int(1)), OAR_BAD_TYPE, "probe", "no parameter");
     EXPECT_ERROR(probe_with("first", oar_arg_absent()), OAR_BAD_TYPE, "first is given twice");
     EXPECT_ERROR(oar_call_by_name(NULL, "probe", NULL, 0), OAR_BAD_TYPE, "xs is missing");
-    EXPECT_ERROR(oar_call_by_name(NULL, "sacle", NULL, 0), OAR_NOT_FOUND, "'sacle'");
+    EXPECT_ERROR(oar_call_by_name(NULL, "mangify", NULL, 0), OAR_NOT_FOUND, "'mangify'");
     EXPECT_ERROR(oar_call_by_name(NULL, NULL, NULL, 0), OAR_NOT_FOUND, "no operator");
     EXPECT_ERROR(oar_op_call(NULL, NULL, seen), OAR_NOT_FOUND, "not registered");
 }

@@ -28,7 +28,7 @@ TEST(the_allocator_gives_workspace_and_outputs) {
     toy_heap heap = {0};
     const oar_context context = {.allocator = toy_allocator(&heap)};
     oar_tensor x = VIEW(values, OAR_F32, 64), out = {0};
-    EXPECT_OK(toy_scale(&context, &x, &out));
+    EXPECT_OK(toy_magnify(&context, &x, &out));
     EXPECT(heap.calls >= 2 && heap.live == 1 && ((float *)out.data)[2] == 6);
     oar_tensor_free(&context, &out);
     EXPECT_EQUAL(heap.live, 0);
@@ -118,7 +118,7 @@ TEST(the_executor_runs_the_parallel_loop) {
     float results[64];
     values[63] = 9;
     oar_tensor x = VIEW(values, OAR_F32, 64), out = VIEW(results, OAR_F32, 64);
-    EXPECT_OK(toy_scale(&context, &x, &out));
+    EXPECT_OK(toy_magnify(&context, &x, &out));
     EXPECT(tasks == 3 && results[0] == 2 && results[63] == 18);
 }
 

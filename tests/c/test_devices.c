@@ -77,7 +77,7 @@ TEST(two_devices_select_one_kernel_and_keep_their_data_apart) {
         oar_context context = mock_context(index);
         singles[5] = (float)(10 + index);
         oar_tensor x = upload(&context, OAR_F32), out = {0};
-        EXPECT_OK(toy_scale(NULL, &x, &out));
+        EXPECT_OK(toy_magnify(NULL, &x, &out));
         EXPECT(oar_place_equal(out.place, context.place) && mock.last_index == index);
         EXPECT(element(&out, 5) == 20 + 2 * index);
     }
@@ -89,11 +89,11 @@ TEST(mixed_places_are_refused) {
     oar_context first = mock_context(0), second = mock_context(1);
     oar_tensor x = upload(&first, OAR_F32), out = upload(&second, OAR_F32);
     oar_tensor host = VIEW(singles, OAR_F32, 2, 3), created = {0};
-    EXPECT_ERROR(toy_scale(NULL, &x, &out), OAR_BAD_VALUE, "out is on mock:1", "x is on mock:0");
-    EXPECT_ERROR(toy_scale(NULL, &x, &host), OAR_BAD_VALUE, "out is on cpu", "x is on mock:0");
-    EXPECT_ERROR(toy_scale(&second, &x, &created), OAR_BAD_VALUE, "x is on mock:0",
+    EXPECT_ERROR(toy_magnify(NULL, &x, &out), OAR_BAD_VALUE, "out is on mock:1", "x is on mock:0");
+    EXPECT_ERROR(toy_magnify(NULL, &x, &host), OAR_BAD_VALUE, "out is on cpu", "x is on mock:0");
+    EXPECT_ERROR(toy_magnify(&second, &x, &created), OAR_BAD_VALUE, "x is on mock:0",
                  "the context is on mock:1");
-    EXPECT_ERROR(toy_scale(&first, &x, &host), OAR_BAD_VALUE, "out is on cpu", "x is on mock:0");
+    EXPECT_ERROR(toy_magnify(&first, &x, &host), OAR_BAD_VALUE, "out is on cpu", "x is on mock:0");
     EXPECT(element(&out, 5) == 6 && singles[5] == 6 && !created.data);
 }
 
@@ -104,11 +104,11 @@ TEST(views_of_one_handle_are_told_apart_by_offset) {
     top.shape[0] = 1;
     oar_tensor bottom = top;
     bottom.offset = 2 * sizeof(float);
-    EXPECT_ERROR(toy_scale(&context, &top, &bottom), OAR_BAD_VALUE, "out overlaps x");
+    EXPECT_ERROR(toy_magnify(&context, &top, &bottom), OAR_BAD_VALUE, "out overlaps x");
     bottom.offset = -3 * (int64_t)sizeof(float);
-    EXPECT_ERROR(toy_scale(&context, &top, &bottom), OAR_BAD_VALUE, "out", "before the start");
+    EXPECT_ERROR(toy_magnify(&context, &top, &bottom), OAR_BAD_VALUE, "out", "before the start");
     bottom.offset = 3 * sizeof(float);
-    EXPECT_OK(toy_scale(&context, &top, &bottom));
+    EXPECT_OK(toy_magnify(&context, &top, &bottom));
     EXPECT(element(&whole, 2) == 3 && element(&whole, 5) == 6 && element(&whole, 3) == 2);
 }
 
@@ -152,7 +152,7 @@ TEST(work_goes_to_the_contexts_stream_without_a_wait) {
     EXPECT_OK(oar_tensor_copy_async(&context, &host, &x));
     EXPECT(context.stream && mock.async_copies == 1 && mock.last_stream == context.stream);
     mock.last_stream = NULL;
-    EXPECT_OK(toy_scale(&context, &x, &out));
+    EXPECT_OK(toy_magnify(&context, &x, &out));
     EXPECT(mock.last_stream == context.stream && mock.synchronizations == 0);
 
     void *event = NULL;
@@ -193,16 +193,16 @@ TEST(fallback_is_right_and_counted_and_warns_once) {
         oar_tensor x = twisted(upload(&context, OAR_F64)), out = {0};
         const oar_arg args[3] = {oar_arg_tensor(&x)};
         oar_selection selection;
-        EXPECT_OK(oar_op_select(&toy_scale_op, &context, args, &selection));
+        EXPECT_OK(oar_op_select(&toy_magnify_op, &context, args, &selection));
         EXPECT(selection.fallback);
         EXPECT_TEXT(selection.why, "falls back to 'plain' on cpu", "'on handles'", "another dtype");
-        EXPECT_EQUAL(oar_fallback_count(&toy_scale_op), call);
-        EXPECT_OK(toy_scale(&context, &x, &out));
+        EXPECT_EQUAL(oar_fallback_count(&toy_magnify_op), call);
+        EXPECT_OK(toy_magnify(&context, &x, &out));
         EXPECT(oar_place_equal(out.place, context.place) && element(&out, 1) == 8);
     }
     EXPECT(oar_fallback_count(NULL) == 3 && oar_fallback_count(&toy_probe_op) == 0);
     EXPECT_EQUAL(warnings, 1);
-    EXPECT_TEXT(latest_warning, "scale", "mock", "float64", "CPU");
+    EXPECT_TEXT(latest_warning, "magnify", "mock", "float64", "CPU");
 }
 
 TEST(fallback_can_be_an_error) {
@@ -211,17 +211,17 @@ TEST(fallback_can_be_an_error) {
     oar_set_warning_handler(keep_warning);
     oar_context context = mock_context(0);
     oar_tensor x = upload(&context, OAR_F64), out = upload(&context, OAR_F64);
-    EXPECT_ERROR(toy_scale(&context, &x, &out), OAR_NO_KERNEL, "scale", "mock:0", "float64",
+    EXPECT_ERROR(toy_magnify(&context, &x, &out), OAR_NO_KERNEL, "magnify", "mock:0", "float64",
                  "'plain' on cpu", "'on handles' on mock");
     EXPECT(element(&out, 0) == 1 && warnings == 0 && oar_fallback_count(NULL) == 0);
 
     // The context overrules the setting, which overrules the environment.
     EXPECT_OK(oar_set_fallback(OAR_FALLBACK_WARN));
-    EXPECT_OK(toy_scale(&context, &x, &out));
+    EXPECT_OK(toy_magnify(&context, &x, &out));
     context.fallback = OAR_FALLBACK_ERROR;
-    EXPECT_ERROR(toy_scale(&context, &x, &out), OAR_NO_KERNEL, "error");
+    EXPECT_ERROR(toy_magnify(&context, &x, &out), OAR_NO_KERNEL, "error");
     EXPECT_OK(oar_set_fallback(OAR_FALLBACK_DEFAULT));
-    EXPECT_ERROR(toy_scale(NULL, &x, &out), OAR_NO_KERNEL, "error");
+    EXPECT_ERROR(toy_magnify(NULL, &x, &out), OAR_NO_KERNEL, "error");
     EXPECT_ERROR(oar_set_fallback(9), OAR_BAD_VALUE, "9");
 }
 
@@ -232,7 +232,7 @@ TEST(a_fallback_that_is_refused_leaves_the_output_alone) {
     oar_tensor out = upload(&context, OAR_F64);
     doubles[3] = NAN;
     oar_tensor x = upload(&context, OAR_F64);
-    EXPECT_ERROR(toy_scale(&context, &x, &out), OAR_BAD_INDEX, "scale: x[3] is NaN");
+    EXPECT_ERROR(toy_magnify(&context, &x, &out), OAR_BAD_INDEX, "magnify: x[3] is NaN");
     EXPECT(element(&out, 0) == 1 && mock.live == 2);
 }
 
@@ -246,14 +246,14 @@ static void fail_each_step(const oar_context *context, const oar_tensor *x, oar_
         mock.steps = 0;
         mock.failing_step = step;
         oar_status status =
-            is_copy ? oar_tensor_copy(context, x, target) : toy_scale(context, x, target);
+            is_copy ? oar_tensor_copy(context, x, target) : toy_magnify(context, x, target);
         mock.failing_step = 0;
         if (mock.steps < step) {
             EXPECT(status == OAR_OK && step > 1);
             return;
         }
         EXPECT(status == OAR_NO_MEMORY || status == OAR_DEVICE_FAILED);
-        EXPECT_TEXT(oar_last_error(), is_copy ? "copy: " : "scale: ", "injected");
+        EXPECT_TEXT(oar_last_error(), is_copy ? "copy: " : "magnify: ", "injected");
         EXPECT(mock.live == live && target->data == data);
     }
 }

@@ -19,20 +19,20 @@ static oar_status run_blue(const oar_call *call) {
     return OAR_OK;
 }
 
-static oar_selection select_scale(oar_tensor x) {
+static oar_selection select_magnify(oar_tensor x) {
     const oar_arg args[3] = {oar_arg_tensor(&x)};
     oar_selection selection;
-    EXPECT_OK(oar_op_select(&toy_scale_op, NULL, args, &selection));
+    EXPECT_OK(oar_op_select(&toy_magnify_op, NULL, args, &selection));
     return selection;
 }
 
 // The name of the kernel that runs, which must be the one that oar_op_select foretells.
-static const char *run_scale(oar_tensor x) {
+static const char *run_magnify(oar_tensor x) {
     oar_tensor out = {0};
     latest_kernel = "plain";
-    EXPECT_OK(toy_scale(NULL, &x, &out));
+    EXPECT_OK(toy_magnify(NULL, &x, &out));
     oar_tensor_free(NULL, &out);
-    EXPECT_TEXT(select_scale(x).kernel, latest_kernel);
+    EXPECT_TEXT(select_magnify(x).kernel, latest_kernel);
     return latest_kernel;
 }
 
@@ -65,13 +65,13 @@ static void rejected(test_site site, const oar_plugin *plugin, const char *const
     for (int32_t i = 0; oar_plugin_at(i, &last);)
         i++;
     test_expect_text(site, last.rejected, parts);
-    EXPECT_TEXT(run_scale(VIEW(values, OAR_F32, 4)), "plain");
+    EXPECT_TEXT(run_magnify(VIEW(values, OAR_F32, 4)), "plain");
 }
 
 #define EXPECT_REJECTED(plugin, ...)                                                               \
     rejected(SITE(plugin), plugin, (const char *const[]){__VA_ARGS__, NULL})
 
-static const oar_kernel red_override[] = {{"scale", "red", run_red, F32, .priority = 5}, {0}};
+static const oar_kernel red_override[] = {{"magnify", "red", run_red, F32, .priority = 5}, {0}};
 
 static oar_plugin *on_device(const oar_device *device, const oar_kernel *kernels) {
     oar_plugin *plugin = toy_plugin("vendor", NULL, kernels);
@@ -105,26 +105,26 @@ TEST(a_failed_start_is_rejected_with_its_message) {
 TEST(one_bad_kernel_rejects_the_device_and_the_good_kernels_too) {
     toys_register();
     static const oar_kernel kernels[] = {
-        {"scale", "red", run_red, F32, .priority = 5}, {"sacle", "typo", run_red, F32}, {0}};
-    EXPECT_REJECTED(toy_plugin("vendor", "cpu", kernels), "unknown operator 'sacle'", "'typo'");
-    EXPECT_REJECTED(on_device(&mock_device, kernels), "unknown operator 'sacle'");
+        {"magnify", "red", run_red, F32, .priority = 5}, {"mangify", "typo", run_red, F32}, {0}};
+    EXPECT_REJECTED(toy_plugin("vendor", "cpu", kernels), "unknown operator 'mangify'", "'typo'");
+    EXPECT_REJECTED(on_device(&mock_device, kernels), "unknown operator 'mangify'");
     oar_place place;
     EXPECT_ERROR(oar_place_parse("mock", &place), OAR_NOT_FOUND, "'mock'", "cpu");
 }
 
 TEST(a_duplicate_names_both_sides) {
     mock_register();
-    static const oar_kernel again[] = {{"scale", "red", run_red, F64}, {0}};
-    EXPECT_REJECTED(toy_plugin("vendor", "cpu", again), "duplicate", "scale", "float64",
+    static const oar_kernel again[] = {{"magnify", "red", run_red, F64}, {0}};
+    EXPECT_REJECTED(toy_plugin("vendor", "cpu", again), "duplicate", "magnify", "float64",
                     "'plain' of plug-in 'toys'", "'red' of plug-in 'vendor'");
-    static const oar_kernel twice[] = {{"scale", "red", run_red, F32 | F64, .priority = 1},
-                                       {"scale", "blue", run_blue, F32, .priority = 1},
+    static const oar_kernel twice[] = {{"magnify", "red", run_red, F32 | F64, .priority = 1},
+                                       {"magnify", "blue", run_blue, F32, .priority = 1},
                                        {0}};
     EXPECT_REJECTED(toy_plugin("vendor", "cpu", twice), "duplicate", "'red'", "'blue'");
     EXPECT_REJECTED(on_device(&mock_device, NULL), "duplicate", "'mock'", "'mocks'", "'vendor'");
     oar_plugin *plugin = toy_plugin("vendor", "cpu", NULL);
-    plugin->ops = (const oar_op *const[]){&toy_scale_op, NULL};
-    EXPECT_REJECTED(plugin, "duplicate", "'scale'", "'toys'", "'vendor'");
+    plugin->ops = (const oar_op *const[]){&toy_magnify_op, NULL};
+    EXPECT_REJECTED(plugin, "duplicate", "'magnify'", "'toys'", "'vendor'");
 }
 
 TEST(a_malformed_plugin_is_rejected) {
@@ -134,12 +134,12 @@ TEST(a_malformed_plugin_is_rejected) {
     EXPECT_REJECTED(toy_plugin(NULL, "cpu", red_override), "name");
     EXPECT_REJECTED(toy_plugin("vendor", NULL, red_override), "device_kind");
     EXPECT_REJECTED(toy_plugin("vendor", "npu", red_override), "unknown device kind 'npu'");
-    static const oar_kernel hollow[] = {{"scale", "hollow", NULL, F32}, {0}};
+    static const oar_kernel hollow[] = {{"magnify", "hollow", NULL, F32}, {0}};
     EXPECT_REJECTED(toy_plugin("vendor", "cpu", hollow), "'hollow'", "function");
     oar_plugin *plugin = toy_plugin("vendor", "cpu", red_override);
     plugin->kernel_size = 0;
     EXPECT_REJECTED(plugin, "kernel_size");
-    oar_op op = toy_scale_op;
+    oar_op op = toy_magnify_op;
     op.name = "no_outputs";
     op.output_count = 0;
     plugin = toy_plugin("vendor", "cpu", NULL);
@@ -167,7 +167,7 @@ TEST(older_and_shorter_structs_load) {
         const char *op, *name;
         oar_kernel_fn run;
         uint32_t dtypes, strided;
-    } kernels[] = {{"scale", "red", run_red, F32}, {"scale", "blue", run_blue, F64}, {0}};
+    } kernels[] = {{"magnify", "red", run_red, F32}, {"magnify", "blue", run_blue, F64}, {0}};
     static oar_device device;
     device = mock_device;
     device.size = offsetof(oar_device, dlpack_type);
@@ -180,13 +180,13 @@ TEST(older_and_shorter_structs_load) {
     oar_context context = mock_context(0);
     EXPECT_OK(oar_stream_create(context.place, &context.stream));
     oar_tensor host = VIEW(values, OAR_F32, 4), x = mock_upload(&context, &host), out = {0};
-    EXPECT_OK(toy_scale(&context, &x, &out));
+    EXPECT_OK(toy_magnify(&context, &x, &out));
     EXPECT_OK(oar_synchronize(&context));
     EXPECT_TEXT(latest_kernel, "red");
     EXPECT(!context.stream && mock.launches == 0 && mock.synchronizations == 0);
     x.dtype = OAR_F64;
-    EXPECT_TEXT(select_scale(x).kernel, "blue");
-    EXPECT_EQUAL(select_scale(x).priority, 0);
+    EXPECT_TEXT(select_magnify(x).kernel, "blue");
+    EXPECT_EQUAL(select_magnify(x).priority, 0);
 }
 
 TEST(newer_and_longer_structs_load) {
@@ -194,8 +194,8 @@ TEST(newer_and_longer_structs_load) {
     static const struct newer_kernel {
         oar_kernel known;
         const char *addition;
-    } kernels[] = {{{"scale", "red", run_red, F64, .priority = 1}, "new"},
-                   {{"scale", "blue", run_blue, F32, .priority = 1}, "new"},
+    } kernels[] = {{{"magnify", "red", run_red, F64, .priority = 1}, "new"},
+                   {{"magnify", "blue", run_blue, F32, .priority = 1}, "new"},
                    {{0}}};
     static struct {
         oar_plugin known;
@@ -206,23 +206,23 @@ TEST(newer_and_longer_structs_load) {
     plugin.known.size = sizeof plugin;
     plugin.known.kernel_size = sizeof *kernels;
     EXPECT_OK(toy_register(&plugin.known));
-    EXPECT_TEXT(run_scale(VIEW(values, OAR_F32, 4)), "blue");
+    EXPECT_TEXT(run_magnify(VIEW(values, OAR_F32, 4)), "blue");
 }
 
 TEST(the_highest_priority_wins_in_any_order_of_loading) {
     toys_register();
-    static const oar_kernel lower[] = {{"scale", "blue", run_blue, F32, .priority = 2},
-                                       {"scale", "blue", run_blue, F64, .priority = -1},
+    static const oar_kernel lower[] = {{"magnify", "blue", run_blue, F32, .priority = 2},
+                                       {"magnify", "blue", run_blue, F64, .priority = -1},
                                        {0}};
     EXPECT_OK(toy_register(toy_plugin("first", "cpu", red_override)));
     EXPECT_OK(toy_register(toy_plugin("second", "cpu", lower)));
-    EXPECT_TEXT(run_scale(VIEW(values, OAR_F32, 4)), "red");
-    EXPECT_TEXT(run_scale(VIEW((double[1]){0}, OAR_F64, 1)), "plain");
+    EXPECT_TEXT(run_magnify(VIEW(values, OAR_F32, 4)), "red");
+    EXPECT_TEXT(run_magnify(VIEW((double[1]){0}, OAR_F64, 1)), "plain");
 
-    oar_selection selection = select_scale(gapped());
+    oar_selection selection = select_magnify(gapped());
     EXPECT(selection.priority == 5 && !selection.fallback);
     EXPECT_TEXT(selection.plugin, "first");
-    EXPECT_TEXT(selection.why, "(scale, cpu, strided, float32)", "x goes through a dense copy",
+    EXPECT_TEXT(selection.why, "(magnify, cpu, strided, float32)", "x goes through a dense copy",
                 "'plain' of plug-in 'toys' is passed over: lower priority");
 }
 
@@ -233,24 +233,24 @@ static bool accepts_long(int32_t index, const oar_arg *args) {
 TEST(a_kernel_may_decline_a_call) {
     toys_register();
     static const oar_kernel kernels[] = {
-        {"scale", "red", run_red, F32, .priority = 1, .accepts = accepts_long}, {0}};
+        {"magnify", "red", run_red, F32, .priority = 1, .accepts = accepts_long}, {0}};
     EXPECT_OK(toy_register(toy_plugin("vendor", "cpu", kernels)));
-    EXPECT_TEXT(run_scale(VIEW(values, OAR_F32, 4)), "red");
-    EXPECT_TEXT(run_scale(VIEW(values, OAR_F32, 3)), "plain");
-    EXPECT_TEXT(select_scale(VIEW(values, OAR_F32, 3)).why, "'red'", "declines");
+    EXPECT_TEXT(run_magnify(VIEW(values, OAR_F32, 4)), "red");
+    EXPECT_TEXT(run_magnify(VIEW(values, OAR_F32, 3)), "plain");
+    EXPECT_TEXT(select_magnify(VIEW(values, OAR_F32, 3)).why, "'red'", "declines");
 }
 
 TEST(dense_and_strided_kernels_share_a_priority) {
     toys_register();
-    static const oar_kernel kernels[] = {{"scale", "red", run_red, F32, OAR_STRIDED_ALL}, {0}};
+    static const oar_kernel kernels[] = {{"magnify", "red", run_red, F32, OAR_STRIDED_ALL}, {0}};
     EXPECT_OK(toy_register(toy_plugin("vendor", "cpu", kernels)));
-    EXPECT_TEXT(run_scale(VIEW(values, OAR_F32, 4)), "plain");
-    EXPECT_TEXT(run_scale(gapped()), "red");
+    EXPECT_TEXT(run_magnify(VIEW(values, OAR_F32, 4)), "plain");
+    EXPECT_TEXT(run_magnify(gapped()), "red");
 }
 
 TEST(a_missing_kernel_lists_those_that_exist) {
     static oar_op op;
-    op = toy_scale_op;
+    op = toy_magnify_op;
     op.name = "rescale";
     static const oar_kernel kernels[] = {{"rescale", "red", run_red, F32}, {0}};
     static const oar_op *const ops[] = {&op, NULL};

@@ -92,13 +92,13 @@ TEST(every_worker_takes_part_and_wakes_from_sleep) {
     }
 }
 
-static void scale_and_check(int32_t threads, float seed) {
+static void magnify_and_check(int32_t threads, float seed) {
     enum { LENGTH = 1000 };
     float in[LENGTH];
     for (int i = 0; i < LENGTH; i++)
         in[i] = seed + (float)i;
     oar_tensor x = VIEW(in, OAR_F32, LENGTH), out = {0};
-    EXPECT_OK(toy_scale(&(oar_context){.threads = threads}, &x, &out));
+    EXPECT_OK(toy_magnify(&(oar_context){.threads = threads}, &x, &out));
     for (int i = 0; i < LENGTH; i++)
         EXPECT(((float *)out.data)[i] == 2 * in[i]);
     oar_tensor_free(NULL, &out);
@@ -114,10 +114,10 @@ static void *keep_calling(void *argument) {
     snprintf(shape, sizeof shape, "[%d]", -number);
     for (; !stop; rounds++) {
         oar_tensor bad = VIEW(NULL, OAR_F32, -number), out = {0};
-        EXPECT(toy_scale(NULL, &bad, &out) == OAR_BAD_VALUE);
+        EXPECT(toy_magnify(NULL, &bad, &out) == OAR_BAD_VALUE);
         sched_yield();
         EXPECT_TEXT(oar_last_error(), shape);
-        scale_and_check(1 + number % 4, (float)number);
+        magnify_and_check(1 + number % 4, (float)number);
     }
     return NULL;
 }
@@ -140,14 +140,14 @@ static void while_threads_call(void (*action)(void)) {
 
 static _Atomic int override_runs;
 
-static oar_status counted_scale(const oar_call *call) {
+static oar_status counted_magnify(const oar_call *call) {
     override_runs++;
-    return toy_scale_kernel(call);
+    return toy_magnify_kernel(call);
 }
 
 static void load_override(void) {
     static const oar_kernel kernels[] = {
-        {.op = "scale", .run = counted_scale, .dtypes = OAR_DTYPES_FLOAT, .priority = 1}, {0}};
+        {.op = "magnify", .run = counted_magnify, .dtypes = OAR_DTYPES_FLOAT, .priority = 1}, {0}};
     EXPECT_OK(toy_register(toy_plugin("override", "cpu", kernels)));
 }
 
@@ -164,7 +164,7 @@ static void fork_and_call(void) {
         pid_t child = fork();
         if (child == 0) {
             alarm(300);
-            scale_and_check(3, 1);
+            magnify_and_check(3, 1);
             toy_probe_hook = run_meeting;
             probe(3);
             load_override();

@@ -7,13 +7,13 @@
 const oar_host *toy_host;
 oar_kernel_fn toy_probe_hook;
 
-static oar_status infer_scale(const oar_arg *args, oar_tensor *outputs) {
+static oar_status infer_magnify(const oar_arg *args, oar_tensor *outputs) {
     const oar_tensor *x = args[0].tensor;
     oar_tensor_set_shape(outputs, x->dtype, x->rank, x->shape);
     return OAR_OK;
 }
 
-static const oar_param scale_params[] = {
+static const oar_param magnify_params[] = {
     {.name = "x", .kind = OAR_ARG_TENSOR, .dtypes = OAR_DTYPE(OAR_F32) | OAR_DTYPE(OAR_F64)},
     {.name = "factor",
      .kind = OAR_ARG_FLOAT,
@@ -21,15 +21,15 @@ static const oar_param scale_params[] = {
      .preset = {.kind = OAR_ARG_FLOAT, .real = 2}},
     {.name = "out", .kind = OAR_ARG_OUTPUT},
 };
-const oar_op toy_scale_op = {"scale", "Multiplies.", scale_params, 3, 1, infer_scale};
+const oar_op toy_magnify_op = {"magnify", "Multiplies.", magnify_params, 3, 1, infer_magnify};
 
-typedef struct scale_job {
+typedef struct magnify_job {
     const oar_arg *args;
     const double *values;
-} scale_job;
+} magnify_job;
 
-static void scale_range(void *opaque, int64_t begin, int64_t end, int32_t worker) {
-    const scale_job *job = opaque;
+static void magnify_range(void *opaque, int64_t begin, int64_t end, int32_t worker) {
+    const magnify_job *job = opaque;
     const oar_tensor *out = job->args[2].output;
     for (int64_t i = begin; i < end; i++) {
         double product = job->values[i] * job->args[1].real;
@@ -40,7 +40,7 @@ static void scale_range(void *opaque, int64_t begin, int64_t end, int32_t worker
     }
 }
 
-oar_status toy_scale_kernel(const oar_call *call) {
+oar_status toy_magnify_kernel(const oar_call *call) {
     const oar_tensor *x = call->args[0].tensor;
     EXPECT(oar_tensor_is_dense(x) && oar_tensor_is_dense(call->args[2].output));
     int64_t count = oar_tensor_count(x);
@@ -53,19 +53,19 @@ oar_status toy_scale_kernel(const oar_call *call) {
         if (isnan(values[i]))
             return call->host->fail(OAR_BAD_INDEX, "x[%d] is NaN", (int)i);
     }
-    call->host->parallel_for(call, count, 16, scale_range, &(scale_job){call->args, values});
+    call->host->parallel_for(call, count, 16, magnify_range, &(magnify_job){call->args, values});
     return OAR_OK;
 }
 
-oar_status toy_scale(const oar_context *context, const oar_tensor *x, oar_tensor *out) {
+oar_status toy_magnify(const oar_context *context, const oar_tensor *x, oar_tensor *out) {
     const oar_arg args[] = {oar_arg_tensor(x), oar_arg_absent(), oar_arg_output(out)};
-    return oar_op_call(&toy_scale_op, context, args);
+    return oar_op_call(&toy_magnify_op, context, args);
 }
 
 static oar_status infer_probe(const oar_arg *args, oar_tensor *outputs) {
     if (args[COUNT].integer < 0)
         return toy_host->fail(OAR_BAD_VALUE, "count is %d", (int)args[COUNT].integer);
-    infer_scale(args, outputs);
+    infer_magnify(args, outputs);
     oar_tensor_set_shape(&outputs[1], OAR_I32, 1, &args[COUNT].integer);
     return OAR_OK;
 }
@@ -92,10 +92,10 @@ static oar_status probe_kernel(const oar_call *call) {
 
 void toys_register(void) {
     static const oar_kernel kernels[] = {
-        {.op = "scale", .name = "plain", .run = toy_scale_kernel, .dtypes = OAR_DTYPES_FLOAT},
+        {.op = "magnify", .name = "plain", .run = toy_magnify_kernel, .dtypes = OAR_DTYPES_FLOAT},
         {.op = "probe", .name = "hook", .run = probe_kernel, .dtypes = OAR_DTYPES_ALL},
         {0}};
-    static const oar_op *const ops[] = {&toy_scale_op, &toy_probe_op, NULL};
+    static const oar_op *const ops[] = {&toy_magnify_op, &toy_probe_op, NULL};
     oar_plugin *plugin = toy_plugin("toys", "cpu", kernels);
     plugin->ops = ops;
     EXPECT_OK(toy_register(plugin));

@@ -3,11 +3,11 @@
 
 #include "test.h"
 
-// scale(x, factor=2.0) -> out, for float32 and float64. Its dense CPU kernel goes through workspace
-// and the parallel loop, and refuses a NaN in `x` with OAR_BAD_INDEX.
-extern const oar_op toy_scale_op;
-oar_status toy_scale_kernel(const oar_call *call);
-oar_status toy_scale(const oar_context *context, const oar_tensor *x, oar_tensor *out);
+// magnify(x, factor=2.0) -> out, for float32 and float64. Its dense CPU kernel goes through
+// workspace and the parallel loop, and refuses a NaN in `x` with OAR_BAD_INDEX.
+extern const oar_op toy_magnify_op;
+oar_status toy_magnify_kernel(const oar_call *call);
+oar_status toy_magnify(const oar_context *context, const oar_tensor *x, oar_tensor *out);
 
 // probe(xs, mask=None, flag=False, count=7, real=0.5, dtype=None, text=None, ints=None,
 // floats=None) -> first, second. `first` is shaped like xs[0] and `second` is int32 [count]. Its
