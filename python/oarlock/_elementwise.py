@@ -1,5 +1,6 @@
 """Paddle's further forms of add, subtract, divide and where."""
 
+from numbers import Real
 from typing import Any, Literal, overload
 
 from oarlock import _ops
@@ -8,8 +9,15 @@ from oarlock._selection import nonzero
 from oarlock._types import T
 
 
-def _times(y: Any, alpha: float) -> Any:
-    return y * alpha if is_number(y) else _ops.multiply(y, alpha)
+def _times(x: Any, y: Any, alpha: float) -> Any:
+    """y * alpha, in the common dtype of all three."""
+    if isinstance(y, Real) and hasattr(y, "item"):  # a NumPy scalar, which would wrap
+        y = y.item()
+    if is_number(y):
+        return y * alpha
+    if getattr(x, "dtype", None) != y.dtype:
+        y = _ops.where(_ops.less_than(y, y), x, y)  # promotes, and never takes x
+    return _ops.multiply(y, alpha)
 
 
 def add(x: T | float, y: T | float, *, alpha: float = 1, out: T | None = None) -> T:
@@ -17,7 +25,7 @@ def add(x: T | float, y: T | float, *, alpha: float = 1, out: T | None = None) -
 
     An `alpha` other than 1 first multiplies `y`, in a pass of its own.
     """
-    result: T = _ops.add(x, y if alpha == 1 else _times(y, alpha), out=out)
+    result: T = _ops.add(x, y if alpha == 1 else _times(x, y, alpha), out=out)
     return result
 
 
@@ -26,7 +34,7 @@ def subtract(x: T | float, y: T | float, *, alpha: float = 1, out: T | None = No
 
     An `alpha` other than 1 first multiplies `y`, in a pass of its own.
     """
-    result: T = _ops.subtract(x, y if alpha == 1 else _times(y, alpha), out=out)
+    result: T = _ops.subtract(x, y if alpha == 1 else _times(x, y, alpha), out=out)
     return result
 
 

@@ -190,6 +190,15 @@ def test_alpha_multiplies_y(backend):
     same(backend.get(oarlock.subtract(x, 4, alpha=-2)), np.int32([9, 10]))
 
 
+def test_alpha_multiplies_in_the_common_dtype():
+    pixel = np.uint8([200])
+    same(oarlock.add(np.float32([1]), pixel, alpha=2), np.float32([401]))
+    same(oarlock.add(0.5, pixel, alpha=2), np.float32([400.5]))
+    same(oarlock.add(np.float32([1]), pixel[0], alpha=2), np.float32([401]))
+    same(oarlock.add(np.float64([0]), np.float16([1001]), alpha=100), np.float64([100100]))
+    same(oarlock.subtract(np.int64([1]), pixel, alpha=-2), np.int64([401]))
+
+
 def test_where_with_a_condition_alone_gives_indices():
     rows, columns = oarlock.where(np.eye(2, 3, 1, bool))
     assert (rows.tolist(), columns.tolist()) == ([0, 1], [1, 2])
