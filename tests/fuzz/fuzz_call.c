@@ -48,6 +48,20 @@ static bool may_be_unsorted(const oar_case *c, const oar_case *drawn) {
            argument(c, "sorter").tensor != argument(drawn, "sorter").tensor;
 }
 
+// Sums and products of floats meet their tolerance only if they neither cancel nor overflow, which
+// the drawn elements see to.
+static bool may_cancel_or_overflow(const oar_case *c, const oar_case *drawn, oar_dtype result) {
+    static const char *const sums[] = {"sum", "mean", "var", "std", "norm", "cumsum"};
+    if (!oar_dtype_is_float(result))
+        return false;
+    for (size_t i = 0; i < sizeof sums / sizeof *sums; i++)
+        if (strcmp(c->op->name, sums[i]) == 0)
+            return argument(c, "x").tensor != argument(drawn, "x").tensor ||
+                   argument(c, "dtype").kind != argument(drawn, "dtype").kind ||
+                   argument(c, "dtype").integer != argument(drawn, "dtype").integer;
+    return strstr(c->op->name, "prod") != NULL; // whose factors suit only the drawn axis
+}
+
 // The reference of roi_align visits every sample, which the kernels need not. Their rounding also
 // grows with the samples, past the tolerance that suits the usual few.
 static bool has_too_many_samples(const oar_case *c) {
@@ -94,7 +108,8 @@ static void judge(mutant *m, const oar_case *drawn, const oar_context *context) 
         if (run_alone(c, context) == OAR_OK)
             fail(c, c->args, "the call ran, though shape inference refused it");
     } else if (!m->lacks_data && is_small(c, outputs)) {
-        if (may_be_unsorted(c, drawn) || has_too_many_samples(c))
+        if (may_be_unsorted(c, drawn) || has_too_many_samples(c) ||
+            may_cancel_or_overflow(c, drawn, outputs[0].dtype))
             run_alone(c, context);
         else
             compare(c, context);
