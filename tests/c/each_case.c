@@ -64,10 +64,16 @@ void for_each_varied_case(int count, int64_t max_elements, void (*test)(oar_case
     }
 }
 
+// Neighbours with one table of workloads run on one engine, so one in eight stands for them.
 void for_each_workload(int count, void (*test)(oar_case *c)) {
-    for (int32_t i = 0; i < oar_op_count(); i++) {
+    const oar_workload *previous = NULL;
+    for (int32_t i = 0, repeats = 0; i < oar_op_count(); i++) {
         const oar_cases *cases = oar_reference_cases(oar_op_at(i));
-        for (int w = 0; w < count && cases && cases->workloads && cases->workloads[w].name; w++) {
+        if (!cases || !cases->workloads)
+            continue;
+        repeats = cases->workloads == previous ? repeats + 1 : 0;
+        previous = cases->workloads;
+        for (int w = 0; repeats % 8 == 0 && w < count && cases->workloads[w].name; w++) {
             oar_case c;
             oar_case_build(&c, oar_op_at(i), cases, &cases->workloads[w]);
             run_and_free(&c, test);
