@@ -11,8 +11,9 @@ namespace {
 
 constexpr int cache_line_bytes = 128;
 constexpr int lone_pixels = 32; // the most in a sum that one thread adds plainly
-// The product of both steps. Strips take 4 x 4 by 4 at 60% of a copy's speed, and bands at 97%.
-constexpr int strip_steps = 9;
+// Both steps times an element's bytes. For 4 x 4 by 4, strips and bands reach 87% and 72% of a copy
+// in f16, but 58% and 97% in f32.
+constexpr int strip_bytes = 36;
 constexpr int tall_window = 10;    // for 13 x 13 by 1, bands are 1.2 to 1.4 times as fast as strips
 constexpr int short_band = 16;     // rows, which even a few threads fold soon enough
 constexpr int busy_threads = 2048; // for each processor
@@ -229,7 +230,8 @@ oar_status run(const oar_call *call, const oar_windows *request) {
     const oar_windows &w = *request;
     if (w.dtype != OAR_F64 && is_short(w)) {
         const int64_t height = oar_longest_interval(&w.rows.taken);
-        const bool is_near = w.columns.taken.step * w.rows.taken.step <= strip_steps;
+        const bool is_near =
+            w.columns.taken.step * w.rows.taken.step <= strip_bytes / (w.dtype == OAR_F32 ? 4 : 2);
         const bool is_tall = height > tall_window && bands_serve(w);
         if (strips_serve(w) &&
             oar_route(call, "window.strips", strips_pack(w) || (is_near && !is_tall)))
