@@ -8,7 +8,8 @@ namespace {
 constexpr int usual_threads = 256, row_threads = 128;
 constexpr int sector_bytes = 32, cache_line_bytes = 128;
 constexpr int staged_slab_elements = 512; // a longer row has a whole warp, which reads it in order
-constexpr int staged_half_steps = 128;    // longer rows of halves are faster with edges
+constexpr int staged_ragged_steps = 128;  // rows of 77 are faster staged, and rows of 197 are not
+constexpr int staged_packed_steps = 8;    // f32 rows of 8 are faster staged, and rows of 16 are not
 constexpr int staged_tile_bytes = 16384;
 constexpr int busy_threads = 512; // with fewer on each processor, larger teams finish sooner
 
@@ -148,10 +149,11 @@ oar_status run_held(const oar_call *call, const oar_normalization &n) {
     if constexpr (sizeof(T) < 8) {
         const bool brief = n.length <= brief_share<T>::steps;
         const int64_t run_bytes = (n.width > 1 ? n.width : n.length) * int64_t(sizeof(T));
-        const bool has_edges =
-            n.length % Share::pack_steps != 0 && (sizeof(T) > 2 || n.length < staged_half_steps);
+        const int staged_steps =
+            n.length % Share::pack_steps ? staged_ragged_steps : staged_packed_steps;
         const bool in_scraps =
-            run_bytes < sector_bytes || (n.width == 1 && (Share::pack_steps == 1 || has_edges));
+            run_bytes < sector_bytes ||
+            (n.width == 1 && (Share::pack_steps == 1 || n.length <= staged_steps));
         if (n.length * n.width <= staged_slab_elements && aligned(16, n.x, n.out) &&
             oar_route(call, "normalize.stage", in_scraps))
             return brief ? run_staged<brief_share<T>>(call, n, j)

@@ -156,9 +156,7 @@ oar_status run_in_parts(const oar_call *call, const oar_normalization &n) {
     const int64_t stretches = oar_ceil_div(j.length, team * Share::steps);
     const int64_t blocks = oar_ceil_div(j.lines / Share::lines, part_threads / team);
     const int64_t wanted =
-        oar_ceil_div(int64_t(limits(call).processors) *
-                         (oar_route(call, "normalize.few_parts", false) ? 3 : blocks_per_processor),
-                     blocks);
+        oar_ceil_div(int64_t(limits(call).processors) * blocks_per_processor, blocks);
     const int64_t in_part = oar_min_i64(oar_max_i64(stretches / wanted, 1), most_stretches);
     j.teams = teams(j.width == 1 ? 1 : part_threads / team, team);
     j.part_steps = oar_max_i64(in_part, oar_ceil_div(stretches, max_rows)) * team * Share::steps;
@@ -197,9 +195,9 @@ template <typename Share>
 oar_status run_with(const oar_call *call, const oar_normalization &n) {
     streamed_job j(n);
     const int64_t across = threads_across<Share>(n, cache_line_bytes);
-    const int threads = Share::has_edges && oar_route(call, "normalize.full_block", false)
-                            ? most_block_threads
-                            : line_threads;
+    // With one block on a processor, the cache keeps more of f32 rows of 50,257: they gain 14%.
+    const int threads =
+        Share::has_edges && sizeof(typename Share::T) == 4 ? most_block_threads : line_threads;
     const int64_t team = threads / across, blocks = oar_ceil_div(j.lines / Share::lines, across);
     if (oar_norm_has_channel_columns(&n) || n.length < team ||
         n.length > most_stretches * team * Share::steps ||
