@@ -205,11 +205,8 @@ oar_status launch(const oar_call *call, const oar_put &p) {
     const int64_t cuts = tiles.cuts, per_tile = tiles.updates(p);
     const bool untiled = oar_route(call, "put.untiled", prefers_stages<Rule>(call, p, tiles));
     bool done = false;
-    // Rows shorter than a piece, such as points, are faster one element at a time.
     if constexpr (Rule::announces)
-        OAR_TRY(put_by_rows(
-            call, p, p.inner * sizeof(T) >= sizeof(piece) && (untiled || prefers_rows(p, tiles)),
-            &done));
+        OAR_TRY(put_by_rows(call, p, untiled || prefers_rows(p, tiles), &done));
     if constexpr (Rule::announces || (!Rule::adds && std::is_integral_v<T>))
         if (!done &&
             oar_route(call, "put.bins",
