@@ -7,6 +7,8 @@ enum { FREE_BYTES = 64 << 10, MOST_WASTE = 8 };
 // From here on a result gets huge pages, without which nonzero of a dense mask takes 3 times as
 // long.
 enum { MOST_SCRATCH_BYTES = 4 << 20 };
+// From here on the call's threads share the copy of a result's rows.
+enum { LEAST_SHARED_BYTES = 256 << 10 };
 
 bool output_is_returned(const py_call *call, int position) {
     const py_signature *signature = call->signature;
@@ -97,8 +99,9 @@ static PyObject *copy_rows(py_call *call, oar_tensor source, int64_t rows) {
     PyObject *created = result_create(&call->frame, &call->first, &target);
     if (!created || oar_tensor_count(&target) == 0)
         return created;
-    const oar_context context = {.place = call->context.place, .stream = call->context.stream};
-    if (on_cpu(source.place))
+    oar_context context = call->context;
+    context.allocator = (oar_allocator){0};
+    if (on_cpu(source.place) && oar_tensor_bytes(&source) < LEAST_SHARED_BYTES)
         memcpy(oar_tensor_data(&target), oar_tensor_data(&source),
                (size_t)oar_tensor_bytes(&source));
     else if (!succeeded(oar_tensor_copy_async(&context, &source, &target)))
