@@ -53,10 +53,11 @@ OAR_API oar_status oar_unique_consecutive(const oar_context *context, const oar_
                                           oar_tensor *inverse, oar_tensor *counts,
                                           oar_tensor *count);
 
-// Count how often each integer below `minlength` occurs in `x`, or add up its `weights`.
+// Count how often each integer occurs in `x`, or add up its `weights`.
 //
-// `length` is one more than the greatest element. If that is above `minlength`, the greater
-// elements were left out, and a call with so many bins gives them all. None may be negative.
+// There are `minlength` bins. `length` is one more than the greatest element. If that is above
+// `minlength`, the greater elements were left out, and a call with so many bins gives them all.
+// None may be negative.
 //
 // `weights` may be NULL for None.
 OAR_API oar_status oar_bincount(const oar_context *context, const oar_tensor *x,

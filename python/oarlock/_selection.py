@@ -149,9 +149,10 @@ def bincount(
         raise TypeError("bincount: out needs padded=True, as the length is not known beforehand")
     tried = minlength or _USUAL_BINS
     counts, length = _ops.bincount(x, weights, tried)
-    needed = max(_fetch(length), minlength)
+    needed = max(_fetch(length), minlength or 0)
     if needed > _MOST_BINS:
-        raise ValueError(f"bincount: x holds {needed - 1}, but there are at most {_MOST_BINS} bins")
+        greatest = _fetch(_ops.max(x, keepdim=True))  # `length` saturates
+        raise ValueError(f"bincount: x holds {greatest}, but there are at most {_MOST_BINS} bins")
     if needed > tried:
         return _ops.bincount(x, weights, needed)[0]
     return counts if needed == tried else counts[:needed]

@@ -36,7 +36,7 @@ def test_bincount_of_each_dtype(backend, rng, dtype):
 def test_the_length_follows_the_greatest_element_and_minlength(backend, items, minlength, layout):
     x = laid_out(np.array(items, np.int64), layout)
     same(bincount(backend, x, None, minlength), np.bincount(x, None, minlength))
-    same(bincount(backend, x), np.bincount(x))
+    same(bincount(backend, x, None, None), np.bincount(x))
 
 
 @pytest.mark.parametrize("route", ["+bins.direct", "-bins.direct"])
@@ -105,6 +105,7 @@ def test_bad_arguments_are_named():
         (ValueError, r"weights.*\[3\]", lambda: oarlock.bincount(labels, np.ones(3))),
         (ValueError, "minlength.*-1", lambda: oarlock.bincount(labels, None, -1)),
         (ValueError, "x holds 1099511627776", lambda: oarlock.bincount(np.array([2**40]))),
+        (ValueError, f"x holds {2**63 - 1}", lambda: oarlock.bincount(np.array([2**63 - 1]))),
         (TypeError, "out needs padded", lambda: oarlock.bincount(labels, out=labels)),
         (ValueError, "bins.*0", lambda: oarlock.histogram(reals, 0)),
         (ValueError, "min is 3 and max is 2", lambda: oarlock.histogram(reals, 4, 3, 2)),

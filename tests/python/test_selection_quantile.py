@@ -94,6 +94,10 @@ def test_neither_huge_nor_infinite_neighbours_spoil_a_result(backend):
     ]
 
 
+def test_a_zero_result_has_no_sign(backend):
+    assert not np.signbit(quantile(backend, np.float32([-0.0] * 3), [0, 0.3, 0.4])).any()
+
+
 def test_empty_and_scalar(backend):
     """Paddle's quantile of nothing is 0."""
     empty = np.zeros((2, 0), np.float32)

@@ -87,12 +87,13 @@ static inline oar_spot oar_spot_of(const oar_quantiles *job, int32_t nth, int64_
     return spot;
 }
 
-// It steps from the nearer end, and neither overflows nor makes NaN of one infinity.
+// It steps from the nearer end, and neither overflows nor makes NaN of one infinity. Adding 0
+// gives +0 for either zero, as the keys of a GPU do.
 OAR_SHARED double oar_between(double low, double high, double share) {
     const double gap = high - low;
     if (!(gap < (double)INFINITY))
-        return share == 0 ? low : low * (1 - share) + high * share;
-    return share < 0.5 ? low + gap * share : high - gap * (1 - share);
+        return share == 0 ? low + 0 : low * (1 - share) + high * share;
+    return (share < 0.5 ? low + gap * share : high - gap * (1 - share)) + 0;
 }
 
 // Describes `x` as dense rows [outer, length, inner], in workspace if it does not lie so.

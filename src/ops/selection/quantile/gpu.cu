@@ -11,7 +11,8 @@ namespace gpu::quantile {
 namespace {
 
 constexpr int block_threads = 256;
-constexpr int64_t sooner_bisected = 2048; // longer rows repay the clearing of histograms
+// Bisection gains 1.1x on 1000x4000 f32, and takes 1.4x as long on 256x20000.
+constexpr int64_t sooner_bisected = 4096;
 
 // For sorted rows, and empty ones. Each row of the grid takes one spot.
 __global__ void __launch_bounds__(block_threads)
@@ -104,7 +105,7 @@ oar_status run(const oar_call *call, const oar_quantiles &wanted) {
          oar_route(call, "quantile.sort", sort_pays(wanted.count, j.rows * j.length))))
         return sort_for_spots(call, wanted, x, j);
     if (j.length <= most_bisected(j.dtype) &&
-        oar_route(call, "quantile.bisect", j.length <= sooner_bisected || j.indices))
+        oar_route(call, "quantile.bisect", j.length <= sooner_bisected))
         return bisect_rows(call, wanted, j);
     if (j.indices)
         return select_with_index(call, wanted, x, j);
