@@ -14,8 +14,7 @@ enum {
     WIDE_TILE_BYTES = 1024,   // in narrower ones, threads fetch each other's lines
     SPARSE_ELEMENTS = 32,     // converting so many in order costs as much as finding one
     BAND_BYTES = 32768,       // of a band that is dealt its updates; it stays in the first cache
-    CACHED_BYTES = 256 << 10, // a larger output, in f32 for halves, leaves the second cache
-    DEALT_ROW_BYTES = 256,    // rows of 64 f32 just repay dealing, on two threads
+    CACHED_BYTES = 256 << 10, // more widened halves would leave the second cache
     VALUES_PER_TALLY = 8      // for each element of a thread's own copy
 };
 
@@ -51,11 +50,11 @@ static void cut_tiles(const oar_call *call, oar_put_job *job, int64_t wanted) {
 }
 
 // Where all outer positions share their indices, those can be dealt out to many small bands.
-static oar_status deal_to_bands(const oar_call *call, oar_put_job *job, bool few) {
+static oar_status deal_to_bands(const oar_call *call, oar_put_job *job) {
     oar_put *put = &job->put;
     const int64_t row_bytes = put->inner * (adds_halves(put) ? 4 : put->size);
-    const bool pays = put->length * row_bytes > CACHED_BYTES &&
-                      (adds_halves(put) || (few && row_bytes >= DEALT_ROW_BYTES));
+    // Other dtypes lose by it: rows of 64 f32 take 40% longer.
+    const bool pays = adds_halves(put) && put->length * row_bytes > CACHED_BYTES;
     const bool is_shared = put->index_strides.along == 1 && put->indices.count == put->count;
     const int band_bits = 63 - __builtin_clzll((uint64_t)(BAND_BYTES / row_bytes) | 1);
     if (!job->in_rows || !is_shared || put->length >> band_bits < 2 ||
@@ -97,7 +96,7 @@ static oar_status put_tiles(const oar_call *call, const oar_put *put) {
     // Two grains are done before a thread could help.
     const bool shares = call->threads > 1 && cost * put->outer > 2 * GRAIN_BYTES;
     const bool few = shares && put->outer < 2 * call->threads;
-    OAR_TRY(deal_to_bands(call, &job, few));
+    OAR_TRY(deal_to_bands(call, &job));
     if (!job.dealt.starts)
         cut_tiles(call, &job, few ? oar_ceil_div(call->threads, put->outer) : 1);
     const int64_t items = put->outer * job.tiles;
