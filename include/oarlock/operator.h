@@ -96,12 +96,13 @@ enum oar_param_flags {
     OAR_PARAM_OPTIONAL = 1,   // may be absent, and then takes `preset`, which may be absent too
     OAR_PARAM_KEYWORD = 2,    // Python takes it by name only
     OAR_PARAM_COUNT_ONLY = 4, // an output that Python drops once it has trimmed the others by it
-    OAR_PARAM_OR_NUMBER = 8,  // an input that may be an OAR_ARG_INT or OAR_ARG_FLOAT instead
+    OAR_PARAM_OR_NUMBER = 8,  // an input that may be a number; kernels get a bool as an integer
     OAR_PARAM_OR_NONE = 16,   // an integer, such as a limit, whose -1 Python also writes as None
     // An input that may also have any integer dtype, or any float dtype if `dtypes` has one. The
     // call converts it to one of `dtypes`.
     OAR_PARAM_WIDENED = 32,
     // As OAR_PARAM_WIDENED, and all inputs with this flag are converted to one common dtype.
+    // Without that flag too, an input for floats may also be bool.
     OAR_PARAM_PROMOTED = 64,
     OAR_PARAM_STACKED = 128, // an output whose first axis Python may return as a list
     OAR_PARAM_IN_PLACE =

@@ -79,6 +79,12 @@ static bool is_given(const PyObject *object) { return object && object != Py_Non
 
 static bool is_number(PyObject *object) { return PyLong_Check(object) || PyFloat_Check(object); }
 
+static oar_arg_kind kind_of_number(PyObject *number) {
+    if (PyBool_Check(number))
+        return OAR_ARG_BOOL;
+    return PyLong_Check(number) ? OAR_ARG_INT : OAR_ARG_FLOAT;
+}
+
 // A tensor of one element, where only a number will do, is an integer or a float as its dtype is.
 static bool unbox_item(py_frame *frame, PyObject **object) {
     if (!PyObject_HasAttrString(*object, "item"))
@@ -218,8 +224,7 @@ static bool read_arguments(py_call *call, PyObject *const *args, Py_ssize_t coun
             if (!(param->flags & OAR_PARAM_OPTIONAL))
                 return frame_fail(frame, PyExc_TypeError, "is required");
         } else if ((param->flags & OAR_PARAM_OR_NUMBER) && is_number(slots[i])) {
-            if (!value_read(frame, PyLong_Check(slots[i]) ? OAR_ARG_INT : OAR_ARG_FLOAT, slots[i],
-                            arg))
+            if (!value_read(frame, kind_of_number(slots[i]), slots[i], arg))
                 return false;
         } else if ((param->flags & OAR_PARAM_OR_NUMBER) && param->kind == OAR_ARG_TENSOR &&
                    (PyList_CheckExact(slots[i]) || PyTuple_CheckExact(slots[i]) ||

@@ -8,8 +8,9 @@
 uint32_t oar_param_accepts(const oar_param *param) {
     if (!(param->flags & (OAR_PARAM_WIDENED | OAR_PARAM_PROMOTED)))
         return param->dtypes;
+    const uint32_t bools = param->flags & OAR_PARAM_WIDENED ? 0 : OAR_DTYPE(OAR_BOOL);
     return param->dtypes |
-           (param->dtypes & OAR_DTYPES_FLOAT ? OAR_DTYPES_REAL : OAR_DTYPES_INTEGER);
+           (param->dtypes & OAR_DTYPES_FLOAT ? OAR_DTYPES_REAL | bools : OAR_DTYPES_INTEGER);
 }
 
 static uint32_t dtypes_in(const oar_arg *arg) {
@@ -41,7 +42,10 @@ oar_status oar_promote_inputs(const oar_request *request, oar_dtype *common) {
         if (foreign && (params[i].flags & OAR_PARAM_WIDENED))
             dtypes |=
                 OAR_DTYPE(oar_dtype_holding(foreign, OAR_DTYPE(OAR_F32) | OAR_DTYPE(OAR_F64)));
-        integers |= (uint32_t)(request->args[i].kind == OAR_ARG_INT) << i;
+        if (request->bools >> i & 1 && params[i].dtypes & OAR_DTYPE(OAR_BOOL))
+            dtypes |= OAR_DTYPE(OAR_BOOL);
+        else
+            integers |= (uint32_t)(request->args[i].kind == OAR_ARG_INT) << i;
         has_float |= request->args[i].kind == OAR_ARG_FLOAT || foreign;
     }
     if (has_float && dtypes < OAR_DTYPE(OAR_F16))

@@ -30,6 +30,8 @@ static __attribute__((noinline)) oar_status adapt(const oar_param *param, const 
     else if ((given->kind == OAR_ARG_INT || given->kind == OAR_ARG_FLOAT) &&
              (param->flags & OAR_PARAM_OR_NUMBER))
         *arg = oar_arg_make(given->kind, 0, given->integer);
+    else if (given->kind == OAR_ARG_BOOL && (param->flags & OAR_PARAM_OR_NUMBER))
+        *arg = oar_arg_int(given->integer != 0);
     else if (given->kind == OAR_ARG_INT && param->kind == OAR_ARG_FLOAT)
         *arg = oar_arg_float((double)given->integer);
     else if (given->kind == OAR_ARG_INT && param->kind == OAR_ARG_BOOL)
@@ -287,8 +289,11 @@ oar_status oar_request_check(oar_request *request, const oar_op *op, const oar_c
         return oar_fail(OAR_BAD_TYPE, "the arguments are NULL");
     const int inputs = op->param_count - op->output_count;
     OAR_TRY(take_argument(&op->params[0], &args[0], &request->args[0]));
-    for (int i = 1; i < inputs; i++)
+    request->bools = args[0].kind == OAR_ARG_BOOL;
+    for (int i = 1; i < inputs; i++) {
         OAR_TRY(take_argument(&op->params[i], &args[i], &request->args[i]));
+        request->bools |= (uint32_t)(args[i].kind == OAR_ARG_BOOL) << i;
+    }
     survey s;
     s.purpose = purpose;
     OAR_TRY(find_first_tensor(request, &s.first));

@@ -17,6 +17,7 @@ typedef struct oar_request {
     oar_dtype dtype;                     // of the key, once it is converted
     uint32_t strided;                    // bit i: parameter i has a tensor that is not dense
     uint32_t in_place;                   // bit i: parameter i is an output that is also an input
+    uint32_t bools;                      // bit i: parameter i was given a bool
     uint32_t to_create;                  // bit i: output i was left zeroed; and OAR_CALL_TRIMMED
     bool has_work;                       // some output has elements
     struct oar_conversions *conversions; // NULL unless an input changes its dtype

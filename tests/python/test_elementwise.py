@@ -84,9 +84,8 @@ def test_promotion_is_as_the_manual_states(backend):
         same(run(backend, "maximum", x, y), np.ones(2, common))
         same(run(backend, "where", np.array([True, False]), x, y), np.zeros(2, common))
         same(run(backend, "less_than", x, y), [True, False])
-        if np.dtype(bool) not in (first, second):
-            has_float = first in FLOATS or second in FLOATS
-            assert run(backend, "atan2", x, y).dtype == (common if has_float else "float32")
+        has_float = first in FLOATS or second in FLOATS
+        assert run(backend, "atan2", x, y).dtype == (common if has_float else "float32")
 
 
 def test_numbers_take_the_tensors_dtype_unless_they_are_of_a_higher_class(backend):
@@ -99,6 +98,18 @@ def test_numbers_take_the_tensors_dtype_unless_they_are_of_a_higher_class(backen
     same(run(backend, "where", mask, 1, 0), np.int64([1, 0]))
     same(run(backend, "where", mask, 1, -0.5), np.float32([1, -0.5]))
     same(run(backend, "where", mask, np.float16([7]), -INF), np.float16([7, -INF]))
+
+
+def test_bools_stay_bools_and_serve_the_operators_on_floats(backend):
+    mask = np.array([True, False])
+    same(run(backend, "where", mask, False, True), ~mask)
+    same(run(backend, "bitwise_xor", mask, True), ~mask)
+    same(run(backend, "where", mask, True, 2), np.int64([1, 2]))
+    same(run(backend, "add", np.uint8([1, 2]), True), np.uint8([2, 3]))
+    same(run(backend, "divide", np.float16([1, 2]), True), np.float16([1, 2]))
+    same(run(backend, "divide", np.uint8([7, 0]).view(bool), 2), np.float32([0.5, 0]))
+    same(run(backend, "sqrt", mask), np.float32([1, 0]))
+    same(run(backend, "isnan", mask), [False, False])
 
 
 def test_where_keeps_every_bit(backend):
