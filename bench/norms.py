@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 import oarlock
@@ -48,7 +47,7 @@ def contest(
         torch.compiler.reset()  # it stops compiling a function that has met many shapes
         return torch.compile(peers["torch"], dynamic=False)
 
-    tolerance = 8 * float(ml_dtypes.finfo(rows.dtype).eps)
+    tolerance = 8 * float(np.spacing(np.ones((), rows.dtype)))
     return Contest(
         inputs,
         ours,

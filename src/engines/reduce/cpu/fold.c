@@ -1,5 +1,6 @@
 #include "engines/reduce/cpu/fold.h"
 
+#include "core/pad.h"
 #include "engines/map/cpu/convert.h"
 #include "engines/map/cpu/map.h"
 
@@ -321,8 +322,7 @@ static void scan_columns(const fold_job *job, const oar_reduce_piece *piece, sou
     }
 }
 
-static void scan(const oar_reduce_piece *piece, const void *user) {
-    const fold_job *job = user;
+static void scan_with(const fold_job *job, const oar_reduce_piece *piece, tile tiles[LEVELS]) {
     const oar_reduce_pass *p = &piece->pass;
     const bool has_states = p->dtype == OAR_DTYPE_NONE;
     const int64_t ahead = piece->prefetch ? AHEAD : 0;
@@ -331,8 +331,26 @@ static void scan(const oar_reduce_piece *piece, const void *user) {
                          p->size,
                          has_states ? job->loops->fields : 1,
                          oar_reduce_end_of(p)};
-    tile tiles[LEVELS];
     (p->stride == 1 ? scan_rows : scan_columns)(job, piece, from, tiles);
+}
+
+typedef struct level_tiles {
+    tile of[LEVELS];
+} level_tiles;
+
+// Only when the system has no memory left for a pad. The call then takes 56 KiB of stack.
+static __attribute__((noinline)) void scan_on_stack(const fold_job *job,
+                                                    const oar_reduce_piece *piece) {
+    level_tiles tiles;
+    scan_with(job, piece, tiles.of);
+}
+
+static void scan(const oar_reduce_piece *piece, const void *job) {
+    OAR_ON_PAD(level_tiles, tiles);
+    if (tiles)
+        scan_with(job, piece, tiles->of);
+    else
+        scan_on_stack(job, piece);
 }
 
 oar_status oar_fold_cpu(const oar_call *call, oar_reduction reduction, const oar_fold *fold) {
