@@ -103,4 +103,5 @@ def test_recorded_calls(name):
         lambda: oarlock.yolo_box_head(x, [1, 1], 1),
     ]
     failing = [(ValueError, lambda: oarlock.box_iou(x, x))]
-    assert_flat(calls, failing, [x, None], 15_000)
+    # Paddle's set_eval_frame, which recording calls, keeps a reference to None. It costs no memory.
+    assert_flat(calls, failing, [x, None] if name == "torch" else [x], 15_000)

@@ -74,6 +74,16 @@ BUILT_IN = {kernel.op for kernel in oarlock.kernels() if kernel.plugin == "built
 WRITTEN = CALLS | OTHERS
 PLAIN = sorted(BUILT_IN - {call[0] for call in WRITTEN.values()})
 ALL = WRITTEN | {f"plain {op}": plain_call(op) for op in PLAIN}
+# What PyTorch's operators need, where oarlock's functions do without.
+KEYWORDS = {"repeat flat": {"output_size": 6}, "plain arange": {"end": 7, "like": single(1)}}
+
+
+def named_call(name, to_tensor):
+    """The operator of a call in ALL, and its arguments by name."""
+    op, *arguments = ALL[name]
+    names = [param.name for param in describe(op).inputs]
+    given = dict(zip(names, arguments, strict=False)) | KEYWORDS.get(name, {})
+    return op, {key: convert(value, to_tensor) for key, value in given.items()}
 
 # Tracing is slow, and the same for every device.
 on_the_cpu = pytest.mark.parametrize(
@@ -92,7 +102,7 @@ def device(torch_device):
     return torch_device
 
 
-def dispatched(torch, op, arguments, **options):
+def dispatched(torch, op, given):
     """The overload that a call reaches, and its arguments there."""
     from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -105,9 +115,8 @@ def dispatched(torch, op, arguments, **options):
             seen.append((overload, args))
             return overload(*args)
 
-    names = [param.name for param in describe(op).inputs]
     with Watch():
-        dispatch(op, dict(zip(names, arguments, strict=False), **options))
+        dispatch(op, given)
     return seen[0]
 
 
@@ -128,9 +137,8 @@ SPECIALISED = {
 def test_the_compilers_shapes_agree_with_inference(torch, name):
     from oarlock.torch._shapes import formula_of
 
-    op, *arguments = ALL[name]
-    names = [param.name for param in describe(op).inputs]
-    bound = describe(op).bind(dict(zip(names, convert(arguments, torch.tensor), strict=False)))
+    op, given = named_call(name, torch.tensor)
+    bound = describe(op).bind(given)
     inferred = [list(shape) for _, shape in _core.infer(op, **bound)]
     shapes = formula_of(describe(op))(SimpleNamespace(**bound, example_shapes=inferred))
     assert list(map(list, shapes)) == inferred
@@ -191,13 +199,12 @@ def test_the_dispatcher_takes_numbers_in_any_position(torch):
     indirect=["torch_device"],
 )
 def test_opcheck(torch, device, name):
-    op, *arguments = ALL[name]
-    arguments = convert(
-        arguments, lambda a: torch.tensor(a, device=device, requires_grad=bool(is_input(a)))
+    op, given = named_call(
+        name, lambda a: torch.tensor(a, device=device, requires_grad=bool(is_input(a)))
     )
     forms = [{}, {"padded": True}] if hasattr(getattr(torch.ops.oarlock, op), "padded") else [{}]
     for options in forms:
-        report = torch.library.opcheck(*dispatched(torch, op, arguments, **options))
+        report = torch.library.opcheck(*dispatched(torch, op, given | options))
         assert set(report.values()) == {"SUCCESS"}
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import oarlock
-from differentiable.inputs import BOXES, convert
-from test_torch_library import ALL
+from differentiable.inputs import BOXES
+from test_torch_library import ALL, named_call
 
 pytestmark = [
     pytest.mark.peers,
@@ -33,14 +33,13 @@ def trace(request, torch):
 
 @pytest.mark.parametrize("name", ALL)
 def test_a_trace_follows_its_inputs(torch, trace, name):
-    op, *arguments = ALL[name]
-    options = {"padded": True} if op == "distribute_fpn_proposals" else {}
     inputs = []
-    convert(arguments, lambda array: inputs.append(torch.tensor(array)))
+    op, _ = named_call(name, lambda array: inputs.append(torch.tensor(array)))
+    options = {"padded": True} if op == "distribute_fpn_proposals" else {}
 
     def run(*tensors):
         remaining = iter(tensors)
-        return oarlock.call(op, *convert(arguments, lambda _: next(remaining)), **options)
+        return oarlock.call(op, **named_call(name, lambda _: next(remaining))[1], **options)
 
     examples = [each * 0 if each.is_floating_point() else each.clone() for each in inputs]
     traced = trace(lambda *tensors: run(*tensors), *examples)
