@@ -143,6 +143,7 @@ check-release: all
 	$(OARLOCK) check --device cpu --seed 2 --cases 400
 	$(call needs,test)
 	$(PYTEST_SHARED) --hypothesis-profile=thorough -m 'not (peers or models or large or gpu)'
+	ANALYZER_STEPS=225000 $(MAKE) lint
 	$(MAKE) fuzz FUZZ=-max_total_time=1800
 ifneq ($(shell command -v nvcc),)
 	$(MAKE) vendor wheel

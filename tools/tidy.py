@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 GCC_ONLY = re.compile(r" (-mstringop-strategy=\w+|-fno-fat-lto-objects)")
+# How far the static analyzer follows each function. Its own default takes three times as long.
+DEFAULT_STEPS = 20_000
 
 
 def write_database(build: Path) -> Path:
@@ -36,8 +38,12 @@ def main() -> int:
     listing = ["git", "ls-files", "*.c", "*.cc", "*.cu"]
     files = sys.argv[2:] or subprocess.check_output(listing, text=True).split()
 
+    steps = os.environ.get("ANALYZER_STEPS", DEFAULT_STEPS)
+    words = ["-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={steps}"]
+    limit = [f"--extra-arg={word}" for word in words]
+
     def passes(file: str) -> bool:
-        command = ["clang-tidy", "--quiet", "-p", str(database), file]
+        command = ["clang-tidy", "--quiet", "-p", str(database), *limit, file]
         run = subprocess.run(command, capture_output=True, text=True, check=False)
         if run.returncode:
             print(run.stdout, run.stderr, flush=True)

@@ -85,6 +85,7 @@ def named_call(name, to_tensor):
     given = dict(zip(names, arguments, strict=False)) | KEYWORDS.get(name, {})
     return op, {key: convert(value, to_tensor) for key, value in given.items()}
 
+
 # Tracing is slow, and the same for every device.
 on_the_cpu = pytest.mark.parametrize(
     "torch_device", [pytest.param("cpu", marks=pytest.mark.peers)], indirect=True

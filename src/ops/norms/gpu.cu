@@ -6,8 +6,9 @@
 static oar_status run(const oar_call *call, const oar_normalization &n) {
     const oar_tensor *x = call->args->tensor;
     if (n.length == 0) // only `scales` has elements, and the mean of nothing is NaN
-        return gpu::fill_bytes(call, n.scales, 0xFF,
-                               n.slabs * oar_dtype_size(oar_norm_lane(n.dtype)));
+        return n.scales ? gpu::fill_bytes(call, n.scales, 0xFF,
+                                          n.slabs * oar_dtype_size(oar_norm_lane(n.dtype)))
+                        : OAR_OK;
     if (x->dtype != n.dtype) {
         oar_tensor cast = oar_tensor_view(n.out, n.dtype, x->rank, x->shape);
         cast.place = x->place;

@@ -77,9 +77,10 @@ static int64_t draw_x(oar_case *c, oar_dtype dtype, oar_fill fill, const oar_ten
     int64_t shape[OAR_MAX_RANK];
     const int rank = oar_draw_layout(c, 0, oar_case_budget(c), shape), axes = rank ? rank : 1;
     *x = oar_case_tensor(c, dtype, rank, shape, fill);
+    const int64_t count = oar_tensor_count(*x);
     oar_case_set(c, "x", oar_arg_tensor(*x));
     if (oar_case_chance(c, 0.15))
-        return oar_tensor_count(*x);
+        return count;
     const int64_t axis = oar_case_int(c, -axes, axes - 1);
     oar_case_set(c, oar_case_param(c, 1)->name, oar_arg_int(axis));
     return rank ? shape[oar_wrap_axis(axis, rank)] : 1;

@@ -73,7 +73,7 @@ oar_status oar_arange_ref(const oar_call *call) {
 }
 
 static void draw_arange(oar_case *c, oar_dtype dtype) {
-    const int bits = 8 * oar_dtype_size(dtype);
+    const int bits = 8 * oar_element_bytes(dtype);
     const int64_t most = INT64_C(1) << (bits - 2 - (bits > 32));
     const int64_t count = oar_case_extent(c, oar_min_i64(oar_case_budget(c), most));
     if (dtype >= OAR_F16) {
