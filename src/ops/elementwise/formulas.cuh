@@ -21,15 +21,14 @@ namespace gpu::elementwise {
 
 // Mixes of these are converted in registers: the floats up to f32, bool, and the integers up to
 // int32.
-constexpr uint32_t halves = OAR_DTYPE(OAR_F16) | OAR_DTYPE(OAR_BF16);
-constexpr uint32_t narrow_floats = halves | OAR_DTYPE(OAR_F32);
+constexpr uint32_t narrow_floats = OAR_DTYPE(OAR_F16) | OAR_DTYPE(OAR_BF16) | OAR_DTYPE(OAR_F32);
 constexpr uint32_t mixable = narrow_floats | (OAR_DTYPE(OAR_U32) - OAR_DTYPE(OAR_BOOL));
 constexpr uint32_t narrow_unsigned =
     OAR_DTYPE(OAR_BOOL) | OAR_DTYPE(OAR_U8) | OAR_DTYPE(OAR_U16) | OAR_DTYPE(OAR_U32);
 
 // The map has as many inputs as the group's kernels. `mixed` says that some input's dtype is not
 // the one that the others, or the result, have.
-oar_status run_unary(const oar_call *call, const oar_formula_map &f, bool mixed);
+oar_status run_unary(const oar_call *call, const oar_formula_map &f);
 oar_status run_binary(const oar_call *call, const oar_formula_map &f, bool mixed);
 oar_status run_where(const oar_call *call, const oar_formula_map &f);
 oar_status run_test(const oar_call *call, const oar_formula_map &f);
@@ -68,15 +67,14 @@ struct each_element {
     }
 };
 
-template <group Group, oar_dtype Carrier, bool Coarse = false>
+template <group Group, oar_dtype Carrier>
 struct formulas {
     oar_formula chosen;
     oar_formula_constants given;
 
     template <typename Body>
     __device__ __forceinline__ bool with(const Body &body) const {
-        [[maybe_unused]] const oar_formula_constants constants = {given.a, given.b, given.sign,
-                                                                  Coarse};
+        [[maybe_unused]] const oar_formula_constants constants = {given.a, given.b, given.sign};
 #define CASE(applies, suffix, name)                                                                \
     if constexpr (applies)                                                                         \
         body(each_element<oar_formula_##name##_##suffix>{constants});
@@ -99,10 +97,9 @@ struct formulas {
     }
 };
 
-template <group Group, typename Form, bool Coarse = false>
+template <group Group, typename Form>
 oar_status run_as(const oar_call *call, const oar_formula_map &f) {
-    return map::run<Form>(call, f.map,
-                          formulas<Group, Form::carrier, Coarse>{f.formula, f.constants});
+    return map::run<Form>(call, f.map, formulas<Group, Form::carrier>{f.formula, f.constants});
 }
 
 } // namespace gpu::elementwise

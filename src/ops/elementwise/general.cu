@@ -21,14 +21,21 @@ struct guarded_formulas {
     }
 };
 
-constexpr int search_threads = 256, searched_per_thread = 8;
+constexpr int search_threads = 256, searched_bytes_per_thread = 64;
 
 template <typename T>
 __global__ void __launch_bounds__(search_threads)
     find_zero(const T *divisors, int64_t count, int *has_zero, fault_site fault) {
+    constexpr int values = 16 / sizeof(T);
+    const int64_t packs = reinterpret_cast<uintptr_t>(divisors) % 16 == 0 ? count / values : 0;
     bool found = false;
-#pragma unroll 8
-    for (int64_t i = grid_thread(); i < count; i += grid_threads())
+#pragma unroll 4
+    for (int64_t i = grid_thread(); i < packs; i += grid_threads()) {
+        const auto loaded = reinterpret_cast<const pack<T, values> *>(divisors)[i];
+        for (const T divisor : loaded.items)
+            found |= divisor == 0;
+    }
+    for (int64_t i = packs * values + grid_thread(); i < count; i += grid_threads())
         found |= divisors[i] == 0;
     if (found) {
         *has_zero = 1;
@@ -45,8 +52,8 @@ oar_status check_divisors(const oar_call *call, const oar_arg &y, int *&has_zero
     const auto search = [&](auto zero) {
         using T = decltype(zero);
         const int64_t count = oar_tensor_count(y.tensor);
-        return launch(call, find_zero<T>,
-                      {blocks_for(count, search_threads * searched_per_thread), search_threads},
+        const int per_block = search_threads * searched_bytes_per_thread / sizeof(T);
+        return launch(call, find_zero<T>, {blocks_for(count, per_block), search_threads},
                       data<const T>(y.tensor), count, has_zero,
                       fault_site_for(call, OAR_BAD_VALUE, OAR_ZERO_DIVISOR));
     };
@@ -60,7 +67,7 @@ oar_status check_divisors(const oar_call *call, const oar_arg &y, int *&has_zero
 
 template <oar_dtype Carrier, uint32_t Targets, uint32_t Sources = Targets>
 oar_status run(const oar_call *call, const oar_formula_map &f, const int *has_zero) {
-    using form = map::form<Carrier, 16 / sizeof(map::scalar<Carrier>), 1, Targets, Sources, Sources,
+    using form = map::form<Carrier, 32 / sizeof(map::scalar<Carrier>), 1, Targets, Sources, Sources,
                            Sources>;
     const guarded_formulas<Carrier> guarded = {
         {f.formula, f.constants}, has_zero, created_outputs<1>::of(call)};

@@ -40,7 +40,7 @@ oar_status run_map(const oar_call *call, oar_formula_map *f) {
     while (f->map.arity < (chosen == group::unary ? 1 : chosen == group::general ? 3 : 2))
         f->map.inputs[f->map.arity++] = oar_arg_int(0);
     switch (chosen) {
-    case group::unary: return run_unary(call, *f, mixed);
+    case group::unary: return run_unary(call, *f);
     case group::binary: return run_binary(call, *f, mixed);
     case group::test: return run_test(call, *f);
     default: return run_general(call, *f);

@@ -3,9 +3,7 @@
 
 namespace gpu::elementwise {
 
-oar_status run_unary(const oar_call *call, const oar_formula_map &f, bool mixed) {
-    if (f.constants.coarse && !mixed && oar_route(call, "elementwise.halves", true))
-        return run_as<group::unary, map::form<OAR_F32, 8, 2, halves, halves>, true>(call, f);
+oar_status run_unary(const oar_call *call, const oar_formula_map &f) {
     return run_as<group::unary, map::form<OAR_F32, 4, 4, narrow_floats, mixable>>(call, f);
 }
 
