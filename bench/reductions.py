@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial, reduce
 from typing import Any
 
@@ -81,6 +81,7 @@ class Reduction:
     takes_integers: bool = True  # in the peers
     in_cupy: bool = True
     scans: bool = False
+    on_masks: bool = False  # `prepare` gives bools, whatever the rows' dtype
 
     def peers(self, rows: Rows, axes: Axes) -> dict[str, Contestant]:
         @cache
@@ -135,6 +136,7 @@ class Reduction:
         )
 
     def case(self, rows: Rows, more_axes: tuple[int, ...] = (), tiny: bool = False) -> Case:
+        rows = replace(rows, dtype="bool") if self.on_masks else rows
         name = " and ".join([str(rows), *map(str, more_axes)])
         axes = (rows.axis, *more_axes) if more_axes else rows.axis
         return Case(name, partial(self.contest, rows, axes), tiny=tiny)

@@ -5,4 +5,5 @@ TARGETS, cases, draw = Reduction(
     lambda x, axes: x.all(axes),
     lambda xp, x, axes: x.all(axes),
     prepare=lambda x, axes: ~mask(x, axes),
+    on_masks=True,
 ).suite()

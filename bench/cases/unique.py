@@ -22,7 +22,8 @@ def contest(labels: Labels, full: bool, rng: np.random.Generator) -> Contest:
     }
     if axis is None:
         peers["cupy"] = lambda x: cupy.unique(x, **options)
-    if axis is None and labels.dtype != "uint8":  # along an axis it takes many seconds
+    # Paddle takes minutes along an axis, and for the inverse and counts of many distinct values.
+    if axis is None and labels.dtype != "uint8" and not (full and labels.distinct > 1000):
         peers["paddle"] = lambda x: paddle.unique(x, **options)
     return Contest([labels.draw(rng)], lambda x: oarlock.unique(x, axis=axis, **options), peers)
 
