@@ -132,9 +132,11 @@ static __attribute__((noinline)) void fold_run_to_end(const fold_job *job, const
     }
 }
 
-// Sets a state for each column of up to RUN_LINES lines.
+// Sets a state for each column of up to RUN_LINES lines. A conversion reads no more than its
+// elements. It must not be split either, as its part of a line need not fill whole vectors of
+// lanes.
 static inline void fold_run(const fold_job *job, const source *from, char *states) {
-    if (is_readable(from, from->at.first, from->at.count))
+    if (from->across == across_converted || is_readable(from, from->at.first, from->at.count))
         from->across(&from->at, &job->fold, states, false);
     else
         fold_run_to_end(job, from, states);
