@@ -46,9 +46,17 @@ static void set_timer(int64_t ns) {
     timer_settime(now.timer, 0, &once, NULL);
 }
 
+static int64_t clock_ns(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+// The call gets at least a fifth of the time. Rewriting a large input would otherwise starve it.
 static void on_timer(int signal) {
+    const int64_t start = clock_ns();
     show_version(!now.version);
-    set_timer(now.pause_ns);
+    set_timer(now.pause_ns ? now.pause_ns + (clock_ns() - start) / 4 : 0);
 }
 
 static void on_crash(int signal) {
@@ -74,12 +82,6 @@ static void run_here(void *user, int32_t count, void (*task)(void *job, int32_t 
     for (int32_t i = 0; i < count; i++)
         task(job, i);
     between_passes();
-}
-
-static int64_t clock_ns(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
 }
 
 static void guard_input(oar_case *c, oar_tensor *tensor) {
