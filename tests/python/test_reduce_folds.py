@@ -392,3 +392,10 @@ def test_graph_capture_and_replay(rng, op, shape, axis):
 
     draw = lambda: [rng.integers(0, 5, shape).astype(np.uint8)]  # noqa: E731
     assert_replays(lambda x: getattr(oarlock, op)(x, axis), expected, draw)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64", "float64"])
+@pytest.mark.parametrize("shape", [(10, 9), (16, 15), (30, 31), (200, 25)])
+def test_wide_elements_summed_in_f32_keep_to_their_columns(backend, dtype, shape):
+    x = np.arange(np.prod(shape), dtype=dtype).reshape(shape)
+    assert_array_equal(run(backend, "sum", x, 0, dtype="float32"), x.sum(0))

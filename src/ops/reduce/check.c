@@ -130,10 +130,11 @@ static long double corrected_variance(const line *given, double correction) {
     line wide = *given;
     wide.result = OAR_F64; // so that integers are not rounded to f32
     const line *l = &wide;
-    const long double mean = average(l);
-    long double squares = 0;
+    long double mean = 0, squares = 0; // from the first element, so that equal ones give 0
     for (int64_t i = 0; i < l->count; i++)
-        squares += (term(l, i) - mean) * (term(l, i) - mean);
+        mean += (term(l, i) - term(l, 0)) / l->count;
+    for (int64_t i = 0; i < l->count; i++)
+        squares += (term(l, i) - term(l, 0) - mean) * (term(l, i) - term(l, 0) - mean);
     return l->count ? squares / fmaxl(l->count - correction, 0) : NAN;
 }
 
