@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from oarlock import _core
 from oarlock._descriptors import Descriptor, describe, is_number
 from oarlock._descriptors import run as run_operator
-from oarlock._frameworks import has_tangent
 from oarlock._gradients import RULES
+from oarlock._torch_state import has_tangent
 
 Run = Callable[[], Any]
 

@@ -7,7 +7,6 @@ import _thread
 import functools
 import os
 import sys
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,6 +14,15 @@ from oarlock import _ops
 from oarlock._core import DTYPE_NAMES, Tensor, make_element, to
 from oarlock._descriptors import PROMOTED, describe
 from oarlock._imports import load
+from oarlock._private_names import works
+from oarlock._torch_state import (
+    WATCH_KEYS,
+    autocast,
+    forward_mode,
+    has_tangent,
+    is_traced,
+    is_watched,
+)
 
 _DLPACK_VERSION = (1, 3)
 _DLPACK_CUDA, _DLPACK_ROCM = 2, 10
@@ -136,18 +144,6 @@ def _recorder(engine: str) -> Callable[[str, dict[str, Any]], Any]:
     return lambda op, given: find().call(op, given)
 
 
-def _works(private: str, probe: Callable[[], object]) -> bool:
-    """Tries a framework's private name before it is relied on. The public way is only slower."""
-    try:
-        if probe():
-            return True
-    except Exception:  # a changed function may raise anything
-        pass
-    message = f"{private} is not what oarlock knows, so its calls are slower; please report this"
-    warnings.warn(message, RuntimeWarning, stacklevel=2)
-    return False
-
-
 def _exchange_of(cls: type) -> object:
     return getattr(cls, "__dlpack_c_exchange_api__", None)
 
@@ -155,64 +151,6 @@ def _exchange_of(cls: type) -> object:
 @_once
 def _numpy() -> Framework:
     return Framework()
-
-
-def autocast(arguments: dict[str, Any]) -> dict[str, Any] | None:
-    """The arguments with the halves that are under PyTorch's autocast as f32; None without any."""
-    torch = sys.modules["torch"]
-    halves = []
-
-    def widen(value: Any) -> Any:
-        if isinstance(value, list | tuple):
-            return [widen(item) for item in value]
-        if (
-            isinstance(value, torch.Tensor)
-            and value.dtype in (torch.float16, torch.bfloat16)
-            and torch.is_autocast_enabled(value.device.type)
-        ):
-            halves.append(value)
-            return value.float()
-        return value
-
-    widened = {name: value if name == "out" else widen(value) for name, value in arguments.items()}
-    return widened if halves else None
-
-
-def has_tangent(tensor: Any) -> bool:
-    return sys.modules["torch"].autograd.forward_ad.unpack_dual(tensor).tangent is not None
-
-
-# The dispatch keys of torch.jit.trace, of tracing before dispatch, and of every TorchDispatchMode.
-_WATCH_KEYS = ("Tracer", "PreDispatch", "Python")
-
-
-def _is_on(key: str) -> bool:
-    core = sys.modules["torch"]._C
-    included: bool = core._dispatch_tls_is_dispatch_key_included(key)
-    return included and not core._dispatch_tls_is_dispatch_key_excluded(key)
-
-
-def is_watched() -> bool:
-    return any(map(_is_on, _WATCH_KEYS))
-
-
-def is_traced() -> bool:
-    """Whether PyTorch is recording this thread's operators into a graph."""
-    core = sys.modules["torch"]._C
-    proxies = core._get_dispatch_mode(core._TorchDispatchModeKey.PROXY)
-    return proxies is not None or _is_on("Tracer") or _is_on("PreDispatch")
-
-
-@functools.cache
-def forward_mode() -> dict[str, Any]:
-    """Where `_current_level` is -1 while no tensor can have a tangent."""
-    module = sys.modules["torch"].autograd.forward_ad
-
-    def is_kept() -> bool:
-        enter = module.enter_dual_level.__code__
-        return type(module._current_level) is int and "_current_level" in enter.co_names
-
-    return vars(module) if _works("forward_ad._current_level", is_kept) else {"_current_level": 0}
 
 
 @_once
@@ -233,7 +171,7 @@ def _torch() -> Framework:
             found = made.shape, made.stride(), made.dtype, made.device.type
             return bool(found == ((2, 3), (3, 1), torch.int16, kind))
 
-        return find() if kind in ("cpu", "cuda") and _works(f"PyTorch's {name}", probe) else None
+        return find() if kind in ("cpu", "cuda") and works(f"PyTorch's {name}", probe) else None
 
     def allocator(like: Any) -> Empty:
         device = like.device
@@ -285,7 +223,7 @@ def _torch() -> Framework:
         has_tangent=has_tangent,
         divert=divert,
         is_watched=is_watched,
-        watch_keys=bytes(int(torch._C._dispatch_key_parse(key)) for key in _WATCH_KEYS),
+        watch_keys=bytes(int(torch._C._dispatch_key_parse(key)) for key in WATCH_KEYS),
         is_traced=is_traced,
         amend=autocast,
         is_negated=torch.Tensor.is_neg,
@@ -416,7 +354,7 @@ def _jax() -> Framework:
             made = unpack(to(numpy.int16([[1, 2]]), "cpu"), device)
             return isinstance(made, jax.Array) and made.tolist() == [[1, 2]]
 
-        return _works("JAX's dlpack_managed_tensor_to_buffer", probe)
+        return works("JAX's dlpack_managed_tensor_to_buffer", probe)
 
     def check_fits(result: Tensor, dtype: str, op: str) -> None:
         values, limits = result.numpy(), numpy.iinfo(dtype)

@@ -3,7 +3,7 @@
 import sys
 
 from oarlock import _core, _ops
-from oarlock._frameworks import is_traced
+from oarlock._torch_state import is_traced
 from oarlock._types import T
 
 _distribute = _ops.distribute_fpn_proposals

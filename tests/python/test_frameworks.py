@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import oarlock
-from oarlock import _frameworks
+from oarlock import _frameworks, _torch_state
 from test_workers import run_python
 
 pytestmark = pytest.mark.peers
@@ -140,7 +140,7 @@ def test_a_changed_allocator_is_noticed(torch, monkeypatch):
 def test_a_changed_forward_mode_is_noticed(torch, monkeypatch):
     monkeypatch.delattr(torch.autograd.forward_ad, "_current_level")
     with pytest.warns(RuntimeWarning, match="_current_level"):
-        assert _frameworks.forward_mode.__wrapped__()["_current_level"] == 0
+        assert _torch_state.forward_mode.__wrapped__()["_current_level"] == 0
 
 
 def test_a_changed_jax_import_is_noticed(jax, monkeypatch):

@@ -10,7 +10,8 @@ import torch
 from oarlock import _core, _ops
 from oarlock._autograd import torch_engine
 from oarlock._descriptors import Descriptor, Param, describe, is_number, run
-from oarlock._frameworks import autocast, dtype_code, forward_mode, is_traced
+from oarlock._frameworks import dtype_code
+from oarlock._torch_state import autocast, forward_mode, is_traced
 from oarlock.torch._shapes import outputs_of
 
 _LIBRARY = torch.library.Library("oarlock", "DEF")  # type: ignore[no-untyped-call]

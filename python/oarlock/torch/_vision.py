@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from oarlock import _ops
-from oarlock._frameworks import forward_mode, has_tangent, is_traced
+from oarlock._torch_state import forward_mode, has_tangent, is_traced
 from oarlock.torch._library import dispatch
 
 _COMPUTED = (torch.float32, torch.float64)

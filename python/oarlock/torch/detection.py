@@ -22,7 +22,7 @@ from torchvision.models.detection import (
 from torchvision.ops import poolers
 
 from oarlock import _ops
-from oarlock._frameworks import is_traced
+from oarlock._torch_state import is_traced
 from oarlock.torch import _boxes, _vision
 from oarlock.torch._boxes import Sizes, constant, join
 
