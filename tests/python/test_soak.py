@@ -26,7 +26,9 @@ def memory_in_use():
     return np.array([sys.getallocatedblocks(), info.field4 + info.field7])  # mapped, and in use
 
 
-def assert_flat(calls, failing, watched, count):
+def assert_flat(calls, failing, watched, count, gains=0):
+    """`gains` are the references that each of `watched` is known to gain in a round."""
+
     def work(rounds):
         for _ in range(rounds):
             for call in calls:
@@ -48,7 +50,7 @@ def assert_flat(calls, failing, watched, count):
     blocks, size = memory_in_use() - before
     # A leak on any one path would be a reference, a block or 32 bytes in every round.
     assert blocks < rounds / 4 and size < rounds * 8
-    assert np.abs(np.subtract(references(), counts)).max() < rounds / 4
+    assert np.abs(np.subtract(references(), counts) - np.multiply(gains, rounds)).max() < rounds / 4
 
 
 def test_a_million_calls(backend):
@@ -103,5 +105,7 @@ def test_recorded_calls(name):
         lambda: oarlock.yolo_box_head(x, [1, 1], 1),
     ]
     failing = [(ValueError, lambda: oarlock.box_iou(x, x))]
-    # Paddle's set_eval_frame, which recording calls, keeps a reference to None. It costs no memory.
-    assert_flat(calls, failing, [x, None] if name == "torch" else [x], 15_000)
+    # Each of the three calls uses Paddle's set_eval_frame twice, which keeps a reference to None.
+    # From Python 3.12 on, None has no count.
+    gain = 6 if name == "paddle" and sys.version_info < (3, 12) else 0
+    assert_flat(calls, failing, [x, None], 15_000, [0, gain])
