@@ -22,7 +22,7 @@ def contest(labels: Labels, full: bool, rng: np.random.Generator) -> Contest:
     }
     if axis is None:
         peers["cupy"] = lambda x: cupy.unique(x, **options)
-    # Paddle takes minutes along an axis, and for the inverse and counts of many distinct values.
+    # Paddle takes seconds along an axis, and minutes for the inverse and counts of many values.
     if axis is None and labels.dtype != "uint8" and not (full and labels.distinct > 1000):
         peers["paddle"] = lambda x: paddle.unique(x, **options)
     return Contest([labels.draw(rng)], lambda x: oarlock.unique(x, axis=axis, **options), peers)
